@@ -1,0 +1,29 @@
+"""Simultaneous translation: models that learn when to wait.
+
+The public API is ``load``, what it returns, and ``InputError``. Submodules other than
+``simulwait.agent`` are internal.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from simulwait.errors import InputError
+
+if TYPE_CHECKING:
+    from os import PathLike
+
+    from simulwait.translator import Translator
+
+__all__ = ["InputError", "load"]
+
+
+def load(path: str | PathLike[str], *, device: str = "cpu", weights: str = "fp32") -> Translator:
+    """Load a checkpoint for translation.
+
+    ``weights`` is ``fp32``, or ``bf16`` or ``int8``, which stream faster and may change a few
+    words.
+    """
+    from simulwait.checkpoint import load_translator
+
+    return load_translator(path, device, weights)

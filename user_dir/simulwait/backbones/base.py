@@ -1,0 +1,30 @@
+"""What the decoders need from a backbone."""
+
+from typing import NamedTuple, Protocol
+
+from torch import Tensor
+
+# Every tensor of a state has the batch first, so that decoders can drop and reorder sentences.
+State = tuple[Tensor, ...]
+
+
+class Scores(NamedTuple):
+    logits: Tensor  # [B, V], fp32; the caller may overwrite them
+    state: State  # after this step
+
+
+class Backbone(Protocol):
+    """A model made ready for decoding. It holds no sentence, so streams can share it."""
+
+    def encode(self, tokens: Tensor, state: State | None) -> tuple[Tensor, State]:
+        """Read ``tokens`` [B, S] after those in ``state``; return their memory [B, S, D]."""
+
+    def start(self, memory: Tensor) -> State:
+        """The decoder's state before its first step. Only the batch size and device count."""
+
+    def score(self, previous: Tensor, state: State, memory: Tensor, visible: Tensor) -> Scores:
+        """Score the token after ``previous`` [B], seeing ``visible`` [B] source positions."""
+
+
+def select(state: State, rows: Tensor | slice) -> State:
+    return tuple(part[rows] for part in state)

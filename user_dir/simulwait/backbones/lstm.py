@@ -1,0 +1,150 @@
+"""The paper's model (eq. 5-10): uni-directional LSTMs, prefix attention and input feeding.
+
+Shapes: B sentences, S source positions, H the decoder's width, V target types.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from simulwait.backbones.base import Scores, State
+from simulwait.kernels import Kernels
+from simulwait.kernels.inference import InferenceKernels
+
+Attention = Callable[[Tensor, Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class LstmSize:
+    source_types: int
+    target_types: int
+    encoder_embed_dim: int = 512
+    encoder_hidden_size: int = 512
+    encoder_layers: int = 2
+    decoder_embed_dim: int = 512
+    decoder_hidden_size: int = 512
+    decoder_layers: int = 2
+    decoder_out_embed_dim: int = 512
+    dropout: float = 0.3
+
+
+class Lstm(nn.Module):
+    """The weights, and the encoder as training runs it."""
+
+    def __init__(self, size: LstmSize) -> None:
+        super().__init__()
+        self.size = size
+        width, feed = size.decoder_hidden_size, size.decoder_out_embed_dim
+        self.source_embedding = nn.Embedding(size.source_types, size.encoder_embed_dim)
+        self.encoder = nn.ModuleList(
+            nn.LSTM(inputs, size.encoder_hidden_size, batch_first=True)
+            for inputs in _layer_inputs(
+                size.encoder_embed_dim, size.encoder_hidden_size, size.encoder_layers
+            )
+        )
+        # Dot attention needs the memory as wide as the decoder.
+        self.bridge = (
+            nn.Identity()
+            if size.encoder_hidden_size == width
+            else nn.Linear(size.encoder_hidden_size, width, bias=False)
+        )
+        self.target_embedding = nn.Embedding(size.target_types, size.decoder_embed_dim)
+        # One matrix a layer, over [its input; its own last output], gives the four gates.
+        self.gates = nn.ModuleList(
+            nn.Linear(inputs + width, 4 * width)
+            for inputs in _layer_inputs(size.decoder_embed_dim + feed, width, size.decoder_layers)
+        )
+        self.combine = nn.Linear(2 * width, feed, bias=False)  # W_c
+        self.output = nn.Linear(feed, size.target_types)  # W_s
+        for name, parameter in self.named_parameters():
+            if "embedding" in name:
+                nn.init.normal_(parameter, std=0.5)  # small ones take epochs to grow
+            else:
+                nn.init.uniform_(parameter, -0.1, 0.1)
+
+    @property
+    def dropout(self) -> float:
+        return self.size.dropout if self.training else 0.0
+
+    def encode(self, source: Tensor, kernels: Kernels) -> Tensor:
+        """Eq. 5: [B, S] -> [B, S, H]. Padding is on the right, so it reaches no real position."""
+        x = kernels.dropout(self.source_embedding(source), self.dropout)
+        for layer in self.encoder:
+            x = kernels.dropout(kernels.sequence(layer, x), self.dropout)
+        return self.bridge(x)
+
+    def for_decoding(self, weights: str = "fp32") -> "DecodingLstm":
+        return DecodingLstm(self, InferenceKernels(self.output.weight.device, weights))
+
+
+def _layer_inputs(first: int, width: int, layers: int) -> list[int]:
+    return [first] + [width] * (layers - 1)
+
+
+class LstmDecoder:
+    """The one definition of a decoder step, for training and for both decoders.
+
+    ``kernels`` decides how its products are computed, never what is computed.
+    """
+
+    def __init__(self, model: Lstm, kernels: Kernels) -> None:
+        self.size = model.size
+        self.kernels = kernels
+        self.dropout = model.dropout
+        self.embed = kernels.lookup(model.target_embedding.weight)
+        self.gates = [kernels.linear(*layer.parameters()) for layer in model.gates]
+        self.combine = kernels.linear(model.combine.weight)
+        self.output = kernels.linear(model.output.weight, model.output.bias)
+
+    def start(self, memory: Tensor) -> State:
+        """(feed, h, c, h, c, ...), all zero: the encoder's last state would be a peek."""
+        widths = [self.size.decoder_out_embed_dim]
+        widths += [self.size.decoder_hidden_size] * 2 * self.size.decoder_layers
+        return tuple(memory.new_zeros(len(memory), width) for width in widths)
+
+    def step(self, previous: Tensor, state: State, attend: Attention, unread: Tensor) -> State:
+        """Advance by one token. The new state's first tensor is what ``output`` scores."""
+        kernels = self.kernels
+        inputs = [kernels.dropout(self.embed(previous), self.dropout), state[0]]
+        layers: list[Tensor] = []
+        for gates, h, c in zip(self.gates, state[1::2], state[2::2], strict=True):
+            if layers:
+                inputs = [kernels.dropout(layers[-2], self.dropout)]
+            layers += kernels.cell(gates(torch.cat([*inputs, h], dim=1)), c)  # eq. 8
+        top = layers[-2]  # [B, H]
+        context = attend(top, unread)  # eq. 9-10
+        feed = kernels.tanh(self.combine(torch.cat([context, top], dim=1)))  # eq. 7
+        return kernels.dropout(feed, self.dropout), *layers
+
+
+def unread_mask(memory: Tensor, visible: Tensor) -> Tensor:
+    """[..., B] counts of positions read -> [..., B, S], true where attention may not look."""
+    return torch.arange(memory.size(1), device=memory.device) >= visible.unsqueeze(-1)
+
+
+class DecodingLstm(LstmDecoder):
+    """The model as a ``Backbone``: its encoder, too, goes on from a state."""
+
+    def __init__(self, model: Lstm, kernels: Kernels) -> None:
+        super().__init__(model, kernels)
+        self.embed_source = kernels.lookup(model.source_embedding.weight)
+        self.bridge = model.bridge
+        self.encoder_gates = [kernels.joined_gates(layer) for layer in model.encoder]
+
+    def encode(self, tokens: Tensor, state: State | None) -> tuple[Tensor, State]:
+        x = self.embed_source(tokens)
+        if state is None:
+            zero = x.new_zeros(len(x), self.size.encoder_hidden_size)
+            state = (zero,) * 2 * self.size.encoder_layers
+        after: list[Tensor] = []
+        for gates, h, c in zip(self.encoder_gates, state[0::2], state[1::2], strict=True):
+            x, h, c = self.kernels.recur(gates, x, h, c)
+            after += h, c
+        return self.bridge(x), tuple(after)
+
+    def score(self, previous: Tensor, state: State, memory: Tensor, visible: Tensor) -> Scores:
+        attend = self.kernels.attention(memory)
+        state = self.step(previous, state, attend, unread_mask(memory, visible))
+        return Scores(self.output(state[0]).float(), state)  # eq. 6

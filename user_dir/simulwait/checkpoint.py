@@ -1,0 +1,59 @@
+"""Loads a fairseq checkpoint without fairseq, and without running code from the file."""
+
+import argparse
+import pickle
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy
+import torch
+
+from simulwait.backbones.lstm import Lstm, LstmSize
+from simulwait.card import Card
+from simulwait.errors import InputError
+from simulwait.translator import Translator
+
+CARD_KEY = "simulwait"  # in the checkpoint's ``task_state``
+
+# What fairseq pickles beside tensors: its arguments and, with --eval-bleu, n-gram counts.
+PLAIN_CLASSES: list[Any] = [
+    argparse.Namespace,
+    numpy.ndarray,
+    numpy.dtype,
+    numpy.zeros(0).__reduce__()[0],
+    numpy.float64(0).__reduce__()[0],
+    *(type(numpy.dtype(name)) for name in ("int32", "int64", "float32", "float64")),
+]
+
+
+def read_checkpoint(path: Path) -> tuple[Card, dict[str, Any]]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file; give a checkpoint such as checkpoint_best.pt")
+    torch.serialization.add_safe_globals(PLAIN_CLASSES)
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+    except pickle.UnpicklingError:
+        raise InputError(f"{path}: holds more than weights and settings; not loaded") from None
+    except (RuntimeError, OSError, EOFError):
+        raise InputError(f"{path}: is not a checkpoint, or is cut short") from None
+    if not isinstance(state, dict) or CARD_KEY not in (state.get("task_state") or {}):
+        raise InputError(f"{path}: was not trained with --task simul_translation")
+    return Card.from_json(state["task_state"][CARD_KEY], path), state
+
+
+def find_device(name: str) -> torch.device:
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"device {name!r} is not available: {error}".splitlines()[0]) from None
+
+
+def load_translator(path: str | PathLike[str], device: str, weights: str) -> Translator:
+    place = find_device(device)
+    card, state = read_checkpoint(Path(path))
+    if card.size is None:
+        raise InputError(f"{path}: its architecture, {card.backbone}, is not a simultaneous one")
+    model = Lstm(LstmSize(**card.size))
+    model.load_state_dict({k.removeprefix("core."): v for k, v in state["model"].items()})
+    return Translator(card, model.to(place).eval().requires_grad_(False).for_decoding(weights), place)

@@ -1,0 +1,51 @@
+"""Learns a SentencePiece unigram vocabulary."""
+
+import io
+from collections.abc import Sequence
+
+import sentencepiece
+
+from simulwait.data.vocabulary import SPACE, Vocabulary
+from simulwait.errors import InputError
+from simulwait.symbols import CONTROL_TOKENS, EOS, PAD, UNK, WAIT
+
+_SAMPLE = 2_000_000  # sentences; SentencePiece needs about 1 GB a million
+
+
+def learn_vocabulary(
+    lines: Sequence[str], size: int, *, name: str, verbatim: bool, mark_ends: bool
+) -> Vocabulary:
+    """At most ``size`` types, covering every character.
+
+    ``verbatim`` turns NFKC off, for targets: a perfect translation must equal its reference.
+    ``mark_ends`` puts the boundary mark on a word's last piece, not on the next word's first.
+    """
+    alphabet = sorted(set().union(*lines) - {" "})
+    needed = len({*alphabet, SPACE}) + CONTROL_TOKENS
+    if size < needed:
+        raise InputError(f"{name}: its characters alone need --vocab-size {needed}, not {size}")
+    sample = lines[:: 1 + len(lines) // _SAMPLE]
+    # SentencePiece skips text that spells a control token, and the sample may miss a character.
+    seen = set().union(*(line for line in sample if "<" not in line))
+    model = io.BytesIO()
+    try:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter([*sample, *(c for c in alphabet if c not in seen)]),
+            model_writer=model,
+            vocab_size=size,
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            normalization_rule_name="identity" if verbatim else "nmt_nfkc",
+            treat_whitespace_as_suffix=mark_ends,
+            max_sentence_length=1 << 20,
+            bos_id=WAIT,
+            pad_id=PAD,
+            eos_id=EOS,
+            unk_id=UNK,
+            num_threads=2,  # the result depends on it
+            minloglevel=2,
+        )
+    except RuntimeError as error:
+        raise InputError(f"{name}: SentencePiece cannot learn from it: {error}") from None
+    learned = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    return Vocabulary([learned.id_to_piece(i) for i in range(len(learned))], model.getvalue())

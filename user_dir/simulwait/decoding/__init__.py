@@ -1,0 +1,1 @@
+"""The trace, the one step, and the drivers that repeat it."""

@@ -1,0 +1,73 @@
+"""How a backbone's arithmetic is carried out.
+
+``Kernels`` is the plain way: stock torch operations and stock autograd. Its subclasses in
+``training`` and ``inference`` are faster, and are tested against it.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Kernels:
+    def lookup(self, table: Tensor) -> Callable[[Tensor], Tensor]:
+        return partial(functional.embedding, weight=table)
+
+    def linear(self, weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
+        return partial(functional.linear, weight=weight, bias=bias)
+
+    def attention(self, memory: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
+        """(query [N, H], unread [N, S]) -> context, over the first N rows of ``memory``."""
+        return lambda query, unread: attend(memory[: len(query)], query, unread)[0]
+
+    def cell(self, gates: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
+        """An LSTM's new (h, c), from its gates [B, 4H] in torch's order."""
+        i, f, g, o = gates.chunk(4, dim=1)
+        c = f.sigmoid() * c + i.sigmoid() * g.tanh()
+        return o.sigmoid() * c.tanh(), c
+
+    def sequence(self, layer: nn.Module, x: Tensor) -> Tensor:
+        """One ``nn.LSTM`` layer over a whole batch [B, S, E]."""
+        return layer(x)[0]
+
+    def joined_gates(self, layer: nn.Module) -> Callable[[Tensor], Tensor]:
+        """An ``nn.LSTM`` layer's two products as one, over [input; last output]."""
+        w_input, w_hidden, b_input, b_hidden = layer.parameters()
+        return self.linear(torch.cat([w_input, w_hidden], dim=1), b_input + b_hidden)
+
+    def recur(
+        self, gates: Callable[[Tensor], Tensor], x: Tensor, h: Tensor, c: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """``sequence`` a position at a time, from a given state; also returns the last state."""
+        outputs = []
+        for position in x.unbind(dim=1):
+            h, c = self.cell(gates(torch.cat([position, h], dim=1)), c)
+            outputs.append(h)
+        return torch.stack(outputs, dim=1), h, c
+
+    def tanh(self, x: Tensor) -> Tensor:
+        return x.tanh()
+
+    def dropout(self, x: Tensor, p: float) -> Tensor:
+        return functional.dropout(x, p) if p else x
+
+
+def attend(memory: Tensor, query: Tensor, unread: Tensor) -> tuple[Tensor, Tensor]:
+    """Dot attention: the context [B, H] and the weights [B, S]."""
+    scores = torch.bmm(query.unsqueeze(1), memory.transpose(1, 2))
+    weights = scores.masked_fill(unread.unsqueeze(1), -torch.inf).softmax(dim=2)
+    return torch.bmm(weights.to(memory.dtype), memory).squeeze(1), weights.squeeze(1)
+
+
+def argmax(scores: Tensor) -> Tensor:
+    """The best column of each row. On a CPU, numpy's is ten times as fast as torch's."""
+    if scores.is_cpu:
+        return torch.from_numpy(at_least_fp32(scores.detach()).numpy().argmax(axis=1))
+    return scores.argmax(dim=1)
+
+
+def at_least_fp32(x: Tensor) -> Tensor:
+    return x if x.dtype == torch.float64 else x.float()

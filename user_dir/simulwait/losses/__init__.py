@@ -1,0 +1,1 @@
+"""Losses, and the roll-outs that feed them: tensors in, tensors out."""

@@ -1,0 +1,5 @@
+"""All that imports fairseq. Importing this package registers simulwait's parts with it."""
+
+from simulwait.plugin import criterion, mends, models, optimizer, scheduler, task  # noqa: F401
+
+mends.apply()

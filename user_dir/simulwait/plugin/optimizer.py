@@ -1,0 +1,34 @@
+"""``--optimizer fused_adam``: fairseq's Adam flags, on torch's single-pass kernel."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from fairseq.optim import FairseqOptimizer, register_optimizer
+from fairseq.optim.adam import FairseqAdam, FairseqAdamConfig
+from torch import Tensor
+
+
+@register_optimizer("fused_adam", dataclass=FairseqAdamConfig)
+class FusedAdam(FairseqAdam):
+    """It differs from ``adam`` only in adding ε after the bias correction, as torch does."""
+
+    def __init__(self, cfg: FairseqAdamConfig, params: Iterable[Tensor]) -> None:
+        FairseqOptimizer.__init__(self, cfg)
+        self._optimizer = torch.optim.AdamW(params, fused=True, **self.optimizer_config)
+
+    @property
+    def supports_flat_params(self) -> bool:
+        return True
+
+    def clip_grad_norm(
+        self, max_norm: float, aggregate_norm_fn: Callable[..., Any] | None = None
+    ) -> Tensor:
+        grads = [p.grad for p in self.params if p.grad is not None]
+        if aggregate_norm_fn or not grads or not grads[0].is_cpu:
+            return super().clip_grad_norm(max_norm, aggregate_norm_fn)
+        # On a CPU a dot product is much quicker than torch.norm, and an `if` costs nothing.
+        norm = torch.stack([g.flatten().dot(g.flatten()) for g in grads]).sum().sqrt()
+        if 0 < max_norm < norm:
+            self.multiply_grads(max_norm / (norm + 1e-6))
+        return norm

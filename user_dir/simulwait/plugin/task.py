@@ -1,0 +1,177 @@
+"""``--task simul_translation``: translation whose checkpoints carry their own vocabularies."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Optional
+
+import torch
+from fairseq import utils
+from fairseq.optim.amp_optimizer import AMPOptimizer
+from fairseq.tasks import register_task
+from fairseq.tasks.translation import TranslationConfig, TranslationTask
+from torch import Tensor
+
+from simulwait.card import Card
+from simulwait.checkpoint import CARD_KEY
+from simulwait.errors import InputError, exit_on_input_error
+from simulwait.kernels.allocator import keep_freed_memory
+from simulwait.kernels.products import has_bf16
+from simulwait.plugin import scheduler
+from simulwait.plugin.data_folder import as_dictionary, read_card
+from simulwait.plugin.generator import PieceCodec, SimultaneousGenerator
+from simulwait.plugin.models import LstmModel, flag
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class SimulTranslationConfig(TranslationConfig):
+    left_pad_source: bool = flag(False, "not supported: a prefix must start at position 0")
+    waitk: Optional[int] = flag(
+        None, "k in pieces: to train lstm_waitk with, or to impose when generating"
+    )
+    catch_up: bool = flag(False, "when generating with wait-k, write at the corpus's length ratio")
+    source_spm: Optional[str] = flag(None, "SentencePiece model of a source you binarised yourself")
+    target_spm: Optional[str] = flag(None, "SentencePiece model of a target you binarised yourself")
+    target_unit: Optional[str] = flag(
+        None, "word, or char for a target written without spaces; `simulwait prepare` detects it"
+    )
+    mixed_bf16: bool = flag(
+        False, "train with bf16 products and fp32 weights, where the CPU or GPU has bf16"
+    )
+
+
+@register_task("simul_translation", dataclass=SimulTranslationConfig)
+class SimulTranslationTask(TranslationTask):
+    cfg: SimulTranslationConfig
+
+    def __init__(self, cfg: SimulTranslationConfig, card: Card | None) -> None:
+        super().__init__(cfg, None, None)
+        self._card: Card | None = None
+        self._epoch_to_record: int | None = None
+        if card:
+            self._adopt(card)
+
+    def _adopt(self, card: Card) -> None:
+        self._card = card
+        self.src_dict, self.tgt_dict = as_dictionary(card.source), as_dictionary(card.target)
+
+    @property
+    def card(self) -> Card:
+        if self._card is None:
+            raise InputError(f"{self.cfg.data}: no such folder")
+        return self._card
+
+    @classmethod
+    @exit_on_input_error()
+    def setup_task(cls, cfg: SimulTranslationConfig, **kwargs: Any) -> "SimulTranslationTask":
+        if cfg.left_pad_source or cfg.left_pad_target:
+            raise InputError("simultaneous models need padding on the right; drop --left-pad-*")
+        if cfg.num_batch_buckets:
+            raise InputError("--num-batch-buckets is broken in fairseq 0.12.2; leave it out")
+        if cfg.target_unit not in (None, "word", "char"):
+            raise InputError(f"--target-unit must be word or char, not {cfg.target_unit}")
+        folder = Path(utils.split_paths(cfg.data)[0])
+        # Without the folder, a checkpoint can still supply the vocabularies.
+        return cls(cfg, read_card(folder, cfg) if folder.is_dir() else None)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {CARD_KEY: self.card.to_json()}
+
+    @exit_on_input_error()
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        if CARD_KEY not in state_dict:
+            return
+        card, own = Card.from_json(state_dict[CARD_KEY], "the checkpoint"), self._card
+        if own and (own.source.symbols, own.target.symbols) != (
+            card.source.symbols,
+            card.target.symbols,
+        ):
+            raise InputError(f"{self.cfg.data}: its dictionaries are not the checkpoint's")
+        self._adopt(card)
+
+    @exit_on_input_error()
+    def load_dataset(self, split: str, *args: Any, **kwargs: Any) -> None:
+        try:
+            super().load_dataset(split, *args, **kwargs)
+        except FileNotFoundError:
+            raise InputError(f"{self.cfg.data}: has no binarised split {split!r}") from None
+        if split == self.cfg.train_subset:
+            data = self.datasets[split]
+            source, target = (int(s.sum()) - len(s) for s in (data.src_sizes, data.tgt_sizes))
+            self.card.length_ratio = target / source
+
+    @exit_on_input_error()
+    def build_model(self, cfg: Any, from_checkpoint: bool = False) -> Any:
+        self.card.backbone = cfg._name
+        if not from_checkpoint:
+            self._take_training_k(cfg._name)
+        return super().build_model(cfg, from_checkpoint)
+
+    def _take_training_k(self, arch: str) -> None:
+        if arch == "lstm_waitk" and self.cfg.waitk is None:
+            raise InputError("--arch lstm_waitk needs --waitk K")
+        if arch != "lstm_waitk" and self.cfg.waitk is not None:
+            raise InputError(f"--waitk trains only --arch lstm_waitk, not {arch}")
+        if self.cfg.catch_up:
+            raise InputError("--catch-up applies when translating, not in training")
+        self.card.policy(self.cfg.waitk)
+        self.card.waitk = self.cfg.waitk
+
+    @exit_on_input_error()
+    def build_criterion(self, cfg: Any) -> Any:
+        if (cfg._name == "ctc_wait") != (self.card.system == "ctc_wait"):
+            raise InputError("--arch lstm_ctc_wait and --criterion ctc_wait go only together")
+        return super().build_criterion(cfg)
+
+    def train_step(
+        self,
+        sample: dict[str, Any],
+        model: Any,
+        criterion: Any,
+        optimizer: Any,
+        update_num: int,
+        ignore_grad: bool = False,
+    ) -> tuple[Tensor, int, dict[str, Any]]:
+        """fairseq's own, with bf16 autocast on any device beside its fp16 on CUDA."""
+        keep_freed_memory()
+        model.train()
+        model.set_num_updates(update_num)
+        device = sample["target"].device
+        bf16 = self.cfg.mixed_bf16 and has_bf16(device)
+        if self.cfg.mixed_bf16 and not bf16 and update_num == 0:
+            logger.warning("this %s has no bf16: --mixed-bf16 is ignored", device.type)
+        amp = isinstance(optimizer, AMPOptimizer) and device.type == "cuda"
+        with torch.autocast(device.type, torch.float16 if amp else torch.bfloat16, amp or bf16):
+            loss, sample_size, log = criterion(model, sample)
+        optimizer.backward(loss * 0 if ignore_grad else loss)
+        return loss, sample_size, log
+
+    def begin_valid_epoch(self, epoch: int, model: Any) -> None:
+        self._epoch_to_record = epoch
+
+    def post_validate(self, model: Any, stats: dict[str, Any], meters: Any) -> None:
+        if self._epoch_to_record is not None:  # the first validation subset only
+            scheduler.validation_losses[self._epoch_to_record] = float(meters["loss"].avg)
+            self._epoch_to_record = None
+
+    @exit_on_input_error()
+    def build_generator(self, models: list[Any], args: Any, **kwargs: Any) -> Any:
+        if not isinstance(models[0], LstmModel):
+            return super().build_generator(models, args, **kwargs)
+        return SimultaneousGenerator(models, self.card.policy(self.cfg.waitk, self.cfg.catch_up), args)
+
+    def build_bpe(self, args: Any) -> Any:
+        return super().build_bpe(args) or PieceCodec(self.card)
+
+    def build_dataset_for_inference(self, *args: Any, **kwargs: Any) -> Any:
+        dataset = super().build_dataset_for_inference(*args, **kwargs)
+        dataset.left_pad_source = False  # fairseq ignores the flag here
+        return dataset
+
+    def _inference_with_bleu(self, generator: Any, sample: dict[str, Any], model: Any) -> Any:
+        """BLEU at validation is over words, unless the user has said how to join pieces."""
+        if self.cfg.eval_bleu_remove_bpe is None and self.card.target.subwords:
+            self.cfg.eval_bleu_remove_bpe = "sentencepiece"
+        return super()._inference_with_bleu(generator, sample, model)

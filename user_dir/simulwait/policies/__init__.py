@@ -1,0 +1,1 @@
+"""Policies: read, or write?"""

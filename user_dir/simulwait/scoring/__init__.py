@@ -1,0 +1,1 @@
+"""Quality, latency and significance, all computed from traces."""

@@ -1,0 +1,57 @@
+"""Latency of one sentence.
+
+``delays`` has, for each target unit, the source words read when it was written. AL, LAAL, AP and
+DAL are computed as SimulEval 1.1.4 does, with the reference's length.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import fmean
+
+
+def _lagging(delays: Sequence[float], source: int, target: int) -> float:
+    """The mean lag behind an ideal translator, up to the first unit written at the source's end."""
+    last = next((j for j, delay in enumerate(delays) if delay >= source), len(delays) - 1)
+    return fmean(delay - j * source / target for j, delay in enumerate(delays[: last + 1]))
+
+
+def _differentiable_lagging(delays: Sequence[float], source: int) -> float:
+    lags, worst = [], -float("inf")
+    for j, delay in enumerate(delays):
+        worst = max(worst, delay - j * source / len(delays))
+        lags.append(worst)
+    return fmean(lags)
+
+
+def _token_delay(delays: Sequence[float]) -> float:
+    """ATD (Kano et al. 2023): reading and writing run side by side, a time step for each unit.
+
+    A unit is matched with the source word of its own number, less the surplus of output over
+    input before its chunk, and at most with the last word read.
+    """
+    gaps, clock, surplus, read = [], 0.0, 0.0, 0.0
+    for j, delay in enumerate(delays):
+        if delay != read:
+            surplus, read = max(0, j - read), delay
+        clock = max(clock, delay) + 1
+        gaps.append(clock - min(j + 1 - surplus, delay))
+    return fmean(gaps)
+
+
+def word_latencies(delays: Sequence[float], source: int, reference: int) -> dict[str, float]:
+    return {
+        "al": _lagging(delays, source, reference),
+        "laal": _lagging(delays, source, max(reference, len(delays))),
+        "ap": sum(delays) / (source * reference),
+        "dal": _differentiable_lagging(delays, source),
+        "atd": _token_delay(delays),
+    }
+
+
+def paper_latency(piece_delays: Sequence[int], source_pieces: int) -> int:
+    """The first piece, plus every piece that was read after a step that wrote nothing.
+
+    That is k for wait-k and I for a full sentence, as in the paper's tables.
+    """
+    reads = [*piece_delays, source_pieces]  # </s> is written once all has been read
+    return reads[0] + sum(max(0, after - before - 1) for before, after in pairwise(reads))
