@@ -56,4 +56,6 @@ def load_translator(path: str | PathLike[str], device: str, weights: str) -> Tra
         raise InputError(f"{path}: its architecture, {card.backbone}, is not a simultaneous one")
     model = Lstm(LstmSize(**card.size))
     model.load_state_dict({k.removeprefix("core."): v for k, v in state["model"].items()})
-    return Translator(card, model.to(place).eval().requires_grad_(False).for_decoding(weights), place)
+    return Translator(
+        card, model.to(place).eval().requires_grad_(False).for_decoding(weights), place
+    )

@@ -17,7 +17,7 @@ _LINES = {
     "dal": "DAL            {dal:6.2f}  source words",
     "atd": "ATD            {atd:6.2f}  steps, one for each source word or target {target_unit}",
     "ap": "AP             {ap:6.2f}",
-    "latency_mean": "latency        {latency_mean:6.2f}  ± {latency_sd:.2f} pieces, as in the paper",
+    "latency_mean": "latency        {latency_mean:6.2f}  ± {latency_sd:.2f} pieces (the paper's)",
     "waits": "<wait>s        {waits:6.2f}  a sentence, and {repeats:.2f} repeats",
     "waited_to_end": "waited to end  {waited_to_end:6.1%}  of the sentences",
 }

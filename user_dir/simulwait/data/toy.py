@@ -14,7 +14,9 @@ def _lexicon(entries: str) -> list[Phrase]:
     return [(en.strip(), ja) for en, ja in (entry.split("=") for entry in entries.split(","))]
 
 
-_PEOPLE = _lexicon("he=彼, she=彼女, ken=健, mary=メアリー, tom=トム, yuki=雪, mother=母, father=父")
+_PEOPLE = _lexicon(
+    "he=彼, she=彼女, ken=健, mary=メアリー, tom=トム, yuki=雪, mother=母, father=父"
+)
 _TIMES = _lexicon("today=今日, tonight=今夜, sometimes=時々, now=今")
 _ACTS = _lexicon("runs=走る, swims=泳ぐ, sleeps=寝る, sings=歌う, walks=歩く, laughs=笑う")
 _DEEDS = _lexicon("buys=買う, sells=売る, sees=見る, makes=作る, washes=洗う, wants=欲しがる")

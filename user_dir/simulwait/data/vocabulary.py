@@ -31,7 +31,7 @@ class Vocabulary:
 
     def _pieces(self, word: str) -> tuple[str, ...]:
         """At least one, even for a word that normalisation removes."""
-        return tuple(self._model and self._model.encode(word, out_type=str) or [word])
+        return tuple((self._model and self._model.encode(word, out_type=str)) or [word])
 
     def sentence_pieces(self, sentence: str) -> list[str]:
         """Cut word by word, as a stream must, so that training sees the same pieces."""

@@ -21,7 +21,10 @@ def beam_search(
     positions = (source != PAD).sum(dim=1).repeat_interleave(beam)  # [B·beam], as all below
     previous, _, length, state = Cursor.start(backbone, memory)
     done = positions == 1
-    tokens, log_probs = source.new_zeros(batch * beam, 0), torch.zeros(batch * beam, 0, device=device)
+    tokens, log_probs = (
+        source.new_zeros(batch * beam, 0),
+        torch.zeros(batch * beam, 0, device=device),
+    )
     total = torch.full((batch, beam), -torch.inf, device=device)
     total[:, 0] = 0
     first_row = torch.arange(batch, device=device).unsqueeze(1) * beam

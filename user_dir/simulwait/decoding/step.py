@@ -34,7 +34,9 @@ class Cursor(NamedTuple):
         return cls(zero + EOS, zero, zero, backbone.start(memory))
 
     def select(self, rows: Tensor) -> "Cursor":
-        return Cursor(self.previous[rows], self.steps[rows], self.written[rows], select(self.state, rows))
+        return Cursor(
+            self.previous[rows], self.steps[rows], self.written[rows], select(self.state, rows)
+        )
 
 
 class Move(NamedTuple):

@@ -35,7 +35,9 @@ class PieceStream:
         while not self.path.finished and (
             ended or int(self._policy.wanted(cursor.steps, cursor.written)) <= self._read
         ):
-            move, cursor = step(self._backbone, self._policy, cursor, memory, positions, LengthLimit())
+            move, cursor = step(
+                self._backbone, self._policy, cursor, memory, positions, LengthLimit()
+            )
             self.path.record(int(move.token), bool(move.write), int(move.visible))
         self._cursor = cursor
 

@@ -145,7 +145,7 @@ class Attention(Repeated):
         return grad_query, (weights, grad, grad_scores, query)
 
     def settle(self, notes: list[Tensors]) -> Tensors:
-        # The memory is both values and keys: its gradient is Σ weights ⊗ grad + grad_scores ⊗ query.
+        # The memory is values and keys, so its gradient is Σ weights ⊗ grad + grad_scores ⊗ query.
         pad = torch.nn.utils.rnn.pad_sequence
         left = pad([part for note in notes for part in note[0::2]], batch_first=True)  # [2T, B, S]
         right = pad([part for note in notes for part in note[1::2]], batch_first=True)  # [2T, B, H]

@@ -47,3 +47,22 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     if a.dtype == torch.float32 and _suits_onednn(a):
         return _onednn(a, b.t(), None)
     return a @ b
+
+
+def int8(weight: Tensor, bias: Tensor | None = None) -> Product:
+    """``packed`` with 8-bit factors. Each row of either has its own scale, so that a sentence's
+    result does not depend on its batch."""
+    integers, scales = _quantise(weight)
+    integers, scales = integers.t(), scales.t()
+
+    def product(x: Tensor) -> Tensor:
+        x, scale = _quantise(x)
+        y = torch._int_mm(x, integers) * scales
+        return y.mul_(scale) if bias is None else torch.addcmul(bias, y, scale)
+
+    return product
+
+
+def _quantise(rows: Tensor) -> tuple[Tensor, Tensor]:
+    scales = rows.abs().amax(dim=1, keepdim=True).clamp_(min=1e-20).div_(127)
+    return (rows / scales).round_().to(torch.int8), scales

@@ -30,7 +30,9 @@ def ctc_wait_terms(rollout: Rollout, target: Tensor, pieces: Tensor) -> CtcWaitT
     """``target`` is [B, J + 1], and ``pieces`` [B] is each source's I."""
     _, step, sentence, output, delayed, steps = rollout
     # Only these columns of the vocabulary matter: the step's output, <wait>, and the reference.
-    columns = torch.cat([output[:, None], torch.full_like(output[:, None], WAIT), target[sentence]], 1)
+    columns = torch.cat(
+        [output[:, None], torch.full_like(output[:, None], WAIT), target[sentence]], 1
+    )
     log_probs = _PickedLogSoftmax.apply(rollout.logits, columns, step >= pieces[sentence])
     own = log_probs[:, 0]
     penalty = -torch.log(-torch.expm1(own.clamp(max=_NEARLY_CERTAIN)))  # −log(1 − w_t)

@@ -17,13 +17,17 @@ def read_card(folder: Path, cfg: Any) -> Card:
     facts = manifest.read_manifest(folder) or {}
     if cfg.source_lang is None or cfg.target_lang is None:
         found = facts.get("source_lang"), facts.get("target_lang")
-        cfg.source_lang, cfg.target_lang = found if facts else data_utils.infer_language_pair(folder)
+        cfg.source_lang, cfg.target_lang = (
+            found if facts else data_utils.infer_language_pair(folder)
+        )
     if cfg.source_lang is None:
         raise InputError(f"{folder}: holds no binarised corpus; make one with `simulwait prepare`")
     sides = []
     for language, named in (cfg.source_lang, cfg.source_spm), (cfg.target_lang, cfg.target_spm):
         prepared = manifest.subword_path(folder, language) if facts else None
-        sides.append(_vocabulary(folder / f"dict.{language}.txt", Path(named) if named else prepared))
+        sides.append(
+            _vocabulary(folder / f"dict.{language}.txt", Path(named) if named else prepared)
+        )
     return Card(sides[0], sides[1], cfg.target_unit or facts.get("target_unit", "word"))
 
 

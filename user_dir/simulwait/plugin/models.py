@@ -21,7 +21,6 @@ def flag(default: Any, description: str) -> Any:
     return field(default=default, metadata={"help": description})
 
 
-# fairseq and omegaconf understand Optional[int], but not int | None.
 @dataclass
 class LstmConfig(FairseqDataclass):
     encoder_embed_dim: int = flag(512, "width of the source embeddings")
@@ -94,7 +93,9 @@ class FullSentenceLstm(LstmModel):
         self, src_tokens: Tensor, src_lengths: Tensor, prev_output_tokens: Tensor
     ) -> tuple[Tensor, None]:
         policy = WaitK(self.card.waitk or ENDLESS)
-        return forced_logits(self.core, self.kernels(), policy, src_tokens, prev_output_tokens), None
+        return forced_logits(
+            self.core, self.kernels(), policy, src_tokens, prev_output_tokens
+        ), None
 
     def get_normalized_probs(
         self, net_output: tuple[Tensor, None], log_probs: bool, sample: Any = None

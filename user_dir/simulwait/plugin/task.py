@@ -160,7 +160,9 @@ class SimulTranslationTask(TranslationTask):
     def build_generator(self, models: list[Any], args: Any, **kwargs: Any) -> Any:
         if not isinstance(models[0], LstmModel):
             return super().build_generator(models, args, **kwargs)
-        return SimultaneousGenerator(models, self.card.policy(self.cfg.waitk, self.cfg.catch_up), args)
+        return SimultaneousGenerator(
+            models, self.card.policy(self.cfg.waitk, self.cfg.catch_up), args
+        )
 
     def build_bpe(self, args: Any) -> Any:
         return super().build_bpe(args) or PieceCodec(self.card)

@@ -34,7 +34,11 @@ def _align(i: int, said: Sequence[str], meant: Sequence[str]) -> int | None:
                 del candidates[direction]
                 continue
             own, other = candidates[direction] = [
-                [p for p in ps if 0 <= p + offset < len(words) and words[p + offset] == said[i + offset]]
+                [
+                    p
+                    for p in ps
+                    if 0 <= p + offset < len(words) and words[p + offset] == said[i + offset]
+                ]
                 for ps, words in zip(places, sentences, strict=True)
             ]
             if len(own) == len(other) == 1:

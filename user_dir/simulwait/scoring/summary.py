@@ -31,7 +31,11 @@ class Summary:
         return max(1, len(reference.split() if self.unit == "word" else reference))
 
     def scores(self) -> dict[str, Any]:
-        scores = {**self.quality.scores(), "sentences": len(self.instances), "target_unit": self.unit}
+        scores = {
+            **self.quality.scores(),
+            "sentences": len(self.instances),
+            "target_unit": self.unit,
+        }
         if timed := [latency for latency in self.latencies if latency]:
             scores |= {name: fmean(latency[name] for latency in timed) for name in timed[0]}
         if silent := sum(not i.delays and i.source_length > 0 for i in self.instances):

@@ -1,0 +1,38 @@
+title: small_parallel_enja, English to Japanese
+note: >
+  Yusuke Oda's extract of the Tanaka Corpus (Yasuhito Tanaka, Jim Breen and the Tatoeba project,
+  CC BY 2.0 FR). The published figures are Table 2 of Chousa, Sudoh and Nakamura (2019).
+
+corpus:
+  source: en
+  target: ja
+  valid: dev
+  download:
+    https://raw.githubusercontent.com/odashi/small_parallel_enja/312408a11c5fbcbc09443bebb18121f7efdcd61e/dev.en:
+      04a2673449770657fd5e3b963cb856be3130923212b6db8ac7eaeef18f06c041
+    https://raw.githubusercontent.com/odashi/small_parallel_enja/312408a11c5fbcbc09443bebb18121f7efdcd61e/test.en:
+      45edb380749ec2b49cca7618fc5a7595fc9f791180672ba466b90c873a4aa8bf
+    https://raw.githubusercontent.com/odashi/small_parallel_enja/312408a11c5fbcbc09443bebb18121f7efdcd61e/train.en:
+      148b05dcd28638fe20ee84f2b1127001c80982be352007dda241fb759adadc76
+    https://raw.githubusercontent.com/odashi/small_parallel_enja/312408a11c5fbcbc09443bebb18121f7efdcd61e/dev.ja:
+      cd534f56b8639dc130f86a365e5ec0aa70042000bdd740a622fbbf8b6be4acca
+    https://raw.githubusercontent.com/odashi/small_parallel_enja/312408a11c5fbcbc09443bebb18121f7efdcd61e/test.ja:
+      d37dc460a81b064e4106c8913eb11fa300da05cf3f58a7a5bbfec7e20947ddef
+    https://raw.githubusercontent.com/odashi/small_parallel_enja/312408a11c5fbcbc09443bebb18121f7efdcd61e/train.ja:
+      fc81a1434349ec98a449d7ae9cd2530057f689637684ecfed3501ea6a8a07ecc
+
+prepare: --vocab-size 4000
+tokenize: none  # the Japanese is segmented already, as the paper scored it
+
+train: >
+  --optimizer fused_adam --batch-size 64 --clip-norm 5 --mixed-bf16
+  --eval-bleu --eval-tokenized-bleu
+
+sizes:
+  small: >
+    --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
+    --lr 3e-3 --lr-scheduler decay_on_rise --max-epoch 10
+
+models:
+  small-wait3: {size: small, train: --arch lstm_waitk --waitk 3}
+  small-ctc-0.01: {size: small, train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01}

@@ -1,0 +1,1 @@
+"""``simulwait run``: a recipe becomes jobs, and finished jobs become results."""

@@ -1,0 +1,46 @@
+"""Gathers the finished rows of a run into a report."""
+
+from pathlib import Path
+
+from simulwait.data.text import read_parallel
+from simulwait.experiment.evaluation import FACTS, FACTS_FORMAT, TRACES
+from simulwait.experiment.plan import Plan
+from simulwait.files import read_versioned
+from simulwait.report.folder import read_system, stored_rows
+from simulwait.report.results import Report, Row
+
+
+def reusable_rows(plan: Plan) -> dict[str, tuple[Row, Path]]:
+    """The rows stored beside the recipe that were made with today's settings and corpus."""
+    return {
+        row["name"]: (row, outputs)
+        for row, outputs in stored_rows(plan.recipe.folder)
+        if row["name"] in plan.evaluation and row.get("job") == plan.evaluation[row["name"]].version
+    }
+
+
+def collect(plan: Plan, reused: dict[str, tuple[Row, Path]]) -> Report:
+    """The rows come in the recipe's order. One of this run goes before a ``reused`` one."""
+    recipe, systems = plan.recipe, []
+    test_set = read_parallel(*map(plan.test_file, (recipe.corpus.source, recipe.corpus.target)))
+    for model in recipe.models.values():
+        for row in model.rows:
+            job = plan.evaluation[row.name]
+            if job.is_done():
+                facts, log = read_versioned(job.folder / FACTS, FACTS_FORMAT), job.folder / TRACES
+                del facts["format"]
+            elif row.name in reused:
+                facts, log = reused[row.name]
+            else:
+                continue
+            facts |= {"name": row.name, "size": model.size, "variant": row.variant}
+            facts |= {"warm_start": model.start_from, "job": job.version}
+            systems.append(read_system(facts, log, test_set, recipe.tokenize))
+    return Report(
+        title=recipe.title,
+        systems=systems,
+        note=recipe.note,
+        comparisons=recipe.comparisons,
+        published=recipe.published,
+        tokenize=recipe.tokenize,
+    )

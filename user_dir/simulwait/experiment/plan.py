@@ -1,0 +1,118 @@
+"""The jobs of a recipe: prepare once, train each model, evaluate each row."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from simulwait.cli.user_dir import USER_DIR
+from simulwait.data.manifest import read_manifest
+from simulwait.experiment.evaluation import TRACES, finish_evaluation
+from simulwait.experiment.job import Job, fingerprint
+from simulwait.experiment.recipe import SPLITS, Model, Recipe, Row
+
+BEST = "checkpoint_best.pt"
+
+
+def _take_epochs(flags: list[str]) -> tuple[list[str], int]:
+    """The other flags, and the last ``--max-epoch``."""
+    rest, epochs, words = [], 0, iter(flags)
+    for word in words:
+        name, _, value = word.partition("=")
+        if name == "--max-epoch":
+            value = value or next(words, "")
+            epochs = int(value) if value.isdecimal() else 0
+        else:
+            rest.append(word)
+    return rest, epochs
+
+
+@dataclass
+class Plan:
+    recipe: Recipe
+    out: Path
+    digests: dict[str, str]  # of the corpus's splits
+
+    def __post_init__(self) -> None:
+        self.prepare = self._prepare()
+        self.training: dict[str, Job] = {}
+        self.evaluation: dict[str, Job] = {}
+        for model in self.recipe.models.values():
+            self.training[model.name] = self._train(model)
+            for row in model.rows:
+                self.evaluation[row.name] = self._evaluate(model, row)
+
+    def test_file(self, language: str) -> Path:
+        return self.out / "corpus" / f"test.{language}"
+
+    def _prepare(self) -> Job:
+        corpus, folder = self.recipe.corpus, self.out / "data"
+        command = ["simulwait", "prepare", "-s", corpus.source, "-t", corpus.target]
+        for split in SPLITS:
+            command += [f"--{split}", str(self.out / "corpus" / split)]
+        command += [*self.recipe.prepare, "--out", str(folder)]
+        settings = fingerprint(self.recipe.prepare, self.digests)
+        return Job("prepare", folder, lambda device: [command], settings)
+
+    def _train(self, model: Model) -> Job:
+        folder = self.out / "models" / model.name
+        command = ["fairseq-train", str(self.prepare.folder), "--user-dir", str(USER_DIR)]
+        command += ["--task", "simul_translation", "--save-dir", str(folder)]
+        command += ["--log-format", "simple", "--no-epoch-checkpoints", "--num-workers", "0"]
+        start = [self.training[model.start_from]] if model.start_from else []
+        for job in start:
+            command += ["--finetune-from-model", str(job.folder / BEST)]
+        command += model.flags
+        flags, epochs = _take_epochs(model.flags)
+        # A new test set is no reason to train again.
+        data = self.recipe.prepare, self.digests.get("train"), self.digests.get("valid")
+        return Job(
+            name=f"train {model.name}",
+            folder=folder,
+            commands=lambda device: [command + ["--cpu"] * (device == "cpu")],
+            settings=fingerprint(flags, data, [job.version for job in start]),
+            needs=[self.prepare, *start],
+            epochs=epochs,
+        )
+
+    def _evaluate(self, model: Model, row: Row) -> Job:
+        training, folder = self.training[model.name], self.out / "rows" / row.name
+        checkpoint, corpus = training.folder / BEST, self.recipe.corpus
+        source, target = str(self.test_file(corpus.source)), str(self.test_file(corpus.target))
+
+        def commands(device: str) -> list[list[str]]:
+            shared = ["--model", str(checkpoint), *row.flags, "--device", device]
+            translate = ["simulwait", "translate", *shared, "--input", source]
+            translate += ["--format", "jsonl", "--output", str(folder / TRACES)]
+            if any(flag.startswith("--beam") for flag in row.flags):
+                return [translate]  # not simultaneous, so there is no agent for it
+            unit = (read_manifest(self.prepare.folder) or {}).get("target_unit", "word")
+            simuleval = ["simuleval", "--agent-class", "simulwait.agent.Agent", *shared]
+            simuleval += ["--source", source, "--target", target, "--output", str(folder)]
+            simuleval += ["--user-dir", str(USER_DIR), "--quality-metrics", "BLEU", "RIBES"]
+            simuleval += ["--latency-metrics", "LAAL", "AL", "AP", "DAL", "--no-progress-bar"]
+            simuleval += [
+                "--sacrebleu-tokenizer",
+                self.recipe.tokenize,
+                "--eval-latency-unit",
+                unit,
+            ]
+            return [translate, simuleval]
+
+        return Job(
+            name=f"evaluate {row.name}",
+            folder=folder,
+            commands=commands,
+            settings=fingerprint(
+                training.version, row.flags, self.digests.get("test"), self.recipe.tokenize
+            ),
+            needs=[training],
+            finish=partial(finish_evaluation, folder, checkpoint),
+        )
+
+
+def with_needs(jobs: list[Job]) -> list[Job]:
+    """``jobs`` and all that they need, each after its needs."""
+    ordered: dict[Job, None] = {}
+    for job in jobs:
+        ordered |= dict.fromkeys([*with_needs(job.needs), job])
+    return list(ordered)

@@ -1,0 +1,1 @@
+"""Results as JSON, Markdown, a picture and one HTML page."""

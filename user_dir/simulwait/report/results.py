@@ -1,0 +1,100 @@
+"""``results.json``: every figure of a report, computed from the systems' traces."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy
+
+from simulwait.scoring import bootstrap
+from simulwait.scoring.summary import Summary
+
+FORMAT = 1
+RESULTS = "results.json"
+
+Row = dict[str, Any]
+
+SYSTEM_NAMES = {
+    "full": "full sentence",
+    "waitk": "wait-k",
+    "ctc_wait": "CTC-wait",
+    "fairseq_waitk": "fairseq wait-k",
+    "fairseq_mma_h": "fairseq MMA-H",
+    "fairseq_mma_il": "fairseq MMA-IL",
+}
+_SETTING_NAMES = {"waitk": "k", "fairseq_waitk": "k", "ctc_wait": "α"}
+
+
+def label(row: Row) -> str:
+    """As in "CTC-wait, α = 0.01, seed 2"."""
+    parts = [SYSTEM_NAMES.get(row["system"], row["system"])]
+    if row.get("setting") is not None:
+        parts.append(f"{_SETTING_NAMES.get(row['system'], 'λ')} = {row['setting']:g}")
+    return ", ".join(filter(None, [*parts, row.get("variant")]))
+
+
+@dataclass
+class System:
+    """A row's traces, and what is known of how they were made."""
+
+    facts: Row  # at least name and system
+    summary: Summary
+
+    @cached_property
+    def resampled(self) -> dict[str, numpy.ndarray]:
+        return bootstrap.resample(self.summary)
+
+    @cached_property
+    def row(self) -> Row:
+        intervals = {f"{name}_ci": bootstrap.interval(s) for name, s in self.resampled.items()}
+        blank = dict.fromkeys(["name", "system", "backbone", "size", "setting", "variant"])
+        return _rounded(blank | self.facts | self.summary.scores() | intervals)
+
+
+@dataclass
+class Report:
+    title: str
+    systems: list[System]
+    note: str = ""
+    comparisons: Sequence[Sequence[str]] = ()  # pairs of row names
+    published: list[Row] = field(default_factory=list)
+    tokenize: str = "13a"
+
+    @property
+    def rows(self) -> list[Row]:
+        return [system.row for system in self.systems]
+
+    @cached_property
+    def tests(self) -> list[Row]:
+        """The paired tests whose two rows are both there."""
+        named = {system.facts["name"]: system for system in self.systems}
+        tests = []
+        for first, second in self.comparisons:
+            if first not in named or second not in named:
+                continue
+            a, b = named[first], named[second]
+            test: Row = {"a": first, "b": second}
+            for metric in a.resampled:
+                differences = a.resampled[metric] - b.resampled[metric]
+                test |= {
+                    metric: a.row.get(metric, 0) - b.row.get(metric, 0),
+                    f"{metric}_ci": bootstrap.interval(differences),
+                    f"{metric}_p": bootstrap.p_value(differences),
+                }
+            tests.append(_rounded(test))
+        return tests
+
+    def to_json(self) -> dict[str, Any]:
+        about = {key: getattr(self, key) for key in ("title", "note", "tokenize")}
+        figures = {"rows": self.rows, "comparisons": self.tests, "published": self.published}
+        return {"format": FORMAT, **about, **figures}
+
+
+def _rounded(value: Any) -> Any:
+    """To four places, so that a results file changes only when a result does."""
+    if isinstance(value, dict):
+        return {key: item if key == "setting" else _rounded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_rounded(item) for item in value]
+    return round(value, 4) if isinstance(value, float) else value
