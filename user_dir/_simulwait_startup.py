@@ -56,7 +56,8 @@ class _Watcher:
     asleep = True
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if self.asleep and name in _PACKAGES:
+        # A finder ahead of this one, such as pytest's, may have taken the package's own import.
+        if self.asleep and any(name == package or package in sys.modules for package in _PACKAGES):
             self.asleep = False
             _allow_dataclass_defaults()
             _restore_find_module()

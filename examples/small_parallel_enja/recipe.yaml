@@ -24,15 +24,32 @@ corpus:
 prepare: --vocab-size 4000
 tokenize: none  # the Japanese is segmented already, as the paper scored it
 
-train: >
-  --optimizer fused_adam --batch-size 64 --clip-norm 5 --mixed-bf16
-  --eval-bleu --eval-tokenized-bleu
+train: --optimizer fused_adam --batch-size 64 --clip-norm 5 --mixed-bf16
 
 sizes:
+  # About 20 minutes a model on one core. A rate that falls to zero makes the most of few epochs.
   small: >
+    --eval-bleu --eval-tokenized-bleu
     --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
-    --lr 3e-3 --lr-scheduler decay_on_rise --max-epoch 10
+    --dropout 0.2 --lr 3e-3 --adam-betas 0.9,0.98
+    --lr-scheduler polynomial_decay --total-num-update 4692 --max-epoch 6
 
 models:
+  small-full:
+    size: small
+    train: --arch lstm_uni
+    decode: {beam5: --beam 5}
   small-wait3: {size: small, train: --arch lstm_waitk --waitk 3}
-  small-ctc-0.01: {size: small, train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01}
+  small-wait5: {size: small, train: --arch lstm_waitk --waitk 5}
+  small-ctc-0:
+    size: small
+    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0
+  small-ctc-0.01:
+    size: small
+    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01
+  small-ctc-0.03:
+    size: small
+    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.03
+  small-ctc-0.05:
+    size: small
+    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05

@@ -2,7 +2,7 @@ title: A toy English-Japanese corpus
 note: Generated from a grammar. It shows that everything works, and says nothing of real text.
 
 corpus: {source: en, target: ja, layout: toy}
-prepare: --vocab-size 200
+prepare: --vocab-size 400 --subwords bpe  # every word is one piece
 tokenize: none
 
 train: >

@@ -6,6 +6,7 @@ from typing import Any
 from simulwait.data.vocabulary import Vocabulary
 from simulwait.errors import InputError, check_format
 from simulwait.policies.base import Policy
+from simulwait.policies.delegated import Delegated
 from simulwait.policies.wait_token import WaitToken
 from simulwait.policies.waitk import FULL_SENTENCE, WaitK
 
@@ -23,17 +24,22 @@ class Card:
     backbone: str = "lstm"
     size: dict[str, Any] | None = None
 
+    @property
+    def is_baseline(self) -> bool:
+        """Whether the model is one of fairseq's own, and needs fairseq to run."""
+        return self.system.startswith("fairseq_")
+
     def policy(self, waitk: int | None = None, catch_up: bool = False) -> Policy:
         """The policy that the model was trained for, or the wait-k that is imposed on it."""
         if waitk is not None and waitk < 1:
             raise InputError(f"--waitk must be at least 1, not {waitk}")
-        if self.system == "ctc_wait":
+        if self.system == "ctc_wait" or self.is_baseline:
             if waitk or catch_up:
                 raise InputError(
-                    "--waitk and --catch-up do not apply to a CTC-wait model: "
+                    f"--waitk and --catch-up do not apply to a {self.system} model: "
                     "it decides by itself when to wait"
                 )
-            return WaitToken()
+            return Delegated() if self.is_baseline else WaitToken()
         if k := waitk or self.waitk:
             return WaitK(k, self.length_ratio if catch_up else 1.0)
         if catch_up:

@@ -1,4 +1,4 @@
-"""Loads a fairseq checkpoint without fairseq, and without running code from the file."""
+"""Loads a checkpoint without running code from the file. Only a baseline's needs fairseq."""
 
 import argparse
 import pickle
@@ -49,13 +49,22 @@ def find_device(name: str) -> torch.device:
         raise InputError(f"device {name!r} is not available: {error}".splitlines()[0]) from None
 
 
+def build_model(card: Card, state: dict[str, Any], origin: object) -> Any:
+    """A checkpoint's ``nn.Module``, which has a method ``for_decoding``."""
+    if card.is_baseline:
+        from simulwait.plugin.baselines import rebuild
+
+        model = rebuild(card, state["cfg"]["model"])
+    elif card.size:
+        model = Lstm(LstmSize(**card.size))
+    else:
+        raise InputError(f"{origin}: its architecture, {card.backbone}, is not a simultaneous one")
+    model.load_state_dict({k.removeprefix("core."): v for k, v in state["model"].items()})
+    return model
+
+
 def load_translator(path: str | PathLike[str], device: str, weights: str) -> Translator:
     place = find_device(device)
     card, state = read_checkpoint(Path(path))
-    if card.size is None:
-        raise InputError(f"{path}: its architecture, {card.backbone}, is not a simultaneous one")
-    model = Lstm(LstmSize(**card.size))
-    model.load_state_dict({k.removeprefix("core."): v for k, v in state["model"].items()})
-    return Translator(
-        card, model.to(place).eval().requires_grad_(False).for_decoding(weights), place
-    )
+    model = build_model(card, state, path).to(place).eval().requires_grad_(False)
+    return Translator(card, model.for_decoding(weights), place)

@@ -16,6 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--test", metavar="PREFIX", help="test text, for fairseq-generate")
     add("--out", required=True, type=Path, metavar="DIR", help="the data folder to write")
     add("--vocab-size", type=int, default=4000, help="most types a language (default: 4000)")
+    add(
+        "--subwords",
+        choices=("unigram", "bpe"),
+        default="unigram",
+        help="SentencePiece's algorithm (default: unigram, as in the paper)",
+    )
     add("--max-length", type=int, default=60, help="drop longer training pairs (60 pieces)")
     add("--max-ratio", type=float, default=9.0, help="drop more lopsided training pairs (9)")
     add(
@@ -32,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> None:
     from simulwait.data.prepare import PairFilter, build_corpus
+    from simulwait.data.subwords import SubwordSpec
 
     languages = args.source_lang, args.target_lang
     if args.source_lang == args.target_lang:
@@ -42,7 +49,8 @@ def main(args: argparse.Namespace) -> None:
         if (prefix := getattr(args, split))
     }
     pair_filter = PairFilter(args.max_length, args.max_ratio)
-    corpus = build_corpus(files, args.vocab_size, pair_filter, args.mark_word_ends)
+    subwords = SubwordSpec(args.vocab_size, args.subwords, args.mark_word_ends)
+    corpus = build_corpus(files, subwords, pair_filter)
     corpus = replace(corpus, target_unit=args.target_unit or corpus.target_unit)
 
     from simulwait.plugin.binarize import write_data_folder

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from simulwait.data.subwords import learn_vocabulary
+from simulwait.data.subwords import SubwordSpec, learn_vocabulary
 from simulwait.data.text import is_unsegmented, read_parallel
 from simulwait.data.vocabulary import Vocabulary
 from simulwait.errors import InputError
@@ -37,7 +37,7 @@ class Corpus:
 
 
 def build_corpus(
-    files: dict[str, tuple[Path, Path]], size: int, pair_filter: PairFilter, mark_ends: bool
+    files: dict[str, tuple[Path, Path]], subwords: SubwordSpec, pair_filter: PairFilter
 ) -> Corpus:
     """Only the split ``train`` is filtered: the others keep their line numbers."""
     texts = {split: read_parallel(*paths) for split, paths in files.items()}
@@ -46,8 +46,8 @@ def build_corpus(
     if not whole:
         raise InputError(f"{source_name} and {target_name}: no line has text on both sides")
     sources, targets = zip(*whole, strict=True)
-    source = learn_vocabulary(sources, size, name=source_name, verbatim=False, mark_ends=False)
-    target = learn_vocabulary(targets, size, name=target_name, verbatim=True, mark_ends=mark_ends)
+    source = learn_vocabulary(sources, subwords, name=source_name, is_target=False)
+    target = learn_vocabulary(targets, subwords, name=target_name, is_target=True)
     splits = {
         split: [
             (source.ids(source.sentence_pieces(left)), target.ids(target.sentence_pieces(right)))

@@ -1,7 +1,8 @@
-"""Learns a SentencePiece unigram vocabulary."""
+"""Learns a SentencePiece vocabulary."""
 
 import io
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import sentencepiece
 
@@ -12,18 +13,23 @@ from simulwait.symbols import CONTROL_TOKENS, EOS, PAD, UNK, WAIT
 _SAMPLE = 2_000_000  # sentences; SentencePiece needs about 1 GB a million
 
 
-def learn_vocabulary(
-    lines: Sequence[str], size: int, *, name: str, verbatim: bool, mark_ends: bool
-) -> Vocabulary:
-    """At most ``size`` types, covering every character.
+@dataclass(frozen=True)
+class SubwordSpec:
+    size: int = 4000  # an upper bound
+    algorithm: str = "unigram"
+    # Put a target's boundary mark on a word's last piece, not on the next word's first.
+    mark_ends: bool = False
 
-    ``verbatim`` turns NFKC off, for targets: a perfect translation must equal its reference.
-    ``mark_ends`` puts the boundary mark on a word's last piece, not on the next word's first.
-    """
+
+def learn_vocabulary(
+    lines: Sequence[str], spec: SubwordSpec, *, name: str, is_target: bool
+) -> Vocabulary:
+    """Every character is covered. A target is not normalised by NFKC, as a source is: a perfect
+    translation must equal its reference."""
     alphabet = sorted(set().union(*lines) - {" "})
     needed = len({*alphabet, SPACE}) + CONTROL_TOKENS
-    if size < needed:
-        raise InputError(f"{name}: its characters alone need --vocab-size {needed}, not {size}")
+    if spec.size < needed:
+        raise InputError(f"{name}: its characters need --vocab-size {needed}, not {spec.size}")
     sample = lines[:: 1 + len(lines) // _SAMPLE]
     # SentencePiece skips text that spells a control token, and the sample may miss a character.
     seen = set().union(*(line for line in sample if "<" not in line))
@@ -32,11 +38,12 @@ def learn_vocabulary(
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter([*sample, *(c for c in alphabet if c not in seen)]),
             model_writer=model,
-            vocab_size=size,
+            model_type=spec.algorithm,
+            vocab_size=spec.size,
             hard_vocab_limit=False,
             character_coverage=1.0,
-            normalization_rule_name="identity" if verbatim else "nmt_nfkc",
-            treat_whitespace_as_suffix=mark_ends,
+            normalization_rule_name="identity" if is_target else "nmt_nfkc",
+            treat_whitespace_as_suffix=is_target and spec.mark_ends,
             max_sentence_length=1 << 20,
             bos_id=WAIT,
             pad_id=PAD,

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from simulwait.checkpoint import read_checkpoint
+from simulwait.checkpoint import build_model, read_checkpoint
 from simulwait.files import write_json
 from simulwait.hardware import describe_hardware
 from simulwait.scoring.instances import read_log
@@ -35,13 +35,12 @@ def _training_facts(checkpoint: Path) -> dict[str, Any]:
     if card.system in _SETTINGS:
         section, name = _SETTINGS[card.system]
         setting = (cfg[section] if isinstance(cfg[section], dict) else vars(cfg[section])).get(name)
+    parameters = build_model(card, state, checkpoint).parameters()
     return {
         "system": card.system,
         "backbone": card.backbone,
         "setting": setting,
-        "parameters": sum(
-            t.numel() for t in {t.data_ptr(): t for t in state["model"].values()}.values()
-        ),
+        "parameters": sum(p.numel() for p in parameters if p.requires_grad),
         "seed": cfg["common"]["seed"],
         "epochs": last["train_iterator"]["epoch"]
         - (last["train_iterator"]["iterations_in_epoch"] == 0),

@@ -17,10 +17,10 @@ from simulwait.checkpoint import CARD_KEY
 from simulwait.errors import InputError, exit_on_input_error
 from simulwait.kernels.allocator import keep_freed_memory
 from simulwait.kernels.products import has_bf16
-from simulwait.plugin import scheduler
+from simulwait.plugin import baselines, scheduler
 from simulwait.plugin.data_folder import as_dictionary, read_card
 from simulwait.plugin.generator import PieceCodec, SimultaneousGenerator
-from simulwait.plugin.models import LstmModel, flag
+from simulwait.plugin.models import flag
 
 logger = logging.getLogger(__name__)
 
@@ -105,6 +105,7 @@ class SimulTranslationTask(TranslationTask):
     @exit_on_input_error()
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> Any:
         self.card.backbone = cfg._name
+        baselines.describe(self.card, cfg)
         if not from_checkpoint:
             self._take_training_k(cfg._name)
         return super().build_model(cfg, from_checkpoint)
@@ -158,7 +159,7 @@ class SimulTranslationTask(TranslationTask):
 
     @exit_on_input_error()
     def build_generator(self, models: list[Any], args: Any, **kwargs: Any) -> Any:
-        if not isinstance(models[0], LstmModel):
+        if not hasattr(models[0], "for_decoding"):
             return super().build_generator(models, args, **kwargs)
         return SimultaneousGenerator(
             models, self.card.policy(self.cfg.waitk, self.cfg.catch_up), args

@@ -1,0 +1,82 @@
+import os
+
+os.environ["OMP_NUM_THREADS"] = "1"  # before torch is imported; test processes run side by side
+
+import pytest
+import torch
+from filelock import FileLock
+from helpers import CTC, TINY, TRAINING, simulwait, train, write_lines
+from hypothesis import settings
+
+from simulwait.data.toy import toy_corpus
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+BASELINE = (
+    "--arch transformer_monotonic --criterion latency_augmented_label_smoothed_cross_entropy "
+    "--encoder-embed-dim 32 --decoder-embed-dim 32 --encoder-layers 1 --decoder-layers 2 "
+    "--encoder-ffn-embed-dim 32 --decoder-ffn-embed-dim 32 --encoder-attention-heads 2 "
+    "--decoder-attention-heads 2 --dropout 0 --lr 3e-3 --max-epoch 1 --eval-bleu --simul-type"
+)
+MODELS = {
+    "full": f"{TINY} --arch lstm_uni --dropout 0 --max-epoch 2 --eval-bleu",
+    "waitk": f"{TINY} --arch lstm_waitk --waitk 3 --dropout 0 --max-epoch 2 --eval-bleu",
+    "ctc_wait": f"{TINY} {CTC} --dropout 0 --max-epoch 2 --eval-bleu",
+    "fairseq_waitk": f"{BASELINE} waitk --waitk-lagging 3",
+    "fairseq_mma_h": f"{BASELINE} hard_aligned --latency-var-weight 0.1",
+    "fairseq_mma_il": f"{BASELINE} infinite_lookback --latency-avg-weight 0.3",
+}
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory):
+    """``made_once(name, make)`` is a folder that ``make`` filled, shared by all test processes."""
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def get(name, make):
+        with FileLock(base / f"{name}.lock"):
+            if not (base / f"{name}.done").exists():
+                (base / name).mkdir(exist_ok=True)
+                make(base / name)
+                (base / f"{name}.done").touch()
+        return base / name
+
+    return get
+
+
+@pytest.fixture(scope="session")
+def toy(made_once):
+    """The toy corpus as text, and prepared in ``data``. Its words have several pieces."""
+
+    def make(folder):
+        splits = []
+        for split, pairs in toy_corpus(train=1280, held_out=20).items():
+            for language, lines in zip(("en", "ja"), zip(*pairs, strict=True), strict=True):
+                write_lines(folder / f"{split}.{language}", lines)
+            splits += f"--{split}", folder / split
+        simulwait(
+            "prepare -s en -t ja --subwords bpe --vocab-size 125", *splits, "--out", folder / "data"
+        )
+
+    return made_once("toy", make)
+
+
+@pytest.fixture(scope="session")
+def trained(made_once, toy):
+    """``trained(system)`` is a checkpoint from the real fairseq-train, with ``log`` beside it."""
+
+    def get(system):
+        def make(folder):
+            output = train(toy / "data", folder, TRAINING, MODELS[system]).stdout
+            (folder / "log").write_text(output, encoding="utf-8")
+
+        return made_once(system, make) / "checkpoint_best.pt"
+
+    return get

@@ -1,0 +1,140 @@
+"""What several test files share: running the real programs, and small random models."""
+
+import json
+import os
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+import torch
+
+from simulwait.backbones.lstm import Lstm, LstmSize
+from simulwait.card import Card
+from simulwait.cli import main
+from simulwait.data.vocabulary import Vocabulary
+from simulwait.symbols import CONTROL_TOKENS, EOS, PAD, WAIT
+from simulwait.translator import Translator
+
+ROOT = Path(__file__).parents[1]
+USER_DIR = ROOT / "user_dir"
+
+TINY = "--encoder-embed-dim 32 --decoder-embed-dim 32 --encoder-layers 1 --decoder-layers 1"
+CTC = "--arch lstm_ctc_wait --criterion ctc_wait"
+TRAINING = "--optimizer adam --lr 1e-2 --batch-size 32 --lr-scheduler decay_on_rise"
+
+
+def shared_data(name):
+    folder = ROOT.parent / "shared" / "data" / name
+    if not folder.is_dir():
+        pytest.skip(f"the corpus {name} is not in ../shared/data")
+    return folder
+
+
+def command(program, *parts):
+    """Strings are split at spaces; paths are not."""
+    words = [w for part in parts for w in (part.split() if isinstance(part, str) else [part])]
+    return [str(Path(sysconfig.get_path("scripts"), program)), *map(str, words)]
+
+
+def run(program, *parts, ok=True, env=None, **options):
+    done = subprocess.run(
+        command(program, *parts),
+        capture_output=True,
+        encoding="utf-8",
+        env={**os.environ, **(env or {})},
+        timeout=400,
+        **options,
+    )
+    assert (done.returncode == 0) == ok, done.stdout[-3000:] + done.stderr[-3000:]
+    return done
+
+
+def training_arguments(data, folder, *flags):
+    fixed = "--task simul_translation --num-workers 0 --log-format json --no-epoch-checkpoints"
+    return data, "--user-dir", USER_DIR, "--save-dir", folder, fixed, *flags
+
+
+def train(data, folder, *flags, **options):
+    return run("fairseq-train", *training_arguments(data, folder, "--cpu", *flags), **options)
+
+
+def logged(output, kind):
+    """fairseq's JSON log lines of one kind: train, train_inner or valid."""
+    marker = f"| {kind} | {{"
+    return [
+        json.loads("{" + line.partition(marker)[2])
+        for line in output.splitlines()
+        if marker in line
+    ]
+
+
+def simulwait(*parts):
+    """The program, in this process."""
+    main(command("simulwait", *parts)[1:])
+
+
+def refusal(*parts):
+    """The one message with which the program refuses."""
+    with pytest.raises(SystemExit) as stop:
+        simulwait(*parts)
+    assert isinstance(stop.value.code, str) and "\n" not in stop.value.code
+    return stop.value.code
+
+
+def write_lines(path, lines):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return path
+
+
+def read_jsonl(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def random_lstm(seed=0, types=10, width=8, layers=2, dtype=torch.float32):
+    """With weights so large that the source matters, and that it waits, repeats and ends."""
+    torch.manual_seed(seed)
+    model = Lstm(LstmSize(types, types, width, width + 2, layers, width, width, layers, width, 0.0))
+    with torch.no_grad():
+        for name, parameter in model.named_parameters():
+            parameter.normal_(std=0.0 if "bias" in name else 2.0 if "embedding" in name else 0.8)
+        model.output.bias[[WAIT, EOS]] = 1.0
+    return model.to(dtype).eval()
+
+
+def random_sentences(seed, count, longest=7, types=10):
+    generator = torch.Generator().manual_seed(seed)
+    lengths = torch.randint(1, longest + 1, (count,), generator=generator).tolist()
+    draws = (torch.randint(CONTROL_TOKENS, types, (n,), generator=generator) for n in lengths)
+    return [[*draw.tolist(), EOS] for draw in draws]
+
+
+def padded(rows):
+    return torch.nn.utils.rnn.pad_sequence(list(map(torch.tensor, rows)), True, PAD)
+
+
+def random_translator(system, seed=0, device="cpu", weights="fp32"):
+    """Its words are the letters a to f."""
+    vocabulary = Vocabulary(["<s>", "<pad>", "</s>", "<unk>", *"abcdef"])
+    card = Card(vocabulary, vocabulary, system=system, length_ratio=1.5)
+    card.waitk = 3 if system == "waitk" else None
+    model = random_lstm(seed).to(device).requires_grad_(False)
+    return Translator(card, model.for_decoding(weights), torch.device(device))
+
+
+def streamed(translator, sentence, **settings):
+    """What a stream gives out, after how many words, and its trace."""
+    stream, units, delays = translator.stream(**settings), [], []
+    words = sentence.split()
+    for read, word in [*enumerate(words, 1), (len(words), None)]:
+        written = stream.finish() if word is None else stream.push(word)
+        units += written
+        delays += [read] * len(written)
+    return units, delays, stream.trace
+
+
+def simuleval(model, source, target, out, *flags, **options):
+    agent = "--agent-class simulwait.agent.Agent --no-progress-bar --model"
+    files = "--source", source, "--target", target, "--output", out
+    return run("simuleval", agent, model, *files, *flags, **options)

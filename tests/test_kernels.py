@@ -1,0 +1,116 @@
+"""Each tuned path against the plain one."""
+
+from argparse import Namespace
+
+import pytest
+import torch
+from helpers import padded, random_lstm, random_sentences
+
+from simulwait.backbones.lstm import DecodingLstm
+from simulwait.kernels import Kernels, argmax
+from simulwait.kernels.training import TrainingKernels
+from simulwait.losses.ctc_wait import ctc_wait_terms
+from simulwait.losses.rollout import forced_logits, wait_token_rollout
+from simulwait.plugin.optimizer import FusedAdam
+from simulwait.policies.waitk import WaitK
+from simulwait.symbols import PAD
+
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+
+
+@pytest.fixture(autouse=True)
+def no_tf32():
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield
+
+
+def loss_and_gradient(model, tuned, system, autocast=None):
+    device = model.output.weight.device
+    source, target = (padded(random_sentences(seed, 9)).to(device) for seed in (1, 2))
+    with torch.autocast(device.type, autocast, enabled=autocast is not None):
+        kernels = TrainingKernels(model.output.weight) if tuned else Kernels()
+        if system == "waitk":
+            logits = forced_logits(model, kernels, WaitK(2), source, target.roll(1, dims=1))
+            loss = -logits.double().log_softmax(dim=2).gather(2, target.unsqueeze(2)).sum()
+        else:
+            rollout = wait_token_rollout(model, kernels, source, target)
+            loss = sum(ctc_wait_terms(rollout, target, (source != PAD).sum(dim=1) - 1)[:3])
+    return loss.detach(), torch.autograd.grad(loss, list(model.parameters()))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("system", ["waitk", "ctc_wait"])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float64, 1e-9), (torch.float32, 2e-3)])
+def test_tuned_training_gives_the_plain_loss_and_gradients(device, system, dtype, tolerance):
+    model = random_lstm(dtype=dtype).to(device).train()
+    tuned, plain = (loss_and_gradient(model, tuned, system) for tuned in (True, False))
+    torch.testing.assert_close(tuned, plain, atol=tolerance, rtol=tolerance)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("system", ["waitk", "ctc_wait"])
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_mixed_precision_stays_near_fp32(device, system, dtype):
+    model = random_lstm().to(device).train()
+    with torch.no_grad():  # small weights do not amplify rounding, and every argmax is clear
+        for parameter in model.parameters():
+            parameter.mul_(0.3)
+        model.output.bias[5] = 3
+    loss, gradient = loss_and_gradient(model, True, system, dtype)
+    plain_loss, plain_gradient = loss_and_gradient(model, False, system)
+    assert float(loss) == pytest.approx(float(plain_loss), rel=0.01)
+    for mixed, plain in zip(gradient, plain_gradient, strict=True):
+        assert mixed.dtype == torch.float32 and (mixed - plain).norm() < 0.1 * plain.norm()
+
+
+@pytest.mark.parametrize("rows", [1, 9])
+@pytest.mark.parametrize(("weights", "tolerance"), [("fp32", 1e-5), ("bf16", 0.03), ("int8", 0.05)])
+def test_tuned_decoding_gives_the_plain_scores(rows, weights, tolerance):
+    model = random_lstm(width=24).requires_grad_(False)
+    for parameter in model.parameters():
+        parameter.mul_(0.3)
+    source = padded(random_sentences(3, rows))
+
+    def scores(backbone):
+        memory, _ = backbone.encode(source, None)
+        state = backbone.start(memory)
+        for token in source.t():
+            logits, state = backbone.score(token, state, memory, (source != PAD).sum(dim=1))
+        return logits
+
+    tuned, plain = scores(model.for_decoding(weights)), scores(DecodingLstm(model, Kernels()))
+    assert (tuned - plain).norm() < tolerance * plain.norm()
+
+
+@pytest.mark.parametrize("p", [0.1, 0.3, 0.9])
+def test_tuned_dropout_drops_its_share_and_keeps_the_mean(p):
+    torch.manual_seed(0)
+    x = torch.ones(333, 301, requires_grad=True)
+    y = TrainingKernels(x).dropout(x, p)
+    assert float((y == 0).float().mean()) == pytest.approx(p, abs=0.005)
+    assert y.unique().tolist() == pytest.approx([0, 1 / (1 - p)])
+    assert torch.equal(torch.autograd.grad(y.sum(), x)[0], y)
+
+
+def test_tuned_argmax_takes_the_first_of_equals_as_torch_does():
+    scores = torch.randint(5, (50, 20), generator=torch.Generator().manual_seed(0)).bfloat16()
+    assert torch.equal(argmax(scores), scores.argmax(dim=1))
+
+
+def test_fused_adam_clips_and_steps_as_fairseqs_adam_does():
+    from fairseq.optim.adam import FairseqAdam
+
+    cfg = Namespace(lr=[0.01], adam_betas="(0.9, 0.98)", adam_eps=1e-12, weight_decay=0.1)
+    cfg.tpu, cfg.use_old_adam, cfg.fp16_adam_stats = False, True, False
+    ends = []
+    for kind in FusedAdam, FairseqAdam:
+        torch.manual_seed(0)
+        weights = [torch.randn(5, 3, requires_grad=True), torch.randn(4, requires_grad=True)]
+        optimizer, norms = kind(cfg, weights), []
+        for scale in 0.1, 5, 0.1:
+            for weight in weights:
+                weight.grad = scale * torch.randn_like(weight)
+            norms.append(optimizer.clip_grad_norm(1.0))
+            optimizer.step()
+        ends.append([*weights, *norms])
+    torch.testing.assert_close(*ends)

@@ -1,0 +1,81 @@
+"""A run that is killed and resumed, in one process or in two, ends where an unbroken one does."""
+
+import os
+import subprocess
+
+import pytest
+import torch
+from helpers import CTC, TINY, command, logged, simulwait, train, training_arguments, write_lines
+
+from simulwait.data.text import read_lines
+
+FLAGS = f"{TINY} {CTC} --optimizer fused_adam --lr-scheduler decay_on_rise --batch-size 8"
+
+
+@pytest.fixture
+def data(toy, tmp_path):
+    """Eight batches. The validation targets are wrong, so that their loss rises."""
+    for language in "en", "ja":
+        lines = read_lines(toy / f"train.{language}")[:64]
+        write_lines(tmp_path / f"train.{language}", lines)
+        write_lines(
+            tmp_path / f"valid.{language}", [" ".join(line.split()[::-1]) for line in lines]
+        )
+    splits = "--train", tmp_path / "train", "--valid", tmp_path / "valid"
+    simulwait("prepare -s en -t ja --subwords bpe", *splits, "--out", tmp_path / "data")
+    return tmp_path / "data"
+
+
+def last(folder):
+    return torch.load(folder / "checkpoint_last.pt", weights_only=False)
+
+
+def updates(folder):
+    return last(folder)["optimizer_history"][-1]["num_updates"]
+
+
+def test_a_killed_run_resumes_to_the_same_weights_and_rate(data, tmp_path):
+    flags = FLAGS, "--lr 0.02 --dropout 0.3 --max-epoch 8 --save-interval-updates 5"
+    flags += ("--keep-interval-updates 1 --log-interval 1",)
+    whole = logged(train(data, tmp_path / "whole", *flags).stdout, "train")
+    assert float(whole[-1]["train_lr"]) < 0.02
+
+    arguments = training_arguments(data, tmp_path / "broken", "--cpu", *flags)
+    with subprocess.Popen(
+        command("fairseq-train", *arguments), stdout=subprocess.PIPE, text=True
+    ) as job:
+        for line in job.stdout:
+            if '"num_updates": "36"' in line:
+                job.kill()
+    assert 35 <= updates(tmp_path / "broken") < 64
+    resumed = logged(train(data, tmp_path / "broken", *flags).stdout, "train")
+    assert resumed[-1]["train_lr"] == whole[-1]["train_lr"]
+    ends = (last(tmp_path / name)["model"] for name in ("whole", "broken"))
+    torch.testing.assert_close(*ends, atol=0, rtol=0)
+
+
+def test_two_gloo_processes_stop_resume_and_match_update_freq_2(data, tmp_path):
+    flags = FLAGS, "--lr 0.003 --dropout 0"
+    train(data, tmp_path / "one", *flags, "--update-freq 2 --max-update 10")
+    for stop in 6, 10:
+        together = (
+            f"--cpu --max-update {stop} --distributed-world-size 2 --distributed-backend gloo "
+            "--ddp-backend legacy_ddp --distributed-no-spawn --distributed-init-method",
+            (tmp_path / f"meeting-{stop}").as_uri(),
+        )
+        arguments = training_arguments(data, tmp_path / "two", *flags, *together)
+        workers = [
+            subprocess.Popen(
+                command("fairseq-train", *arguments, f"--distributed-rank {rank}"),
+                env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"},
+            )
+            for rank in (0, 1)
+        ]
+        try:
+            assert [worker.wait(200) for worker in workers] == [0, 0]
+        finally:
+            for worker in workers:
+                worker.kill()
+        assert updates(tmp_path / "two") == stop
+    ends = (last(tmp_path / name)["model"] for name in ("one", "two"))
+    torch.testing.assert_close(*ends, atol=1e-5, rtol=0)

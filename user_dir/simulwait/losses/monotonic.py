@@ -1,0 +1,30 @@
+"""The two expectations that monotonic attention trains on, in fp32."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+_LOG_ZERO = -1e4  # finite, because −inf would put NaN into the gradient
+
+
+def expected_alignment(p_choose: Tensor, padding: Tensor | None, eps: float) -> Tensor:
+    """Raffel et al. (2017): the chance that a head stops at each source position [B, J, S].
+
+    It starts at position 0, and from where it stood moves on until it chooses to stop.
+    """
+    p = p_choose.to(torch.promote_types(p_choose.dtype, torch.float32)).clamp(eps, 1 - eps)
+    passed = functional.pad(torch.log1p(-p)[..., :-1].cumsum(dim=2), (1, 0))  # from position 0
+    here = functional.pad(p.new_zeros(len(p), 1), (0, p.size(2) - 1), value=_LOG_ZERO)
+    rows = []
+    for stop, before in zip((p.log() + passed).unbind(dim=1), passed.unbind(dim=1), strict=True):
+        here = stop + (here - before).logcumsumexp(dim=1)
+        rows.append(here)
+    alignment = torch.stack(rows, dim=1).exp()
+    return alignment.clone() if padding is None else alignment.masked_fill(padding[:, None], 0)
+
+
+def differentiable_lagging(delays: Tensor, source_lengths: Tensor, padding: Tensor) -> Tensor:
+    """DAL (Arivazhagan et al. 2019) of each row of ``delays`` [B, J], padded on the right."""
+    lengths = (~padding).sum(dim=1)
+    ideal = torch.arange(delays.size(1), device=delays.device) * (source_lengths / lengths)[:, None]
+    return (delays - ideal).cummax(dim=1).values.masked_fill(padding, 0).sum(dim=1) / lengths
