@@ -17,10 +17,10 @@ install() { .venv/bin/python -m pip install --quiet --disable-pip-version-check 
 
 echo "Installing into .venv; this takes a few minutes." >&2
 # pip 24.1 and later reject the metadata of the omegaconf that fairseq needs.
-install 'pip<24.1' setuptools wheel cython numpy
+install 'pip<24.1'
 # Naming the torch keeps fairseq's torchaudio from replacing it.
 torch=$(.venv/bin/python -m pip freeze | grep '^torch==' || echo "${TORCH:-torch==2.13.0}")
-install "$torch"
-# Without isolation, fairseq's build uses this torch and does not download another.
-install --no-build-isolation "$torch" --editable '.[dev]'
+# The build must stay isolated: if fairseq's setup.py finds a torch, it tries to compile
+# extensions whose sources are missing from its release.
+install "$torch" --editable '.[dev]'
 echo "$stamp" >.venv/installed
