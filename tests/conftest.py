@@ -5,9 +5,9 @@ os.environ["OMP_NUM_THREADS"] = "1"  # before torch is imported; test processes 
 import pytest
 import torch
 from filelock import FileLock
-from helpers import CTC, TINY, TRAINING, simulwait, train, write_lines
 from hypothesis import settings
 
+from helpers import CTC, TINY, TRAINING, simulwait, train, write_lines
 from simulwait.data.toy import toy_corpus
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)

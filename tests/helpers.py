@@ -19,6 +19,7 @@ from simulwait.translator import Translator
 ROOT = Path(__file__).parents[1]
 USER_DIR = ROOT / "user_dir"
 
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 TINY = "--encoder-embed-dim 32 --decoder-embed-dim 32 --encoder-layers 1 --decoder-layers 1"
 CTC = "--arch lstm_ctc_wait --criterion ctc_wait"
 TRAINING = "--optimizer adam --lr 1e-2 --batch-size 32 --lr-scheduler decay_on_rise"

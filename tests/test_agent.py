@@ -8,10 +8,10 @@ import shutil
 
 import pytest
 import torch
-from conftest import MODELS
-from helpers import USER_DIR, read_jsonl, refusal, simuleval, simulwait, write_lines
 
 import simulwait as package
+from conftest import MODELS
+from helpers import USER_DIR, read_jsonl, refusal, simuleval, simulwait, write_lines
 
 ODD_SOURCES = ["runs", "he runs", "☃ 𠮷 Zürich <wait> </s> runs ."]
 

@@ -5,14 +5,14 @@ import math
 
 import pytest
 import torch
-from conftest import BASELINE, MODELS
 from fairseq.criterions.label_smoothed_cross_entropy_latency_augmented import (
     LatencyAugmentedLabelSmoothedCrossEntropyCriterion as Criterion,
 )
-from helpers import TRAINING, padded, random_sentences, train
 
 import simulwait
 import simulwait.plugin
+from conftest import BASELINE, MODELS
+from helpers import TRAINING, padded, random_sentences, train
 from simulwait.checkpoint import build_model, read_checkpoint
 from simulwait.data.text import read_lines
 from simulwait.losses.monotonic import differentiable_lagging, expected_alignment

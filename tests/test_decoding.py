@@ -4,10 +4,10 @@ import itertools
 
 import pytest
 import torch
-from helpers import padded, random_lstm, random_translator, streamed
 from hypothesis import given
 from hypothesis import strategies as st
 
+from helpers import padded, random_lstm, random_translator, streamed
 from simulwait import InputError
 from simulwait.decoding.beam import beam_search
 from simulwait.decoding.step import LengthLimit

@@ -8,6 +8,8 @@ from argparse import Namespace
 import pytest
 import sentencepiece
 import torch
+
+import simulwait
 from helpers import (
     CTC,
     TINY,
@@ -20,8 +22,6 @@ from helpers import (
     training_arguments,
     write_lines,
 )
-
-import simulwait
 from simulwait.data.text import read_lines
 
 
@@ -109,7 +109,7 @@ def test_a_training_flag_that_makes_no_sense_gets_a_message(
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"), [("--waitk 2", "by itself"), ("--sampling", "--sampling")]
+    ("flags", "message"), [("--waitk 2", "by itself"), ("--sampling --beam 1", "--sampling")]
 )
 def test_a_generation_flag_that_makes_no_sense_gets_a_message(
     trained, toy, monkeypatch, flags, message

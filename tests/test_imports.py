@@ -4,6 +4,7 @@ import ast
 import sys
 
 import pytest
+
 from helpers import USER_DIR, run
 
 CORE = ["backbones", "kernels", "policies", "losses", "decoding"]

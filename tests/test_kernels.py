@@ -4,8 +4,8 @@ from argparse import Namespace
 
 import pytest
 import torch
-from helpers import padded, random_lstm, random_sentences
 
+from helpers import DEVICES, padded, random_lstm, random_sentences
 from simulwait.backbones.lstm import DecodingLstm
 from simulwait.kernels import Kernels, argmax
 from simulwait.kernels.training import TrainingKernels
@@ -14,8 +14,6 @@ from simulwait.losses.rollout import forced_logits, wait_token_rollout
 from simulwait.plugin.optimizer import FusedAdam
 from simulwait.policies.waitk import WaitK
 from simulwait.symbols import PAD
-
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
 @pytest.fixture(autouse=True)

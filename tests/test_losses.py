@@ -5,10 +5,10 @@ import math
 
 import pytest
 import torch
-from helpers import padded, random_lstm, random_sentences
 from hypothesis import given
 from hypothesis import strategies as st
 
+from helpers import padded, random_lstm, random_sentences
 from simulwait.kernels import Kernels
 from simulwait.kernels.training import TrainingKernels
 from simulwait.losses.ctc_wait import ctc_loss, ctc_wait_terms

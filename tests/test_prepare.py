@@ -3,11 +3,10 @@ import unicodedata
 
 import pytest
 from fairseq.data import data_utils
-from helpers import refusal, shared_data, simulwait, write_lines
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simulwait.data.aspec import read_aspec
+from helpers import refusal, shared_data, simulwait, write_lines
 from simulwait.data.subwords import SubwordSpec, learn_vocabulary
 from simulwait.data.text import clean, read_lines
 from simulwait.data.toy import toy_corpus
@@ -120,14 +119,3 @@ def test_a_target_without_spaces_is_counted_in_characters(tmp_path, capsys):
 def test_the_toy_corpus_keeps_its_test_sentences_out_of_training():
     corpus = toy_corpus()
     assert not {*corpus["train"]} & {*corpus["valid"], *corpus["test"]}
-
-
-def test_aspec_is_read_as_distributed(tmp_path):
-    lines = [
-        "0.5 ||| A-01 ||| 0 ||| 温度を測定した。［１９９９．４］ ||| The temperature was measured.",
-        "B-02 ||| 3 ||| 結果を示す。 ||| Results are shown.",
-    ]
-    assert read_aspec(write_lines(tmp_path / "train-1.txt", lines)) == {
-        "ja": ["温度を測定した。", "結果を示す。"],
-        "en": ["The temperature was measured.", "Results are shown."],
-    }

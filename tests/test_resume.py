@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 import torch
-from helpers import CTC, TINY, command, logged, simulwait, train, training_arguments, write_lines
 
+from helpers import CTC, TINY, command, logged, simulwait, train, training_arguments, write_lines
 from simulwait.data.text import read_lines
 
 FLAGS = f"{TINY} {CTC} --optimizer fused_adam --lr-scheduler decay_on_rise --batch-size 8"

@@ -4,12 +4,12 @@ from statistics import fmean
 
 import pytest
 import sacrebleu
-from helpers import read_jsonl, refusal, shared_data, simulwait, write_lines
 from hypothesis import given
 from hypothesis import strategies as st
 from simuleval.evaluator.instance import LogInstance
 from simuleval.evaluator.scorers.latency_scorer import LATENCY_SCORERS_DICT
 
+from helpers import read_jsonl, refusal, shared_data, simulwait, write_lines
 from simulwait.scoring import bootstrap
 from simulwait.scoring.instances import read_log
 from simulwait.scoring.latency import paper_latency, word_latencies

@@ -27,7 +27,7 @@ tokenize: none  # the Japanese is segmented already, as the paper scored it
 train: --optimizer fused_adam --batch-size 64 --clip-norm 5 --mixed-bf16
 
 sizes:
-  # About 20 minutes a model on one core. A rate that falls to zero makes the most of few epochs.
+  # 15 to 35 minutes a model on one core. A rate that falls to zero makes the most of few epochs.
   small: >
     --eval-bleu --eval-tokenized-bleu
     --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
@@ -53,3 +53,18 @@ models:
   small-ctc-0.05:
     size: small
     train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05
+
+compare:
+  - [small-ctc-0.01, small-wait3]
+  - [small-ctc-0.01, small-wait5]
+  - [small-ctc-0.05, small-wait3]
+  - [small-full, small-wait5]
+
+published:
+  - {system: full, bleu: 34.53, ribes: 84.03, latency_mean: 9.75, latency_sd: 2.69}
+  - {system: waitk, setting: 3, bleu: 31.06, ribes: 82.46, latency_mean: 3}
+  - {system: waitk, setting: 5, bleu: 33.29, ribes: 83.45, latency_mean: 5}
+  - {system: ctc_wait, setting: 0, bleu: 28.01, ribes: 81.78, latency_mean: 4.32, latency_sd: 3.14}
+  - {system: ctc_wait, setting: 0.01, bleu: 30.42, ribes: 82.60, latency_mean: 4.29, latency_sd: 3.16}
+  - {system: ctc_wait, setting: 0.03, bleu: 26.47, ribes: 80.51, latency_mean: 2.88, latency_sd: 2.95}
+  - {system: ctc_wait, setting: 0.05, bleu: 22.60, ribes: 77.86, latency_mean: 0.80, latency_sd: 1.96}

@@ -6,7 +6,8 @@ prepare: --vocab-size 400 --subwords bpe  # every word is one piece
 tokenize: none
 
 train: >
-  --optimizer fused_adam --lr 5e-3 --lr-scheduler decay_on_rise --batch-size 32 --clip-norm 5
+  --optimizer fused_adam --lr 5e-3 --adam-betas 0.9,0.98 --lr-scheduler decay_on_rise
+  --batch-size 32 --clip-norm 5
 
 sizes:
   tiny: >

@@ -102,13 +102,14 @@ class SimulTranslationTask(TranslationTask):
             source, target = (int(s.sum()) - len(s) for s in (data.src_sizes, data.tgt_sizes))
             self.card.length_ratio = target / source
 
-    @exit_on_input_error()
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> Any:
-        self.card.backbone = cfg._name
-        baselines.describe(self.card, cfg)
-        if not from_checkpoint:
-            self._take_training_k(cfg._name)
-        return super().build_model(cfg, from_checkpoint)
+        # No decorator: fairseq passes from_checkpoint only if it sees it in the signature.
+        with exit_on_input_error():
+            self.card.backbone = cfg._name
+            baselines.describe(self.card, cfg)
+            if not from_checkpoint:
+                self._take_training_k(cfg._name)
+            return super().build_model(cfg, from_checkpoint)
 
     def _take_training_k(self, arch: str) -> None:
         if arch == "lstm_waitk" and self.cfg.waitk is None:

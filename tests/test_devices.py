@@ -1,0 +1,130 @@
+"""Devices and precisions. Each GPU test also runs on the CPU, as its rehearsal."""
+
+import math
+import warnings
+
+import pytest
+import torch
+
+import simulwait
+from conftest import MODELS
+from helpers import (
+    DEVICES,
+    TRAINING,
+    logged,
+    padded,
+    random_lstm,
+    random_sentences,
+    random_translator,
+    read_jsonl,
+    refusal,
+    run,
+    simuleval,
+    streamed,
+    training_arguments,
+)
+from simulwait.data.text import read_lines
+from simulwait.decoding.step import Cursor, LengthLimit, step
+from simulwait.kernels.training import TrainingKernels
+from simulwait.losses.rollout import forced_logits, wait_token_rollout
+from simulwait.policies.wait_token import WaitToken
+from simulwait.policies.waitk import WaitK
+
+
+@pytest.mark.parametrize("policy", [WaitK(2), WaitK(2, 1.5), WaitToken()])
+def test_a_decoding_step_stays_on_its_device_and_never_asks_it_for_a_value(policy):
+    """A meta tensor has no values, and mixes with no tensor of the CPU."""
+    backbone = random_lstm().to("meta").requires_grad_(False).for_decoding()
+    source = padded(random_sentences(0, 5)).to("meta")
+    memory, _ = backbone.encode(source, None)
+    move, _ = step(
+        backbone, policy, Cursor.start(backbone, memory), memory, source[:, 0], LengthLimit()
+    )
+    assert all(part.is_meta for part in move)
+
+
+def test_training_stays_on_its_device_and_asks_for_a_value_only_after_reading():
+    model, source = random_lstm().to("meta").train(), padded(random_sentences(0, 5)).to("meta")
+    forced_logits(
+        model, TrainingKernels(model.output.weight), WaitK(2), source, source
+    ).sum().backward()
+    assert all(parameter.grad.is_meta for parameter in model.parameters())
+
+    kernels, steps = TrainingKernels(model.output.weight), []
+    kernels.tanh = lambda x: steps.append(x) or x.tanh()  # called once a step
+    with pytest.raises(NotImplementedError, match="meta"):
+        wait_token_rollout(model, kernels, source, source)
+    assert len(steps) == source.size(1) - 1
+
+
+@pytest.mark.gpu
+def test_the_roll_out_waits_for_the_gpu_as_often_for_long_sentences_as_for_short():
+    model = random_lstm().cuda().train()
+
+    def waits(length):
+        source = torch.full((4, length), 5, device="cuda")
+        torch.cuda.set_sync_debug_mode("warn")
+        try:
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always")
+                wait_token_rollout(model, TrainingKernels(model.output.weight), source, source)
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+        return sum("synchroniz" in str(warning.message) for warning in caught)
+
+    assert 0 < waits(40) <= waits(5) < 5
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("system", ["full", "waitk", "ctc_wait"])
+def test_batched_and_streamed_equal_the_cpus(device, system):
+    sentences = ["a b c d e f a", "", "f", "c c d ? e"]
+    expected = random_translator(system).translate(sentences)
+    translator = random_translator(system, device=device)
+    assert translator.translate(sentences) == expected
+    assert [streamed(translator, sentence)[2] for sentence in sentences] == expected
+
+
+@pytest.mark.parametrize(
+    ("device", "system", "precision"),
+    [
+        ("cpu", "ctc_wait", "--fp16 --fp16-init-scale 4 --fp16-no-flatten-grads"),
+        ("cpu", "ctc_wait", "--amp --mixed-bf16"),
+        *(
+            pytest.param("cuda", system, precision, marks=pytest.mark.gpu)
+            for system in ("waitk", "ctc_wait", "fairseq_mma_il")
+            for precision in ("--fp16 --fp16-init-scale 4", "--amp", "--mixed-bf16")
+        ),
+    ],
+)
+def test_training_in_16_bits_learns_and_its_checkpoint_translates(
+    toy, tmp_path, device, system, precision
+):
+    place = "--cpu" if device == "cpu" else "--distributed-world-size 1"
+    flags = (
+        TRAINING,
+        MODELS[system],
+        "--optimizer fused_adam --max-epoch 1 --log-interval 10",
+        precision,
+        place,
+    )
+    output = run("fairseq-train", *training_arguments(toy / "data", tmp_path, *flags)).stdout
+    losses = [float(line["loss"]) for line in logged(output, "train_inner")]
+    assert all(map(math.isfinite, losses)) and losses[-1] < 0.8 * losses[0]
+    translator = simulwait.load(tmp_path / "checkpoint_best.pt", device=device)
+    assert any(trace.text for trace in translator.translate(read_lines(toy / "test.en")))
+
+
+@pytest.mark.gpu
+def test_the_agent_on_a_gpu_writes_what_the_cpu_does(trained, toy, tmp_path):
+    simuleval(trained("ctc_wait"), toy / "test.en", toy / "test.ja", tmp_path, "--device cuda")
+    traces = simulwait.load(trained("ctc_wait")).translate(read_lines(toy / "test.en"))
+    found = [
+        (entry["prediction"], entry["delays"]) for entry in read_jsonl(tmp_path / "instances.log")
+    ]
+    assert found == [(trace.prediction, trace.delays) for trace in traces]
+
+
+def test_a_device_that_is_not_there_is_refused(toy):
+    message = refusal("translate --model unread --device cuda:99 --input", toy / "test.en")
+    assert "'cuda:99' is not available" in message

@@ -1,0 +1,59 @@
+import json
+import re
+
+from helpers import refusal, simulwait, write_lines
+
+SOURCES = ["a b c d", "</script><b>e f g"]
+REFERENCES = ["w x y z", "p q r s"]
+
+
+def simuleval_folder(folder, predictions, delays):
+    entries = [
+        {
+            "index": n,
+            "source": source,
+            "source_length": len(source.split()),
+            "prediction": said,
+            "delays": delays,
+        }
+        for n, (source, said) in enumerate(zip(SOURCES, predictions, strict=True))
+    ]
+    return write_lines(folder / "instances.log", map(json.dumps, entries)).parent
+
+
+def corpus_flags(folder, sources=SOURCES):
+    return (
+        "--source",
+        write_lines(folder / "en", sources),
+        "--reference",
+        write_lines(folder / "ja", REFERENCES),
+    )
+
+
+def test_simuleval_folders_are_compared_and_their_text_stays_text(tmp_path):
+    first = simuleval_folder(tmp_path / "<i>mine|$x$", REFERENCES, [1, 2, 3, 3])
+    second = simuleval_folder(tmp_path / "theirs", ["w x y y", "p q r s"], [3, 3, 3, 3])
+    simulwait("report", first, second, *corpus_flags(tmp_path), "--out", tmp_path / "out")
+    results = json.loads((tmp_path / "out/results.json").read_text("utf-8"))
+    assert [row["name"] for row in results["rows"]] == [first.name, "theirs"]
+    assert results["rows"][0]["bleu"] == 100 and results["comparisons"][0]["bleu"] < 0
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert (
+        "<i>mine" not in page
+        and "<b>" not in page
+        and not re.search(r'(src|href)="(?!data:)', page)
+    )
+    assert r"\<i\>mine\|" in (tmp_path / "out/report.md").read_text("utf-8")
+
+    simulwait("report", tmp_path / "out", *corpus_flags(tmp_path), "--out", tmp_path / "again")
+    assert (
+        json.loads((tmp_path / "again/results.json").read_text("utf-8"))["rows"] == results["rows"]
+    )
+
+
+def test_a_folder_of_another_test_set_is_refused(tmp_path):
+    folder = simuleval_folder(tmp_path / "mine", REFERENCES, [1, 2, 3, 3])
+    flags = corpus_flags(tmp_path, SOURCES[::-1])
+    assert "sentence 1 is not that of the test set" in refusal(
+        "report", folder, *flags, "--out", tmp_path / "out"
+    )
