@@ -7,7 +7,7 @@ import torch
 
 from helpers import DEVICES, padded, random_lstm, random_sentences
 from simulwait.backbones.lstm import DecodingLstm
-from simulwait.kernels import Kernels, argmax
+from simulwait.kernels import Kernels, argmax, products
 from simulwait.kernels.training import TrainingKernels
 from simulwait.losses.ctc_wait import ctc_wait_terms
 from simulwait.losses.rollout import forced_logits, wait_token_rollout
@@ -20,6 +20,12 @@ from simulwait.symbols import PAD
 def no_tf32():
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         yield
+
+
+@pytest.fixture(params=["MKL", "oneDNN"])
+def library(request, monkeypatch):
+    """Both are tested, whichever suits this CPU."""
+    monkeypatch.setattr(products, "is_amd_with_avx512", lambda: request.param == "oneDNN")
 
 
 def loss_and_gradient(model, tuned, system, autocast=None):
@@ -39,6 +45,7 @@ def loss_and_gradient(model, tuned, system, autocast=None):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("system", ["waitk", "ctc_wait"])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float64, 1e-9), (torch.float32, 2e-3)])
+@pytest.mark.usefixtures("library")
 def test_tuned_training_gives_the_plain_loss_and_gradients(device, system, dtype, tolerance):
     model = random_lstm(dtype=dtype).to(device).train()
     tuned, plain = (loss_and_gradient(model, tuned, system) for tuned in (True, False))
@@ -63,6 +70,7 @@ def test_mixed_precision_stays_near_fp32(device, system, dtype):
 
 @pytest.mark.parametrize("rows", [1, 9])
 @pytest.mark.parametrize(("weights", "tolerance"), [("fp32", 1e-5), ("bf16", 0.03), ("int8", 0.05)])
+@pytest.mark.usefixtures("library")
 def test_tuned_decoding_gives_the_plain_scores(rows, weights, tolerance):
     model = random_lstm(width=24).requires_grad_(False)
     for parameter in model.parameters():
@@ -78,6 +86,14 @@ def test_tuned_decoding_gives_the_plain_scores(rows, weights, tolerance):
 
     tuned, plain = scores(model.for_decoding(weights)), scores(DecodingLstm(model, Kernels()))
     assert (tuned - plain).norm() < tolerance * plain.norm()
+
+
+def test_an_int8_product_of_a_row_does_not_depend_on_the_others():
+    torch.manual_seed(0)
+    product, x = products.int8(torch.randn(7, 40), torch.randn(7)), torch.randn(3, 40)
+    x[1] *= 100
+    x[2] = 0
+    assert torch.equal(product(x), torch.cat([product(row) for row in x.split(1)]))
 
 
 @pytest.mark.parametrize("p", [0.1, 0.3, 0.9])

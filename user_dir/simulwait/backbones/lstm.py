@@ -76,7 +76,7 @@ class Lstm(nn.Module):
         return self.bridge(x)
 
     def for_decoding(self, weights: str = "fp32") -> "DecodingLstm":
-        return DecodingLstm(self, InferenceKernels(self.output.weight.device, weights))
+        return DecodingLstm(self, InferenceKernels(weights))
 
 
 def _layer_inputs(first: int, width: int, layers: int) -> list[int]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from simulwait.checkpoint import build_model, read_checkpoint
 from simulwait.files import write_json
-from simulwait.hardware import describe_hardware
+from simulwait.kernels.hardware import describe_hardware
 from simulwait.scoring.instances import read_log
 
 FACTS_FORMAT = 1

@@ -1,18 +1,34 @@
-"""Names the machine that a figure was measured on."""
+"""What this machine is, and what it can do."""
 
 import platform
 import re
+from functools import cache
 from pathlib import Path
 
 import torch
 
-from simulwait.kernels.products import has_bf16
+
+@cache
+def has_bf16(device: torch.device) -> bool:
+    """Whether the hardware multiplies bf16 itself. Emulation is slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+@cache
+def is_amd_with_avx512() -> bool:
+    return "AMD" in _cpu_name() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def describe_hardware(device: str) -> str:
     if device.startswith("cuda") and torch.cuda.is_available():
         return torch.cuda.get_device_name(device)
+    bf16 = "with" if has_bf16(torch.device("cpu")) else "no"
+    return f"{_cpu_name()}, {torch.backends.cpu.get_cpu_capability()}, {bf16} bf16"
+
+
+def _cpu_name() -> str:
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.+)", info.read_text() if info.exists() else "")
-    name = named[1] if named else platform.processor() or platform.machine()
-    return f"{name}, {'with' if has_bf16(torch.device('cpu')) else 'no'} bf16"
+    return named[1] if named else platform.processor() or platform.machine()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import torch
 from torch import Tensor
 
 from simulwait.errors import InputError
@@ -14,11 +13,9 @@ WEIGHT_TYPES = ("fp32", "bf16", "int8")
 class InferenceKernels(Kernels):
     """Only the matrices take the type ``weights``. States and sums stay in fp32."""
 
-    def __init__(self, device: torch.device, weights: str) -> None:
+    def __init__(self, weights: str) -> None:
         if weights not in WEIGHT_TYPES:
             raise InputError(f"weights must be one of {', '.join(WEIGHT_TYPES)}, not {weights!r}")
-        if weights == "int8" and device.type != "cpu":
-            raise InputError("int8 weights run on the CPU only; use bf16 on a GPU")
         self.weights = weights
 
     def linear(self, weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
@@ -28,7 +25,7 @@ class InferenceKernels(Kernels):
         if self.weights == "bf16":
             product = products.packed(weight.bfloat16(), None if bias is None else bias.bfloat16())
             return lambda x: product(x.bfloat16()).float()
-        return products.packed(weight, bias)
+        return products.packed(weight, bias, lasting=True)
 
     def cell(self, gates: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
         if gates.is_cuda:

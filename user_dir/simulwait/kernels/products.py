@@ -1,45 +1,51 @@
-"""Products with a matrix that is used many times, and so is worth rearranging once.
+"""Products with a matrix that is used many times, by the quickest routine for the hardware.
 
-On a CPU these go to oneDNN, by the operators that ``torch.compile`` emits. torch's default for
-fp32 is MKL, which rearranges the matrix at every call and leaves AVX-512 unused on AMD.
+torch's default for fp32 on a CPU is MKL, which leaves AVX-512 unused on AMD. There, and for bf16,
+they go to oneDNN, by the operators that ``torch.compile`` emits.
 """
 
+import warnings
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from simulwait.errors import InputError
+from simulwait.kernels.hardware import has_bf16, is_amd_with_avx512
+
 Product = Callable[[Tensor], Tensor]
 
 _TYPICAL_ROWS = 64
-
-
-@cache
-def has_bf16(device: torch.device) -> bool:
-    """Whether the hardware multiplies bf16 itself. Emulation is slower than fp32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+# Without VNNI, two products of 8-bit numbers are summed in 16 bits, so one factor gets only 7.
+_LARGEST_WEIGHT, _LARGEST_INPUT = 63, 127
 
 
 def _suits_onednn(x: Tensor) -> bool:
-    if not (x.is_cpu and torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported()):
+    if not (x.is_cpu and torch.backends.mkldnn.is_available()):
         return False
-    return x.dtype == torch.float32 or (x.dtype == torch.bfloat16 and has_bf16(x.device))
+    if x.dtype == torch.bfloat16:
+        return has_bf16(x.device)
+    return x.dtype == torch.float32 and is_amd_with_avx512()
 
 
 def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
 
-def packed(weight: Tensor, bias: Tensor | None = None) -> Product:
-    """``x -> x @ weight.T + bias``, without gradients."""
-    if not _suits_onednn(weight):
-        return partial(functional.linear, weight=weight, bias=bias)
-    weight = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
-    return partial(_onednn, weight=weight, bias=bias)
+def packed(weight: Tensor, bias: Tensor | None = None, lasting: bool = False) -> Product:
+    """``x -> x @ weight.T + bias``, without gradients.
+
+    A ``lasting`` matrix outlives the batch, and is worth transposing: MKL then multiplies it by a
+    single row twice as fast.
+    """
+    if _suits_onednn(weight):
+        weight = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
+        return partial(_onednn, weight=weight, bias=bias)
+    if lasting and weight.is_cpu and weight.dtype == torch.float32:
+        weight = weight.t().contiguous().t()
+    return partial(functional.linear, weight=weight, bias=bias)
 
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:
@@ -50,19 +56,25 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
 
 
 def int8(weight: Tensor, bias: Tensor | None = None) -> Product:
-    """``packed`` with 8-bit factors. Each row of either has its own scale, so that a sentence's
-    result does not depend on its batch."""
-    integers, scales = _quantise(weight)
-    integers, scales = integers.t(), scales.t()
+    """``packed`` with 8-bit factors, by FBGEMM. Each row of either has its own scale, so that a
+    sentence's result does not depend on its batch."""
+    if not weight.is_cpu or torch.backends.quantized.engine not in ("x86", "fbgemm"):
+        raise InputError("int8 weights run on x86 CPUs only; use bf16 on a GPU")
+    scales = _largest(weight).flatten() / _LARGEST_WEIGHT
+    with warnings.catch_warnings():
+        # torch has deprecated quantised tensors, but FBGEMM's operators take nothing else.
+        warnings.simplefilter("ignore")
+        integers = torch.quantize_per_channel(weight, scales, scales.long() * 0, 0, torch.qint8)
+    prepared = torch.ops.quantized.linear_prepack(integers, None)
+    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
 
     def product(x: Tensor) -> Tensor:
-        x, scale = _quantise(x)
-        y = torch._int_mm(x, integers) * scales
+        scale = _largest(x)
+        y = multiply(x / scale, 1 / _LARGEST_INPUT, _LARGEST_INPUT + 1, prepared)
         return y.mul_(scale) if bias is None else torch.addcmul(bias, y, scale)
 
     return product
 
 
-def _quantise(rows: Tensor) -> tuple[Tensor, Tensor]:
-    scales = rows.abs().amax(dim=1, keepdim=True).clamp_(min=1e-20).div_(127)
-    return (rows / scales).round_().to(torch.int8), scales
+def _largest(rows: Tensor) -> Tensor:
+    return rows.abs().amax(dim=1, keepdim=True).clamp_(min=1e-20)

@@ -16,7 +16,7 @@ from simulwait.card import Card
 from simulwait.checkpoint import CARD_KEY
 from simulwait.errors import InputError, exit_on_input_error
 from simulwait.kernels.allocator import keep_freed_memory
-from simulwait.kernels.products import has_bf16
+from simulwait.kernels.hardware import has_bf16
 from simulwait.plugin import baselines, scheduler
 from simulwait.plugin.data_folder import as_dictionary, read_card
 from simulwait.plugin.generator import PieceCodec, SimultaneousGenerator

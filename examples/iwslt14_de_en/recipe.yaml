@@ -1,0 +1,40 @@
+title: IWSLT 2014, German to English
+note: >
+  TED talks, tokenised and lower-cased by fairseq's prepare-iwslt14.sh. This recipe needs a GPU,
+  and has not been run in full.
+
+# --data-dir is the script's iwslt14.tokenized.de-en. Its tmp/ has the text before BPE, which is
+# what a live system reads and what latency is counted in.
+corpus: {source: de, target: en, train: tmp/train, valid: tmp/valid, test: tmp/test}
+
+prepare: --vocab-size 8000 --max-length 175
+tokenize: none
+
+train: --optimizer fused_adam --adam-betas 0.9,0.98 --max-tokens 4096 --mixed-bf16 --max-epoch 30
+
+sizes:
+  paper: --lr 1e-3 --lr-scheduler decay_on_rise --clip-norm 5
+  iwslt: >
+    --arch transformer_monotonic_iwslt_de_en --share-decoder-input-output-embed
+    --criterion latency_augmented_label_smoothed_cross_entropy --label-smoothing 0.1
+    --dropout 0.3 --weight-decay 1e-4 --lr 5e-4 --lr-scheduler inverse_sqrt --warmup-updates 4000
+
+models:
+  full:
+    size: paper
+    train: --arch lstm_uni
+    decode: {beam5: --beam 5}
+  wait3: {size: paper, train: --arch lstm_waitk --waitk 3}
+  wait7: {size: paper, train: --arch lstm_waitk --waitk 7}
+  ctc-0.01: {size: paper, train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01}
+  ctc-0.05: {size: paper, train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05}
+  fairseq-wait3: {size: iwslt, train: --simul-type waitk --waitk-lagging 3}
+  fairseq-wait7: {size: iwslt, train: --simul-type waitk --waitk-lagging 7}
+  mma-h-0.1: {size: iwslt, train: --simul-type hard_aligned --latency-avg-weight 0.1}
+  mma-h-0.3: {size: iwslt, train: --simul-type hard_aligned --latency-avg-weight 0.3}
+  mma-il-0.1: {size: iwslt, train: --simul-type infinite_lookback --latency-avg-weight 0.1}
+  mma-il-0.3: {size: iwslt, train: --simul-type infinite_lookback --latency-avg-weight 0.3}
+
+compare:
+  - [ctc-0.05, wait3]
+  - [ctc-0.05, mma-il-0.3]

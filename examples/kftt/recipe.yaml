@@ -1,0 +1,39 @@
+title: KFTT, English to Japanese
+note: >
+  The Kyoto Free Translation Task (Graham Neubig, 2011), from NICT's Japanese-English Bilingual
+  Corpus of Wikipedia's Kyoto Articles (CC BY-SA 3.0). The models are small and briefly trained,
+  and the recipe is sized for a selection of 100,000 pairs of 10 to 50 English words, so its scores
+  are not comparable with published ones.
+
+# --data-dir may hold a selection (train.en, dev.en, …) or the unpacked release.
+corpus:
+  source: en
+  target: ja
+  train: [train, kftt-data-1.0/data/orig/kyoto-train]
+  valid: [dev, kftt-data-1.0/data/orig/kyoto-dev]
+  test: [test, kftt-data-1.0/data/orig/kyoto-test]
+  download:
+    # This checksum is second-hand, and has not been checked against the file.
+    https://www.phontron.com/kftt/download/kftt-data-1.0.tar.gz:
+      fcfcaa670d6d59aa691b0e909c0d7c393852dd2fb1d6310fda9b3282dc6d1638
+
+prepare: --vocab-size 8000
+tokenize: ja-mecab
+
+train: --optimizer fused_adam --batch-size 64 --clip-norm 5 --mixed-bf16
+
+sizes:
+  # A number of updates, so that the time does not depend on the size of the corpus.
+  small: >
+    --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
+    --dropout 0.1 --lr 3e-3 --adam-betas 0.9,0.98 --skip-invalid-size-inputs-valid-test
+    --lr-scheduler polynomial_decay --total-num-update 5000 --max-update 5000 --max-epoch 4
+
+models:
+  full: {size: small, train: --arch lstm_uni}
+  wait7: {size: small, train: --arch lstm_waitk --waitk 7}
+  ctc-0.05: {size: small, train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05}
+
+compare:
+  - [ctc-0.05, wait7]
+  - [ctc-0.05, full]

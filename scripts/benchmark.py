@@ -1,0 +1,48 @@
+#!/usr/bin/env python
+"""Times simulwait and its peers in one go, at the paper's size. See docs/performance.md."""
+
+import argparse
+import os
+from pathlib import Path
+
+PARTS = ("training", "epoch", "decoding", "scaling")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--data-dir", type=Path, required=True, help="holds {train,dev,test}.{en,ja}")
+    add("--out", type=Path, default=Path("runs/benchmark"), help="for data and checkpoints")
+    add("--model", type=Path, help="an lstm_waitk to decode with (default: that of `epoch`)")
+    add("--device", default="cpu", choices=("cpu", "cuda"), help="default: cpu")
+    add("--threads", type=int, default=1, help="CPU threads (default: 1)")
+    add("--rounds", type=int, default=20, help="timed updates of each model (default: 20)")
+    add("--size", default="", help="size flags for fairseq-train (default: the paper's size)")
+    add("--only", nargs="+", choices=PARTS, default=PARTS, help="default: all parts")
+    args = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = str(args.threads)  # before torch is imported
+    os.environ["PYTHONWARNINGS"] = "ignore"  # those of fairseq's imports would break up the table
+
+    from benchmarks import decoding, scaling, training
+    from benchmarks.harness import Setup
+
+    from simulwait.errors import exit_on_input_error
+    from simulwait.kernels.hardware import describe_hardware
+
+    with exit_on_input_error():
+        setup = Setup(args.data_dir, args.out, args.device, args.rounds, args.size.split())
+        print(f"{describe_hardware(args.device)}; CPU threads: {args.threads}\n")
+        print("| Work | Ours | Peer | Ratio |\n| --- | --- | --- | --- |", flush=True)
+        parts = {
+            "training": lambda: training.speeds(setup),
+            "epoch": lambda: training.losses(setup),
+            "decoding": lambda: decoding.rows(setup, args.model or training.one_epoch(setup)),
+            "scaling": lambda: scaling.rows(setup, args.model or training.one_epoch(setup)),
+        }
+        for name in args.only:
+            for row in parts[name]():
+                print(f"| {' | '.join(row)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
