@@ -88,12 +88,18 @@ def test_tuned_decoding_gives_the_plain_scores(rows, weights, tolerance):
     assert (tuned - plain).norm() < tolerance * plain.norm()
 
 
-def test_an_int8_product_of_a_row_does_not_depend_on_the_others():
-    torch.manual_seed(0)
-    product, x = products.int8(torch.randn(7, 40), torch.randn(7)), torch.randn(3, 40)
-    x[1] *= 100
-    x[2] = 0
-    assert torch.equal(product(x), torch.cat([product(row) for row in x.split(1)]))
+def test_sentences_that_begin_alike_are_encoded_as_nn_lstm_encodes_them():
+    model = random_lstm().requires_grad_(False)
+    source = padded([[4, 5, 6, 2], [4, 5, 2], [7, 5, 6, 8, 2], [4, 5, 6, 2], [2], [4, 6, 6, 2]])
+    tuned, real = model.for_decoding().encode(source, None)[0], source != PAD
+    torch.testing.assert_close(tuned[real], model.encode(source, Kernels())[real])
+
+
+def test_a_vocabulary_too_large_for_a_table_gives_the_same_memory(monkeypatch):
+    model, source = random_lstm().requires_grad_(False), padded(random_sentences(3, 9))
+    with_table = model.for_decoding().encode(source, None)
+    monkeypatch.setattr("simulwait.kernels.inference._LARGEST_TABLE", 0)
+    torch.testing.assert_close(model.for_decoding().encode(source, None), with_table)
 
 
 @pytest.mark.parametrize("p", [0.1, 0.3, 0.9])

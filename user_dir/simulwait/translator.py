@@ -18,7 +18,7 @@ from simulwait.errors import InputError
 from simulwait.policies.waitk import FULL_SENTENCE
 from simulwait.symbols import EOS, PAD
 
-_BATCH_POSITIONS = {"cpu": 2_000, "other": 32_000}
+_BATCH_POSITIONS = {"cpu": 16_000, "other": 32_000}
 
 
 class Translator:

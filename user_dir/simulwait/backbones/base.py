@@ -20,11 +20,13 @@ class Backbone(Protocol):
         """Read ``tokens`` [B, S] after those in ``state``; return their memory [B, S, D]."""
 
     def start(self, memory: Tensor) -> State:
-        """The decoder's state before its first step. Only the batch size and device count."""
+        """The state before the first step, which is fed ``</s>``. ``memory`` is not read."""
 
     def score(self, previous: Tensor, state: State, memory: Tensor, visible: Tensor) -> Scores:
         """Score the token after ``previous`` [B], seeing ``visible`` [B] source positions."""
 
 
 def select(state: State, rows: Tensor | slice) -> State:
-    return tuple(part[rows] for part in state)
+    if isinstance(rows, slice):
+        return tuple(part[rows] for part in state)
+    return tuple(part.index_select(0, rows) for part in state)  # much quicker than part[rows]

@@ -3,15 +3,16 @@
 Shapes: B sentences, S source positions, H the decoder's width, V target types.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
-from simulwait.backbones.base import Scores, State
-from simulwait.kernels import Kernels
+from simulwait.backbones.base import Scores, State, select
+from simulwait.kernels import Kernels, every_prefix, joined_gates
 from simulwait.kernels.inference import InferenceKernels
+from simulwait.symbols import EOS
 
 Attention = Callable[[Tensor, Tensor], Tensor]
 
@@ -83,6 +84,27 @@ def _layer_inputs(first: int, width: int, layers: int) -> list[int]:
     return [first] + [width] * (layers - 1)
 
 
+class _Layers:
+    """A stack of LSTM layers over embedded tokens, a position at a time."""
+
+    def __init__(
+        self, kernels: Kernels, table: Tensor, gates: Sequence[tuple[Tensor, ...]], dropout: float
+    ) -> None:
+        (weight, bias), *upper = gates
+        self._kernels, self._dropout = kernels, dropout
+        self._first = kernels.embedded_linear(table, weight, bias, dropout)
+        self._upper = [kernels.linear(*layer) for layer in upper]
+
+    def step(self, tokens: Tensor, state: State, *fed: Tensor) -> State:
+        """(h, c, h, c, ...) before and after. ``fed`` is further input to the first layer."""
+        kernels = self._kernels
+        after: State = kernels.cell(self._first(tokens, *fed, state[0]), state[1])
+        for gates, h, c in zip(self._upper, state[2::2], state[3::2], strict=True):
+            below = kernels.dropout(after[-2], self._dropout)
+            after += kernels.cell(gates(torch.cat([below, h], dim=1)), c)
+        return after
+
+
 class LstmDecoder:
     """The one definition of a decoder step, for training and for both decoders.
 
@@ -93,8 +115,8 @@ class LstmDecoder:
         self.size = model.size
         self.kernels = kernels
         self.dropout = model.dropout
-        self.embed = kernels.lookup(model.target_embedding.weight)
-        self.gates = [kernels.linear(*layer.parameters()) for layer in model.gates]
+        gates = [tuple(layer.parameters()) for layer in model.gates]
+        self.layers = _Layers(kernels, model.target_embedding.weight, gates, self.dropout)
         self.combine = kernels.linear(model.combine.weight)
         self.output = kernels.linear(model.output.weight, model.output.bias)
 
@@ -106,14 +128,10 @@ class LstmDecoder:
 
     def step(self, previous: Tensor, state: State, attend: Attention, unread: Tensor) -> State:
         """Advance by one token. The new state's first tensor is what ``output`` scores."""
-        kernels = self.kernels
-        inputs = [kernels.dropout(self.embed(previous), self.dropout), state[0]]
-        layers: list[Tensor] = []
-        for gates, h, c in zip(self.gates, state[1::2], state[2::2], strict=True):
-            if layers:
-                inputs = [kernels.dropout(layers[-2], self.dropout)]
-            layers += kernels.cell(gates(torch.cat([*inputs, h], dim=1)), c)  # eq. 8
-        top = layers[-2]  # [B, H]
+        return self._feed(self.layers.step(previous, state[1:], state[0]), attend, unread)  # eq. 8
+
+    def _feed(self, layers: State, attend: Attention, unread: Tensor) -> State:
+        kernels, top = self.kernels, layers[-2]  # [B, H]
         context = attend(top, unread)  # eq. 9-10
         feed = kernels.tanh(self.combine(torch.cat([context, top], dim=1)))  # eq. 7
         return kernels.dropout(feed, self.dropout), *layers
@@ -129,22 +147,36 @@ class DecodingLstm(LstmDecoder):
 
     def __init__(self, model: Lstm, kernels: Kernels) -> None:
         super().__init__(model, kernels)
-        self.embed_source = kernels.lookup(model.source_embedding.weight)
+        gates = [joined_gates(layer) for layer in model.encoder]
+        self.encoder = _Layers(kernels, model.source_embedding.weight, gates, 0.0)
         self.bridge = model.bridge
-        self.encoder_gates = [kernels.joined_gates(layer) for layer in model.encoder]
+        if isinstance(self.bridge, nn.Linear):  # then the context is too large for int8's scale
+            self.combine = Kernels().linear(model.combine.weight)
+        self.zero = model.output.bias.new_zeros(self.size.encoder_hidden_size)
+        # Every sentence's first step is fed </s> and zeros, so the layers take it only once.
+        feed, *state = super().start(self.zero.unsqueeze(0))
+        self.first = self.layers.step(torch.tensor([EOS], device=feed.device), tuple(state), feed)
+
+    def start(self, memory: Tensor) -> State:
+        return ()
 
     def encode(self, tokens: Tensor, state: State | None) -> tuple[Tensor, State]:
-        x = self.embed_source(tokens)
+        positions = every_prefix(tokens) if state else self.kernels.distinct_prefixes(tokens)
         if state is None:
-            zero = x.new_zeros(len(x), self.size.encoder_hidden_size)
+            zero = self.zero.expand(len(tokens), -1)
             state = (zero,) * 2 * self.size.encoder_layers
-        after: list[Tensor] = []
-        for gates, h, c in zip(self.encoder_gates, state[0::2], state[1::2], strict=True):
-            x, h, c = self.kernels.recur(gates, x, h, c)
-            after += h, c
-        return self.bridge(x), tuple(after)
+        memory: list[Tensor] = []
+        for last, parent, of_row in positions:
+            state = self.encoder.step(last, select(state, parent))
+            memory += select((state[-2],), of_row)
+        return self.bridge(torch.stack(memory, dim=1)), select(state, of_row)
 
     def score(self, previous: Tensor, state: State, memory: Tensor, visible: Tensor) -> Scores:
-        attend = self.kernels.attention(memory)
-        state = self.step(previous, state, attend, unread_mask(memory, visible))
+        attend, unread = self.kernels.attention(memory), unread_mask(memory, visible)
+        if state:
+            state = self.step(previous, state, attend, unread)
+        else:
+            state = self._feed(
+                tuple(part.expand(len(memory), -1) for part in self.first), attend, unread
+            )
         return Scores(self.output(state[0]).float(), state)  # eq. 6

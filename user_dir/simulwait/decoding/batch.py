@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from simulwait.backbones.base import Backbone
+from simulwait.backbones.base import Backbone, select
 from simulwait.decoding.path import ReadWritePath
 from simulwait.decoding.step import Cursor, LengthLimit, step
 from simulwait.policies.base import Policy
@@ -38,7 +38,7 @@ def decode_batch(
             done |= move.write & (move.token == EOS)
         if done.any():
             live = (~done).nonzero().squeeze(1)
-            rows, done, positions, memory = rows[live], done[live], positions[live], memory[live]
+            rows, done, positions, memory = select((rows, done, positions, memory), live)
             cursor = cursor.select(live)
     scores = torch.cat(log_probs).flatten().tolist() if with_log_probs else None
     for i, (row, token, write, visible) in enumerate(torch.cat(moves).tolist()):

@@ -6,10 +6,19 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+
+class Prefixes(NamedTuple):
+    """N source prefixes that end at one position."""
+
+    last: Tensor  # [N], the token
+    parent: Tensor | slice  # [N], among those of the position before
+    of_row: Tensor | slice  # [B]
 
 
 class Kernels:
@@ -33,26 +42,34 @@ class Kernels:
         """One ``nn.LSTM`` layer over a whole batch [B, S, E]."""
         return layer(x)[0]
 
-    def joined_gates(self, layer: nn.Module) -> Callable[[Tensor], Tensor]:
-        """An ``nn.LSTM`` layer's two products as one, over [input; last output]."""
-        w_input, w_hidden, b_input, b_hidden = layer.parameters()
-        return self.linear(torch.cat([w_input, w_hidden], dim=1), b_input + b_hidden)
+    def embedded_linear(
+        self, table: Tensor, weight: Tensor, bias: Tensor, dropout: float = 0.0
+    ) -> Callable[..., Tensor]:
+        """(tokens, *others) -> ``linear`` over [the tokens' embeddings; others]."""
+        lookup, linear = self.lookup(table), self.linear(weight, bias)
+        return lambda tokens, *others: linear(
+            torch.cat([self.dropout(lookup(tokens), dropout), *others], dim=1)
+        )
 
-    def recur(
-        self, gates: Callable[[Tensor], Tensor], x: Tensor, h: Tensor, c: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """``sequence`` a position at a time, from a given state; also returns the last state."""
-        outputs = []
-        for position in x.unbind(dim=1):
-            h, c = self.cell(gates(torch.cat([position, h], dim=1)), c)
-            outputs.append(h)
-        return torch.stack(outputs, dim=1), h, c
+    def distinct_prefixes(self, tokens: Tensor) -> list[Prefixes]:
+        """What an encoder has to compute at each position of whole sources [B, S]."""
+        return every_prefix(tokens)
 
     def tanh(self, x: Tensor) -> Tensor:
         return x.tanh()
 
     def dropout(self, x: Tensor, p: float) -> Tensor:
         return functional.dropout(x, p) if p else x
+
+
+def every_prefix(tokens: Tensor) -> list[Prefixes]:
+    return [Prefixes(column, slice(None), slice(None)) for column in tokens.unbind(dim=1)]
+
+
+def joined_gates(layer: nn.Module) -> tuple[Tensor, Tensor]:
+    """An ``nn.LSTM`` layer's two products as one weight and bias, over [input; last output]."""
+    w_input, w_hidden, b_input, b_hidden = layer.parameters()
+    return torch.cat([w_input, w_hidden], dim=1), b_input + b_hidden
 
 
 def attend(memory: Tensor, query: Tensor, unread: Tensor) -> tuple[Tensor, Tensor]:

@@ -19,24 +19,24 @@ def tanh(x: Tensor) -> Tensor:
     return (x + x).sigmoid_().mul_(2).sub_(1)
 
 
-def forward(gates: Tensor, c: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """The new h and c, then what the backward pass needs: the squashed gates, and tanh(c)."""
-    squashed = gates.to(torch.promote_types(gates.dtype, torch.float32), copy=True)
-    i, f, g, o = squashed.chunk(4, dim=1)
+def forward_(gates: Tensor, c: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The new h, c and tanh(c). The gates are squashed in place."""
+    i, f, g, o = gates.chunk(4, dim=1)
     g.mul_(2)
-    squashed.sigmoid_()
+    gates.sigmoid_()
     g.mul_(2).sub_(1)
     c = (f * c).addcmul_(i, g)
     tanh_c = tanh(c)
-    return (o * tanh_c).to(gates.dtype), c, squashed, tanh_c
+    return o * tanh_c, c, tanh_c
 
 
 class Cell(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, gates: Tensor, before: Tensor) -> tuple[Tensor, Tensor]:
-        h, c, squashed, tanh_c = forward(gates, before)
+        squashed = gates.to(torch.promote_types(gates.dtype, torch.float32), copy=True)
+        h, c, tanh_c = forward_(squashed, before)
         ctx.save_for_backward(squashed, tanh_c, before)
-        return h, c
+        return h.to(gates.dtype), c
 
     @staticmethod
     def backward(ctx: Any, grad_h: Tensor, grad_c: Tensor) -> tuple[Tensor, Tensor]:

@@ -2,16 +2,23 @@
 
 from collections.abc import Callable
 
+import torch
 from torch import Tensor
 
 from simulwait.errors import InputError
-from simulwait.kernels import Kernels, cell, products
+from simulwait.kernels import Kernels, Prefixes, cell, products
+from simulwait.symbols import PAD
 
 WEIGHT_TYPES = ("fp32", "bf16", "int8")
+_FEW_ROWS = 4  # up to here the number of operations counts, and the plain ones are fewer
+_LARGEST_TABLE = 2**24  # numbers; the paper's size needs half of that
 
 
 class InferenceKernels(Kernels):
-    """Only the matrices take the type ``weights``. States and sums stay in fp32."""
+    """Only the matrices take the type ``weights``. States and sums stay in fp32.
+
+    There is no dropout.
+    """
 
     def __init__(self, weights: str) -> None:
         if weights not in WEIGHT_TYPES:
@@ -27,8 +34,37 @@ class InferenceKernels(Kernels):
             return lambda x: product(x.bfloat16()).float()
         return products.packed(weight, bias, lasting=True)
 
+    def embedded_linear(
+        self, table: Tensor, weight: Tensor, bias: Tensor, dropout: float = 0.0
+    ) -> Callable[..., Tensor]:
+        """Each type's embedding is multiplied once, here, unless the results would be too many."""
+        table, weight, width = table.detach(), weight.detach(), table.size(1)
+        own = products.packed(weight[:, :width].contiguous(), bias.detach())
+        rest = self.linear(weight[:, width:].contiguous())
+        if len(table) * len(weight) > _LARGEST_TABLE:
+            return lambda tokens, *others: rest(torch.cat(others, 1)).add_(own(table[tokens]))
+        known = own(table)
+        return lambda tokens, *others: rest(torch.cat(others, 1)).add_(
+            known.index_select(0, tokens)
+        )
+
+    def distinct_prefixes(self, tokens: Tensor) -> list[Prefixes]:
+        """Sentences that begin alike share that work, and all padding counts as one prefix."""
+        if len(tokens) == 1 or not tokens.is_cpu:  # a GPU would have to wait for the host
+            return super().distinct_prefixes(tokens)
+        found, of_row, types = [], torch.zeros_like(tokens[:, 0]), int(tokens.max()) + 1
+        for column in tokens.unbind(dim=1):
+            keys, of_row = (of_row * types * (column != PAD) + column).unique(return_inverse=True)
+            found.append(Prefixes(keys % types, keys // types, of_row))
+        return found
+
+    def dropout(self, x: Tensor, p: float) -> Tensor:
+        return x
+
+    def tanh(self, x: Tensor) -> Tensor:
+        return cell.tanh(x) if x.is_cpu and len(x) > _FEW_ROWS else x.tanh()
+
     def cell(self, gates: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
         if gates.is_cuda:
             return cell.cuda_cell(gates, c)
-        # For one sentence the number of operations counts, and the plain cell has fewer.
-        return cell.forward(gates, c)[:2] if len(gates) > 4 else super().cell(gates, c)
+        return cell.forward_(gates, c)[:2] if len(gates) > _FEW_ROWS else super().cell(gates, c)

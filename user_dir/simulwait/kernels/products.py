@@ -56,25 +56,17 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
 
 
 def int8(weight: Tensor, bias: Tensor | None = None) -> Product:
-    """``packed`` with 8-bit factors, by FBGEMM. Each row of either has its own scale, so that a
-    sentence's result does not depend on its batch."""
+    """``packed`` with 8-bit factors, by FBGEMM, for inputs between −1 and 1 as an LSTM's are.
+
+    With that fixed scale, a sentence's result does not depend on its batch.
+    """
     if not weight.is_cpu or torch.backends.quantized.engine not in ("x86", "fbgemm"):
         raise InputError("int8 weights run on x86 CPUs only; use bf16 on a GPU")
-    scales = _largest(weight).flatten() / _LARGEST_WEIGHT
+    scales = weight.abs().amax(dim=1).clamp_(min=1e-20) / _LARGEST_WEIGHT
     with warnings.catch_warnings():
         # torch has deprecated quantised tensors, but FBGEMM's operators take nothing else.
         warnings.simplefilter("ignore")
         integers = torch.quantize_per_channel(weight, scales, scales.long() * 0, 0, torch.qint8)
-    prepared = torch.ops.quantized.linear_prepack(integers, None)
-    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
-
-    def product(x: Tensor) -> Tensor:
-        scale = _largest(x)
-        y = multiply(x / scale, 1 / _LARGEST_INPUT, _LARGEST_INPUT + 1, prepared)
-        return y.mul_(scale) if bias is None else torch.addcmul(bias, y, scale)
-
-    return product
-
-
-def _largest(rows: Tensor) -> Tensor:
-    return rows.abs().amax(dim=1, keepdim=True).clamp_(min=1e-20)
+    prepared = torch.ops.quantized.linear_prepack(integers, bias)
+    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+    return lambda x: multiply(x, 1 / _LARGEST_INPUT, _LARGEST_INPUT + 1, prepared)

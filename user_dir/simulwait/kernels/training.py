@@ -6,7 +6,7 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from simulwait.kernels import Kernels, cell, deferred
+from simulwait.kernels import Kernels, cell, deferred, joined_gates
 
 _RANDOM_BITS = 16
 
@@ -35,8 +35,12 @@ class TrainingKernels(Kernels):
     def sequence(self, layer: nn.Module, x: Tensor) -> Tensor:
         if not x.is_cpu:
             return layer(x)[0]  # cuDNN
-        zero = x.new_zeros(len(x), cast(nn.LSTM, layer).hidden_size, dtype=self.dtype)
-        return self.recur(self.joined_gates(layer), x.to(self.dtype), zero, zero)[0]
+        gates, outputs = self.linear(*joined_gates(layer)), []
+        h = c = x.new_zeros(len(x), cast(nn.LSTM, layer).hidden_size, dtype=self.dtype)
+        for position in x.to(self.dtype).unbind(dim=1):
+            h, c = self.cell(gates(torch.cat([position, h], dim=1)), c)
+            outputs.append(h)
+        return torch.stack(outputs, dim=1)
 
     def tanh(self, x: Tensor) -> Tensor:
         return cell.Tanh.apply(x) if x.is_cpu else x.tanh()

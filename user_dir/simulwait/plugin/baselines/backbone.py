@@ -24,7 +24,7 @@ class _Sentences:
 
     rows: list[_Sentence]
 
-    def __getitem__(self, rows: Tensor) -> "_Sentences":
+    def index_select(self, dim: int, rows: Tensor) -> "_Sentences":
         return _Sentences([self.rows[row] for row in rows.tolist()])
 
 
