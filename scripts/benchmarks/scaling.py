@@ -9,6 +9,7 @@ from benchmarks.harness import Row, Setup, compare, in_new_process, peak_megabyt
 from simulwait.files import write_text
 
 _FACTOR = 10
+_USUAL_SENTENCES = 500
 
 
 def _pair(
@@ -66,10 +67,12 @@ def rows(setup: Setup, model: Path) -> Iterator[Row]:
                 f"Training `{arch}`, 10× {name}", costs[name], costs["usual"], "ms a step"
             )
 
-    sources = setup.lines("test.en")
+    # No sentence comes twice, since the encoder would share that work.
+    unique = list(dict.fromkeys(setup.lines("train.en")))[: _USUAL_SENTENCES * _FACTOR]
+    sources = unique[:_USUAL_SENTENCES]
     for work, many, unit in (
-        ("Translating 10× the sentences", sources * _FACTOR, "s"),
-        ("Translating 10× the sentence length", _joined(sources * 2), "ms a piece"),
+        ("Translating 10× the sentences", unique, "s"),
+        ("Translating 10× the sentence length", _joined(unique[: 4 * _USUAL_SENTENCES]), "ms a piece"),
     ):
         sides = (
             in_new_process(_translate, setup, model, lines, unit != "s")
