@@ -24,15 +24,23 @@ corpus:
 prepare: --vocab-size 4000
 tokenize: none  # the Japanese is segmented already, as the paper scored it
 
-train: --optimizer fused_adam --batch-size 64 --clip-norm 5 --mixed-bf16
+# A rate that falls to zero makes the most of few epochs. An epoch is 782 updates.
+train: >
+  --batch-size 64 --clip-norm 5 --mixed-bf16 --eval-bleu --eval-tokenized-bleu
+  --optimizer fused_adam --adam-betas 0.9,0.98 --lr-scheduler polynomial_decay
 
 sizes:
-  # 15 to 35 minutes a model on one core. A rate that falls to zero makes the most of few epochs.
   small: >
-    --eval-bleu --eval-tokenized-bleu
     --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
-    --dropout 0.2 --lr 3e-3 --adam-betas 0.9,0.98
-    --lr-scheduler polynomial_decay --total-num-update 4692 --max-epoch 6
+    --dropout 0.3 --lr 3e-3 --total-num-update 9384 --max-epoch 12
+  paper: --lr 1.5e-3 --total-num-update 9384 --max-epoch 12
+  # fairseq's own Transformers, with the parameters and updates of `small`.
+  transformer: >
+    --arch transformer_monotonic --criterion latency_augmented_label_smoothed_cross_entropy
+    --encoder-embed-dim 256 --encoder-ffn-embed-dim 512 --encoder-attention-heads 4
+    --decoder-attention-heads 4 --encoder-layers 2 --decoder-layers 2
+    --encoder-normalize-before --decoder-normalize-before --share-decoder-input-output-embed
+    --dropout 0.1 --lr 2e-3 --warmup-updates 400 --total-num-update 9384 --max-epoch 12
 
 models:
   small-full:
@@ -53,6 +61,34 @@ models:
   small-ctc-0.05:
     size: small
     train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05
+  small-ctc-0.01-no-ctc:
+    size: small
+    variant: no CTC term
+    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --ctc-weight 0
+  small-wait3-seed2: {size: small, variant: seed 2, train: --arch lstm_waitk --waitk 3 --seed 2}
+  small-wait3-seed3: {size: small, variant: seed 3, train: --arch lstm_waitk --waitk 3 --seed 3}
+  small-ctc-0.01-seed2:
+    size: small
+    variant: seed 2
+    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --seed 2
+  small-ctc-0.01-seed3:
+    size: small
+    variant: seed 3
+    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --seed 3
+  fairseq-wait3: {size: transformer, train: --simul-type waitk --waitk-lagging 3}
+  fairseq-wait5: {size: transformer, train: --simul-type waitk --waitk-lagging 5}
+  fairseq-mma-il-0.2: {size: transformer, train: --simul-type infinite_lookback --latency-avg-weight 0.2}
+  fairseq-mma-il-1: {size: transformer, train: --simul-type infinite_lookback --latency-avg-weight 1}
+  fairseq-mma-h-0.2: {size: transformer, train: --simul-type hard_aligned --latency-avg-weight 0.2}
+  fairseq-mma-h-1: {size: transformer, train: --simul-type hard_aligned --latency-avg-weight 1}
+  paper-full:
+    size: paper
+    train: --arch lstm_uni
+    decode: {beam5: --beam 5}
+  paper-wait3: {size: paper, train: --arch lstm_waitk --waitk 3}
+  paper-ctc-0.01:
+    size: paper
+    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01
 
 compare:
   - [small-ctc-0.01, small-wait3]

@@ -72,7 +72,11 @@ def rows(setup: Setup, model: Path) -> Iterator[Row]:
     sources = unique[:_USUAL_SENTENCES]
     for work, many, unit in (
         ("Translating 10× the sentences", unique, "s"),
-        ("Translating 10× the sentence length", _joined(unique[: 4 * _USUAL_SENTENCES]), "ms a piece"),
+        (
+            "Translating 10× the sentence length",
+            _joined(unique[: 4 * _USUAL_SENTENCES]),
+            "ms a piece",
+        ),
     ):
         sides = (
             in_new_process(_translate, setup, model, lines, unit != "s")
