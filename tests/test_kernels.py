@@ -68,6 +68,20 @@ def test_mixed_precision_stays_near_fp32(device, system, dtype):
         assert mixed.dtype == torch.float32 and (mixed - plain).norm() < 0.1 * plain.norm()
 
 
+@pytest.mark.parametrize("rows", [1, 5, 16, 129, 700])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.01)])
+@pytest.mark.usefixtures("library")
+def test_products_in_blocks_of_rows_equal_whole_ones(rows, dtype, tolerance):
+    torch.manual_seed(0)
+    x, grad, weight, bias = map(torch.randn, [(rows, 24), (rows, 40), (40, 24), (40,)])
+    tuned = (
+        products.packed(weight.to(dtype), bias.to(dtype))(x.to(dtype)),
+        products.weight_gradient(grad.to(dtype), x.to(dtype)),
+    )
+    for found, plain in zip(tuned, (x @ weight.t() + bias, grad.t() @ x), strict=True):
+        assert found.shape == plain.shape and (found - plain).norm() < tolerance * plain.norm()
+
+
 @pytest.mark.parametrize("rows", [1, 9])
 @pytest.mark.parametrize(("weights", "tolerance"), [("fp32", 1e-5), ("bf16", 0.03), ("int8", 0.05)])
 @pytest.mark.usefixtures("library")

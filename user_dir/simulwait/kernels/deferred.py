@@ -7,14 +7,14 @@ one large product gives the weight's gradient.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from simulwait.kernels import attend
-from simulwait.kernels.products import Product, matmul, packed
+from simulwait.kernels.products import Product, packed, weight_gradient
 
 Tensors = tuple[Tensor, ...]
 
@@ -38,7 +38,9 @@ class Repeated(ABC):
         """The shared operands' gradients."""
 
     def bind(self, *shared: Tensor) -> Callable[..., Tensor]:
-        return partial(_Use.apply, self, _Settle.apply(self, *shared))
+        # Autograd takes the newest node first, so a late ticket frees the notes early.
+        ticket = cache(partial(_Settle.apply, self, *shared))
+        return lambda *inputs: _Use.apply(self, ticket(), *inputs)
 
 
 class _Settle(torch.autograd.Function):
@@ -98,18 +100,18 @@ class Linear(Repeated):
         self.weight = weight.detach().to(dtype)
         self.bias = None if bias is None else bias.detach().to(dtype)
 
-    @cached_property
-    def _product(self) -> Product:
-        return packed(self.weight, self.bias)
+    def bind(self, *shared: Tensor) -> Callable[..., Tensor]:
+        # The graph keeps this object. The packed weight is freed earlier, with the forward loop.
+        use, product = super().bind(*shared), packed(self.weight, self.bias)
+        return lambda x: use(x, product)
 
     @cached_property
     def _transposed(self) -> Product:
-        vars(self).pop("_product", None)
         return packed(self.weight.t())
 
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensors]:
-        x = inputs[0].to(self.weight.dtype)
-        return self._product(x), (x,)
+    def forward(self, *inputs: Any) -> tuple[Tensor, Tensors]:
+        x, product = inputs[0].to(self.weight.dtype), inputs[1]
+        return product(x), (x,)
 
     def backward(self, grad: Tensor, *saved: Tensor) -> tuple[Tensor, Tensors]:
         return self._transposed(grad.contiguous()), (grad, *saved)
@@ -117,7 +119,7 @@ class Linear(Repeated):
     def settle(self, notes: list[Tensors]) -> Tensors:
         vars(self).pop("_transposed", None)
         grad, x = _joined(notes)
-        grad_weight = matmul(grad.t(), x)
+        grad_weight = weight_gradient(grad, x)
         return (grad_weight,) if self.bias is None else (grad_weight, grad.sum(dim=0))
 
 

@@ -2,6 +2,9 @@
 
 torch's default for fp32 on a CPU is MKL, which leaves AVX-512 unused on AMD. There, and for bf16,
 they go to oneDNN, by the operators that ``torch.compile`` emits.
+
+oneDNN compiles and keeps a routine for each shape that it meets. With new shapes in every batch,
+that took a quarter of the time and gigabytes of memory, so it is given rows in a few fixed counts.
 """
 
 import warnings
@@ -18,6 +21,8 @@ from simulwait.kernels.hardware import has_bf16, is_amd_with_avx512
 Product = Callable[[Tensor], Tensor]
 
 _TYPICAL_ROWS = 64
+_UNPADDED_ROWS, _ROW_STEP, _ROW_BLOCK = 4, 16, 128
+_SUM_STEP, _SUM_BLOCK = 128, 256  # rows that a weight's gradient sums over
 # Without VNNI, two products of 8-bit numbers are summed in 16 bits, so one factor gets only 7.
 _LARGEST_WEIGHT, _LARGEST_INPUT = 63, 127
 
@@ -30,8 +35,24 @@ def _suits_onednn(x: Tensor) -> bool:
     return x.dtype == torch.float32 and is_amd_with_avx512()
 
 
-def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+def _padded(x: Tensor, step: int) -> Tensor:
+    extra = -len(x) % step
+    return functional.pad(x, (0, 0, 0, extra)) if extra else x
+
+
+def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+
+
+def _in_blocks(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    if len(x) <= _UNPADDED_ROWS:
+        return _onednn(x, weight, bias)
+    if len(x) <= _ROW_BLOCK:
+        return _onednn(_padded(x, _ROW_STEP), weight, bias)[: len(x)]
+    whole = x.new_empty(len(x), weight.size(0))
+    for block, place in zip(x.split(_ROW_BLOCK), whole.split(_ROW_BLOCK), strict=True):
+        place.copy_(_in_blocks(block, weight, bias))
+    return whole
 
 
 def packed(weight: Tensor, bias: Tensor | None = None, lasting: bool = False) -> Product:
@@ -42,17 +63,22 @@ def packed(weight: Tensor, bias: Tensor | None = None, lasting: bool = False) ->
     """
     if _suits_onednn(weight):
         weight = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
-        return partial(_onednn, weight=weight, bias=bias)
+        return partial(_in_blocks, weight=weight, bias=bias)
     if lasting and weight.is_cpu and weight.dtype == torch.float32:
         weight = weight.t().contiguous().t()
     return partial(functional.linear, weight=weight, bias=bias)
 
 
-def matmul(a: Tensor, b: Tensor) -> Tensor:
-    """``a @ b`` for two large matrices that are used once, without gradients."""
-    if a.dtype == torch.float32 and _suits_onednn(a):
-        return _onednn(a, b.t(), None)
-    return a @ b
+def weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
+    """``grad.T @ x``, for many rows of each."""
+    if not _suits_onednn(grad):
+        return grad.t() @ x
+    blocks = zip(grad.split(_SUM_BLOCK), x.split(_SUM_BLOCK), strict=True)
+    factors = ((_padded(a, _SUM_STEP).t(), _padded(b, _SUM_STEP).t()) for a, b in blocks)
+    total = _onednn(*next(factors))
+    for a, b in factors:
+        total = torch.ops.mkldnn._linear_pointwise.binary(a, total, b, None, "add")
+    return total
 
 
 def int8(weight: Tensor, bias: Tensor | None = None) -> Product:
