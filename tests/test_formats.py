@@ -1,0 +1,65 @@
+"""What a release stored opens in every later one.
+
+``stored/format-1.tar.xz`` is the output of ``simulwait run`` on the recipe inside it, with the toy
+corpus. Never make it again: a new format gets an archive of its own.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from helpers import logged, read_jsonl, refusal, simulwait, train
+from simulwait.checkpoint import read_checkpoint
+from simulwait.experiment.recipe import read_recipe
+
+
+@pytest.fixture
+def stored(tmp_path):
+    archive = Path(__file__).with_name("stored") / "format-1.tar.xz"
+    shutil.unpack_archive(archive, tmp_path / "stored", filter="data")
+    return tmp_path / "stored"
+
+
+def report_arguments(stored, out):
+    source, reference = stored / "corpus/test.en", stored / "corpus/test.ja"
+    return "report", stored, "--source", source, "--reference", reference, "--out", out
+
+
+@pytest.mark.parametrize("name", ["wait2", "ctc", "mma"])
+def test_a_stored_checkpoint_writes_what_it_wrote(stored, name, tmp_path):
+    model = stored / "models" / name / "checkpoint_last.pt"
+    files = "--input", stored / "corpus/test.en", "--output", tmp_path / "log"
+    simulwait("translate --format jsonl --model", model, *files)
+    now, then = (
+        [(entry["prediction"], entry["delays"]) for entry in read_jsonl(log)]
+        for log in (tmp_path / "log", stored / "outputs" / f"{name}.jsonl")
+    )
+    assert now == then and len(set(map(str, then))) > 1
+
+
+def test_stored_data_and_a_stored_checkpoint_train_on(stored):
+    folder, flags = stored / "models/ctc", read_recipe(stored).models["ctc"].flags
+    before = read_checkpoint(folder / "checkpoint_last.pt")[1]["extra_state"]["val_loss"]
+    (epoch,) = logged(train(stored / "data", folder, *flags, "--max-epoch 3").stdout, "valid")
+    assert epoch["epoch"] == 3 and float(epoch["valid_loss"]) < before
+
+
+def test_stored_results_give_the_same_rows(stored, tmp_path):
+    simulwait(*report_arguments(stored, tmp_path / "out"))
+    now, then = (
+        json.loads((folder / "results.json").read_text("utf-8"))["rows"]
+        for folder in (tmp_path / "out", stored)
+    )
+    for new, old in zip(now, then, strict=True):
+        lasting = [key for key in old if not key.endswith("_signature")]
+        assert [new[key] for key in lasting] == [old[key] for key in lasting]
+
+
+def test_newer_results_and_data_are_refused(stored, tmp_path):
+    for name in "results.json", "data/simulwait.json":
+        (stored / name).write_text('{"format": 1000}')
+    assert "upgrade" in refusal(*report_arguments(stored, tmp_path / "out"))
+    flags = read_recipe(stored).models["ctc"].flags
+    assert "upgrade" in train(stored / "data", tmp_path / "model", *flags, ok=False).stderr
