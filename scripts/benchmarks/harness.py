@@ -75,4 +75,5 @@ def in_new_process(function: Callable[..., Any], *args: Any) -> Any:
 
 
 def compare(work: str, ours: float, peer: float, unit: str, digits: int = 0) -> Row:
-    return work, f"{ours:,.{digits}f} {unit}", f"{peer:,.{digits}f} {unit}", f"{ours / peer:.2f}"
+    ratio = f"{ours / peer:.2f}" if peer else ""
+    return work, f"{ours:,.{digits}f} {unit}", f"{peer:,.{digits}f} {unit}", ratio

@@ -18,7 +18,8 @@ export PYTHONUNBUFFERED=1
 
 if [[ ! -x $venv/bin/simulwait ]]; then
   "$host" -m venv --clear --without-pip $venv
-  install() { $venv/bin/python "$pack"/pip-*.whl/pip install --quiet --no-index --no-deps "$@"; }
+  pip=("$pack"/pip-*.whl)  # pip runs from inside its wheel
+  install() { $venv/bin/python "${pip[0]}/pip" install --quiet --no-index --no-deps "$@"; }
   install --no-compile "$pack"/*.whl
   install --no-build-isolation --editable .
   # The host's Python may itself be in a venv, whose packages --system-site-packages would miss.
