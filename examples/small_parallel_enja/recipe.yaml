@@ -32,7 +32,7 @@ train: >
 sizes:
   small: >
     --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
-    --dropout 0.3 --lr 3e-3 --total-num-update 9384 --max-epoch 12
+    --dropout 0.15 --weight-decay 0.1 --lr 3e-3 --total-num-update 9384 --max-epoch 12
   paper: --lr 1.5e-3 --total-num-update 9384 --max-epoch 12
   # fairseq's own Transformers, with the parameters and updates of `small`.
   transformer: >
