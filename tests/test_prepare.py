@@ -91,6 +91,7 @@ def test_only_a_newline_ends_a_line(tmp_path_factory, lines):
     ("en", "ja", "flags", "message"),
     [
         (EN, JA[:2], "", "c.en has 3 lines but"),
+        (EN, [*JA, "", " "], "", "ends in blank lines"),
         ([], [], "", "are empty"),
         (["a", ""], ["", "b"], "", "no line has text on both sides"),
         (EN, JA, "--vocab-size 10", "c.en: its characters need --vocab-size"),
