@@ -5,12 +5,19 @@ os.environ["OMP_NUM_THREADS"] = "1"  # before torch is imported; test processes 
 import pytest
 import torch
 from filelock import FileLock
-from hypothesis import settings
+from hypothesis import Phase, settings
 
 from helpers import CTC, TINY, TRAINING, simulwait, train, write_lines
 from simulwait.data.toy import toy_corpus
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=30,
+    database=None,
+    phases=[Phase.explicit, Phase.generate],
+)
 settings.load_profile("seeded")
 
 BASELINE = (
@@ -19,10 +26,16 @@ BASELINE = (
     "--encoder-ffn-embed-dim 32 --decoder-ffn-embed-dim 32 --encoder-attention-heads 2 "
     "--decoder-attention-heads 2 --dropout 0 --lr 3e-3 --max-epoch 1 --eval-bleu --simul-type"
 )
+MULTIPATH = (
+    "--arch transformer_multipath --embed-dim 32 --ffn-embed-dim 32 --attention-heads 2 "
+    "--encoder-layers 1 --decoder-layers 1 --joint-layers 1 --dropout 0"
+)
 MODELS = {
     "full": f"{TINY} --arch lstm_uni --dropout 0 --max-epoch 2 --eval-bleu",
     "waitk": f"{TINY} --arch lstm_waitk --waitk 3 --dropout 0 --max-epoch 2 --eval-bleu",
     "ctc_wait": f"{TINY} {CTC} --dropout 0 --max-epoch 2 --eval-bleu",
+    "multipath": f"{MULTIPATH} --max-epoch 4 --eval-bleu",
+    "lattice": f"{MULTIPATH} --criterion lattice --max-epoch 1 --eval-bleu",
     "fairseq_waitk": f"{BASELINE} waitk --waitk-lagging 3",
     "fairseq_mma_h": f"{BASELINE} hard_aligned --latency-var-weight 0.1",
     "fairseq_mma_il": f"{BASELINE} infinite_lookback --latency-avg-weight 0.3",
@@ -74,7 +87,8 @@ def trained(made_once, toy):
 
     def get(system):
         def make(folder):
-            output = train(toy / "data", folder, TRAINING, MODELS[system]).stdout
+            start = ("--finetune-from-model", get("multipath")) if system == "lattice" else ()
+            output = train(toy / "data", folder, TRAINING, MODELS[system], *start).stdout
             (folder / "log").write_text(output, encoding="utf-8")
 
         return made_once(system, make) / "checkpoint_best.pt"

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from simulwait.backbones.catalogue import untrained
 from simulwait.backbones.lstm import Lstm, LstmSize
 from simulwait.card import Card
 from simulwait.cli import main
@@ -20,6 +21,7 @@ ROOT = Path(__file__).parents[1]
 USER_DIR = ROOT / "user_dir"
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+MULTIPATH = ["lstm", "transformer"]
 TINY = "--encoder-embed-dim 32 --decoder-embed-dim 32 --encoder-layers 1 --decoder-layers 1"
 CTC = "--arch lstm_ctc_wait --criterion ctc_wait"
 TRAINING = "--optimizer adam --lr 1e-2 --batch-size 32 --lr-scheduler decay_on_rise"
@@ -104,6 +106,23 @@ def random_lstm(seed=0, types=10, width=8, layers=2, dtype=torch.float32):
     return model.to(dtype).eval()
 
 
+def random_multipath(kind, seed=0, types=10, dtype=torch.float32):
+    """With weights so large that the source matters, and that the head both reads and writes."""
+    torch.manual_seed(seed)
+    size = {"source_types": types, "target_types": types, "width": 8, "dropout": 0.0}
+    size |= {"encoder_layers": 2, "decoder_layers": 2}
+    if kind == "transformer":
+        size |= {"joint_layers": 2, "ffn_width": 8, "heads": 2}
+    model = untrained(f"multipath_{kind}", size)
+    with torch.no_grad():
+        for name, parameter in model.named_parameters():
+            if parameter.dim() > 1 and not name.startswith("head"):
+                parameter.normal_(std=0.8)
+        model.head.decide[-1].bias.zero_()
+        model.head.features.weight.mul_(8)
+    return model.to(dtype).eval()
+
+
 def random_sentences(seed, count, longest=7, types=10):
     generator = torch.Generator().manual_seed(seed)
     lengths = torch.randint(1, longest + 1, (count,), generator=generator).tolist()
@@ -116,11 +135,14 @@ def padded(rows):
 
 
 def random_translator(system, seed=0, device="cpu", weights="fp32"):
-    """Its words are the letters a to f."""
+    """Its words are the letters a to f. ``system`` may also be the kind of a multipath model."""
     vocabulary = Vocabulary(["<s>", "<pad>", "</s>", "<unk>", *"abcdef"])
     card = Card(vocabulary, vocabulary, system=system, length_ratio=1.5)
     card.waitk = 3 if system == "waitk" else None
-    model = random_lstm(seed).to(device).requires_grad_(False)
+    if system in MULTIPATH:
+        card.system, card.lags = "multipath", [[1, 2.0], [5, 0.02], [8, 0.0]]
+    model = random_multipath(system, seed) if card.lags else random_lstm(seed)
+    model = model.to(device).requires_grad_(False)
     return Translator(card, model.for_decoding(weights), torch.device(device))
 
 

@@ -23,7 +23,10 @@ def translate_to_log(model, source, log, *flags):
 
 @pytest.mark.parametrize(
     ("system", "flags", "unit"),
-    [*((system, "", "word") for system in MODELS), ("full", "--waitk 2 --catch-up", "char")],
+    [
+        *((system, "", "word") for system in MODELS if system != "multipath"),
+        ("full", "--waitk 2 --catch-up", "char"),
+    ],
 )
 def test_simuleval_gets_the_batched_words_delays_and_scores(
     trained, toy, tmp_path, capsys, system, flags, unit

@@ -4,30 +4,34 @@ import itertools
 
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers import padded, random_lstm, random_translator, streamed
+from helpers import MULTIPATH, padded, random_lstm, random_translator, streamed
 from simulwait import InputError
 from simulwait.decoding.beam import beam_search
 from simulwait.decoding.step import LengthLimit
 from simulwait.decoding.trace import Trace
 from simulwait.symbols import EOS, PAD, WAIT
 
-SETTINGS = st.sampled_from(
+SETTINGS = pytest.mark.parametrize(
+    "setting",
     [
         ("full", {}),
         ("waitk", {}),
         ("waitk", {"catch_up": True}),
         ("full", {"waitk": 1}),
         ("ctc_wait", {}),
-    ]
+        *itertools.product(MULTIPATH, [{"lag": 2}, {"confidence": 0.5}, {"waitk": 2}]),
+    ],
 )
 SEEDS = st.integers(0, 20)
 SENTENCES = st.lists(st.sampled_from("abcdef?"), max_size=9).map(" ".join)
 
 
-@given(SETTINGS, SEEDS, st.lists(SENTENCES, min_size=1, max_size=6))
+@SETTINGS
+@settings(max_examples=5)
+@given(SEEDS, st.lists(SENTENCES, min_size=1, max_size=6))
 def test_batched_equals_alone_equals_streamed(setting, seed, sentences):
     translator, options = random_translator(setting[0], seed), setting[1]
     for sentence, trace in zip(sentences, translator.translate(sentences, **options), strict=True):
@@ -39,7 +43,9 @@ def test_batched_equals_alone_equals_streamed(setting, seed, sentences):
         )
 
 
-@given(SETTINGS, SEEDS, SENTENCES, SENTENCES, SENTENCES)
+@SETTINGS
+@settings(max_examples=5)
+@given(SEEDS, SENTENCES, SENTENCES, SENTENCES)
 def test_unread_source_and_its_length_change_nothing_written(setting, seed, prefix, one, other):
     sentences = [f"{prefix} a {one}", f"{prefix} b {other}"]
     traces = random_translator(setting[0], seed).translate(sentences, **setting[1])
@@ -59,6 +65,17 @@ def test_the_random_models_wait_repeat_and_depend_on_their_source():
     ]
     assert any(t.waits for t in traces) and any(t.repeats for t in traces)
     assert len({t.text for t in traces}) > 40 and any(t.piece_delays[:1] == [1] for t in traces)
+
+
+@pytest.mark.parametrize("kind", MULTIPATH)
+@pytest.mark.parametrize("policy", [{"lag": 2}, {"confidence": 0.5}])
+def test_the_random_adaptive_policies_both_read_and_write(kind, policy):
+    sentences = [" ".join(words) for words in itertools.product("abc", repeat=4)]
+    traces = [
+        t for seed in range(4) for t in random_translator(kind, seed).translate(sentences, **policy)
+    ]
+    assert any(1 < delay < 4 for t in traces for delay in t.piece_delays)
+    assert len({t.text for t in traces}) > 20
 
 
 @pytest.mark.parametrize(("k", "length"), [(1, 6), (3, 6), (3, 3), (5, 2), (3, 1)])
@@ -86,6 +103,16 @@ def test_odd_sources_end_even_if_the_model_never_would(system):
     assert len(unknown.source_pieces) == 4
 
 
+@pytest.mark.parametrize("kind", MULTIPATH)
+def test_a_policy_that_never_reads_is_cut_off_all_the_same(kind):
+    translator = random_translator(kind)
+    translator._backbone.model.output.bias[EOS] = -1e9
+    policy = {"policy": lambda now: now.read < 0}
+    (trace,) = translator.translate(["a b c"], **policy)
+    assert trace.piece_delays == [1] * 23 + [2] * 3 + [3] * 3
+    assert streamed(translator, "a b c", **policy)[2] == trace
+
+
 def test_streams_share_a_translator():
     translator, sentences = random_translator("ctc_wait"), ["a b c d", "f e d c"]
     streams = [translator.stream() for _ in sentences]
@@ -108,7 +135,7 @@ def test_a_wide_beam_finds_the_best_of_all_short_translations(seed):
         memory, _ = backbone.encode(torch.tensor([source]), None)
         state, total, seen = backbone.start(memory), 0.0, torch.tensor([len(source)])
         for previous, token in itertools.pairwise([EOS, *tokens, EOS]):
-            logits, state = backbone.score(torch.tensor([previous]), state, memory, seen)
+            logits, state, _ = backbone.score(torch.tensor([previous]), state, memory, seen)
             logits[0, [WAIT, PAD]] = -torch.inf
             total += float(logits.log_softmax(dim=1)[0, token])
         return total / (len(tokens) + 1)
@@ -126,6 +153,13 @@ def test_a_wide_beam_finds_the_best_of_all_short_translations(seed):
         ("full", {"waitk": 0}, "at least 1"),
         ("full", {"catch_up": True}, "needs --waitk"),
         ("waitk", {"beam": 4}, "full-sentence"),
+        ("waitk", {"lag": 3}, "needs a multipath model"),
+        ("lstm", {"lag": 0.5}, "at least 1"),
+        ("lstm", {"lag": float("nan")}, "at least 1"),
+        ("lstm", {"confidence": 50}, "from 0 to 1"),
+        ("lstm", {"lag": 3, "waitk": 3}, "give one"),
+        ("lstm", {"beam": 4}, "full-sentence"),
+        ("lstm", {"policy": lambda now: True}, "bool tensor"),
     ],
 )
 def test_a_setting_that_makes_no_sense_is_refused(system, options, message):

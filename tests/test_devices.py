@@ -10,10 +10,12 @@ import simulwait
 from conftest import MODELS
 from helpers import (
     DEVICES,
+    MULTIPATH,
     TRAINING,
     logged,
     padded,
     random_lstm,
+    random_multipath,
     random_sentences,
     random_translator,
     read_jsonl,
@@ -26,21 +28,36 @@ from helpers import (
 from simulwait.data.text import read_lines
 from simulwait.decoding.step import Cursor, LengthLimit, step
 from simulwait.kernels.training import TrainingKernels
+from simulwait.losses.multipath import path_logits, policy_cost, random_visible, score_lattice
 from simulwait.losses.rollout import forced_logits, wait_token_rollout
+from simulwait.policies.adaptive import Adaptive, learned
 from simulwait.policies.wait_token import WaitToken
 from simulwait.policies.waitk import WaitK
 
 
-@pytest.mark.parametrize("policy", [WaitK(2), WaitK(2, 1.5), WaitToken()])
-def test_a_decoding_step_stays_on_its_device_and_never_asks_it_for_a_value(policy):
+@pytest.mark.parametrize("system", ["waitk", "ctc_wait", *MULTIPATH])
+def test_a_decoding_step_stays_on_its_device_and_never_asks_it_for_a_value(system):
     """A meta tensor has no values, and mixes with no tensor of the CPU."""
-    backbone = random_lstm().to("meta").requires_grad_(False).for_decoding()
+    model = random_multipath(system) if system in MULTIPATH else random_lstm()
+    backbone = model.to("meta").requires_grad_(False).for_decoding()
+    policy = {"waitk": WaitK(2, 1.5), "ctc_wait": WaitToken()}.get(system)
+    policy = policy or Adaptive(learned(model.head, 0.1))
     source = padded(random_sentences(0, 5)).to("meta")
     memory, _ = backbone.encode(source, None)
-    move, _ = step(
-        backbone, policy, Cursor.start(backbone, memory), memory, source[:, 0], LengthLimit()
-    )
+    cursor = Cursor.start(backbone, memory)
+    for _ in range(2):
+        move, cursor = step(backbone, policy, cursor, memory, source[:, 0], LengthLimit())
     assert all(part.is_meta for part in move)
+
+
+@pytest.mark.parametrize("kind", MULTIPATH)
+def test_multipath_training_stays_on_its_device_and_never_asks_it_for_a_value(kind):
+    model, source = random_multipath(kind).to("meta"), padded(random_sentences(0, 5)).to("meta")
+    visible = random_visible(source, source, source.float())
+    lattice = score_lattice(model, source, source, source)
+    cost = policy_cost(model, lattice, source, source, source.float().t())
+    (path_logits(model, source, source, visible).sum() + cost.loss).backward()
+    assert all(parameter.grad.is_meta for parameter in model.parameters())
 
 
 def test_training_stays_on_its_device_and_asks_for_a_value_only_after_reading():
@@ -76,7 +93,7 @@ def test_the_roll_out_waits_for_the_gpu_as_often_for_long_sentences_as_for_short
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("system", ["full", "waitk", "ctc_wait"])
+@pytest.mark.parametrize("system", ["full", "waitk", "ctc_wait", *MULTIPATH])
 def test_batched_and_streamed_equal_the_cpus(device, system):
     sentences = ["a b c d e f a", "", "f", "c c d ? e"]
     expected = random_translator(system).translate(sentences)

@@ -6,6 +6,7 @@ The public API is ``load``, what it returns, and ``InputError``. Submodules othe
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simulwait.errors import InputError
@@ -19,11 +20,11 @@ __all__ = ["InputError", "load"]
 
 
 def load(path: str | PathLike[str], *, device: str = "cpu", weights: str = "fp32") -> Translator:
-    """Load a checkpoint for translation.
+    """Load a checkpoint or a bundle for translation.
 
     ``weights`` is ``fp32``, or ``bf16`` or ``int8``, which stream faster and may change a few
     words.
     """
-    from simulwait.checkpoint import load_translator
+    from simulwait.loading import load_translator
 
-    return load_translator(path, device, weights)
+    return load_translator(Path(path), device, weights)

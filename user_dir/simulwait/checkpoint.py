@@ -2,17 +2,15 @@
 
 import argparse
 import pickle
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy
 import torch
 
-from simulwait.backbones.lstm import Lstm, LstmSize
+from simulwait.backbones.catalogue import untrained
 from simulwait.card import Card
 from simulwait.errors import InputError
-from simulwait.translator import Translator
 
 CARD_KEY = "simulwait"  # in the checkpoint's ``task_state``
 
@@ -42,13 +40,6 @@ def read_checkpoint(path: Path) -> tuple[Card, dict[str, Any]]:
     return Card.from_json(state["task_state"][CARD_KEY], path), state
 
 
-def find_device(name: str) -> torch.device:
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"device {name!r} is not available: {error}".splitlines()[0]) from None
-
-
 def build_model(card: Card, state: dict[str, Any], origin: object) -> Any:
     """A checkpoint's ``nn.Module``, which has a method ``for_decoding``."""
     if card.is_baseline:
@@ -56,15 +47,8 @@ def build_model(card: Card, state: dict[str, Any], origin: object) -> Any:
 
         model = rebuild(card, state["cfg"]["model"])
     elif card.size:
-        model = Lstm(LstmSize(**card.size))
+        model = untrained(card.backbone, card.size)
     else:
         raise InputError(f"{origin}: its architecture, {card.backbone}, is not a simultaneous one")
     model.load_state_dict({k.removeprefix("core."): v for k, v in state["model"].items()})
     return model
-
-
-def load_translator(path: str | PathLike[str], device: str, weights: str) -> Translator:
-    place = find_device(device)
-    card, state = read_checkpoint(Path(path))
-    model = build_model(card, state, path).to(place).eval().requires_grad_(False)
-    return Translator(card, model.for_decoding(weights), place)

@@ -1,14 +1,16 @@
 """The flags that ``simulwait translate`` and the SimulEval agent share."""
 
 import argparse
+import runpy
 from typing import Any
+
+from simulwait.errors import InputError
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--model", required=True, help="a checkpoint trained with --task simul_translation")
-    add("--waitk", type=int, metavar="K", help="impose wait-k, with K in pieces")
-    add("--catch-up", action="store_true", help="with wait-k, write at the corpus's length ratio")
+    add("--model", required=True, help="a checkpoint of --task simul_translation, or a bundle")
+    add_policy_arguments(parser)
     add(
         "--weights",
         choices=("fp32", "bf16", "int8"),
@@ -17,5 +19,28 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_policy_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--waitk", type=int, metavar="K", help="impose wait-k, with K in pieces")
+    add("--catch-up", action="store_true", help="with wait-k, write at the corpus's length ratio")
+    add(
+        "--lag",
+        type=float,
+        metavar="WORDS",
+        help="how far the learned policy stays behind; inf is the full sentence (default: 3)",
+    )
+    add("--confidence", type=float, metavar="P", help="read while the best piece is less probable")
+    add("--policy", metavar="FILE", help="a Python file to run, whose should_read is the policy")
+
+
 def policy_options(args: argparse.Namespace) -> dict[str, Any]:
-    return {"waitk": args.waitk, "catch_up": args.catch_up}
+    options = {name: getattr(args, name) for name in ("waitk", "catch_up", "lag", "confidence")}
+    if args.policy:
+        try:
+            defined = runpy.run_path(args.policy)
+        except OSError as error:
+            raise InputError(f"{error.filename}: {error.strerror}") from None
+        if "should_read" not in defined:
+            raise InputError(f"{args.policy}: defines no function should_read")
+        options["policy"] = defined["should_read"]
+    return options

@@ -15,7 +15,9 @@ from simulwait.decoding.step import LengthLimit
 from simulwait.decoding.stream import PieceStream
 from simulwait.decoding.trace import Trace
 from simulwait.errors import InputError
+from simulwait.policies.adaptive import ShouldRead
 from simulwait.policies.waitk import FULL_SENTENCE
+from simulwait.selection import Request, select_policy
 from simulwait.symbols import EOS, PAD
 
 _BATCH_POSITIONS = {"cpu": 16_000, "other": 32_000}
@@ -24,8 +26,13 @@ _BATCH_POSITIONS = {"cpu": 16_000, "other": 32_000}
 class Translator:
     """A loaded model. Get one from ``simulwait.load``.
 
-    ``waitk`` imposes wait-k, in pieces. With ``catch_up`` it writes at the length ratio of the
-    training corpus, and not one piece for each piece read.
+    Its methods take at most one policy:
+
+    - ``waitk`` imposes wait-k, in pieces. With ``catch_up`` it writes at the length ratio of the
+      training corpus, and not one piece for each piece read.
+    - ``lag`` has the learned policy stay about so many source words behind.
+    - ``confidence`` reads while the best piece's probability is lower than that.
+    - ``policy`` is a function of your own, which says for each sentence whether to read.
     """
 
     def __init__(self, card: Card, backbone: Backbone, device: torch.device) -> None:
@@ -42,6 +49,9 @@ class Translator:
         *,
         waitk: int | None = None,
         catch_up: bool = False,
+        lag: float | None = None,
+        confidence: float | None = None,
+        policy: ShouldRead | None = None,
         beam: int = 1,
     ) -> list[Trace]:
         """Translate in batches, exactly as if each sentence had been streamed.
@@ -50,10 +60,11 @@ class Translator:
         """
         if isinstance(sentences, str):
             raise TypeError("translate takes a list of sentences, not one string")
-        policy = self._card.policy(waitk, catch_up)
+        request = Request(waitk, catch_up, lag, confidence, policy)
+        chosen = select_policy(self._card, self._backbone, request)
         if beam < 1:
             raise InputError(f"--beam must be at least 1, not {beam}")
-        if beam > 1 and policy != FULL_SENTENCE:
+        if beam > 1 and chosen != FULL_SENTENCE:
             raise InputError("--beam needs a full-sentence model: a written word cannot be revised")
         split = [text.words(sentence) for sentence in sentences]
         for words in split:
@@ -69,13 +80,20 @@ class Translator:
             if beam > 1:
                 paths = beam_search(self._backbone, source, beam, LengthLimit())
             else:
-                paths = decode_batch(self._backbone, policy, source, LengthLimit())
+                paths = decode_batch(self._backbone, chosen, source, LengthLimit())
             for row, path in zip(rows, paths, strict=True):
                 traces[row] = _trace(self._card, self.target_unit, split[row], path)
         return [traces[row] for row in range(len(sources))]
 
     def stream(
-        self, *, waitk: int | None = None, catch_up: bool = False, unit: str | None = None
+        self,
+        *,
+        waitk: int | None = None,
+        catch_up: bool = False,
+        lag: float | None = None,
+        confidence: float | None = None,
+        policy: ShouldRead | None = None,
+        unit: str | None = None,
     ) -> "Stream":
         """Begin translating a sentence live. Any number of streams can share one translator.
 
@@ -83,7 +101,9 @@ class Translator:
         """
         if unit not in (None, "word", "char"):
             raise InputError(f"unit must be word or char, not {unit!r}")
-        pieces = PieceStream(self._backbone, self._card.policy(waitk, catch_up), self._device)
+        request = Request(waitk, catch_up, lag, confidence, policy)
+        chosen = select_policy(self._card, self._backbone, request)
+        pieces = PieceStream(self._backbone, chosen, self._device)
         return Stream(self._card, pieces, unit or self.target_unit)
 
 

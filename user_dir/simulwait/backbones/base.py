@@ -8,9 +8,18 @@ from torch import Tensor
 State = tuple[Tensor, ...]
 
 
+class Cell(NamedTuple):
+    """A place in the lattice of read/write paths, as a multipath translator sees it."""
+
+    read: Tensor  # source positions
+    written: Tensor  # target pieces
+    features: Tensor  # with one more dimension
+
+
 class Scores(NamedTuple):
     logits: Tensor  # [B, V], fp32; the caller may overwrite them
     state: State  # after this step
+    cell: Cell | None = None
 
 
 class Backbone(Protocol):

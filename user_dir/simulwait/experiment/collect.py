@@ -33,7 +33,8 @@ def collect(plan: Plan, reused: dict[str, tuple[Row, Path]]) -> Report:
                 facts, log = reused[row.name]
             else:
                 continue
-            facts |= {"name": row.name, "size": model.size, "variant": row.variant}
+            variant = ", ".join(filter(None, [row.variant, facts.get("decoding")]))
+            facts |= {"name": row.name, "size": model.size, "variant": variant or None}
             facts |= {"warm_start": model.start_from, "job": job.version}
             systems.append(read_system(facts, log, test_set, recipe.tokenize))
     return Report(

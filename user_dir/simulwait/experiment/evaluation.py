@@ -1,14 +1,19 @@
 """What an evaluation job records beside its traces: the facts that make a row trustworthy."""
 
+import argparse
 import csv
+import math
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from simulwait.card import Card
 from simulwait.checkpoint import build_model, read_checkpoint
 from simulwait.files import write_json
 from simulwait.kernels.hardware import describe_hardware
+from simulwait.options import add_policy_arguments
 from simulwait.scoring.instances import read_log
+from simulwait.selection import DEFAULT_LAG
 
 FACTS_FORMAT = 1
 FACTS, TRACES = "facts.json", "traces.jsonl"
@@ -23,23 +28,46 @@ _SETTINGS = {
 }
 
 
-def finish_evaluation(folder: Path, checkpoint: Path) -> None:
-    facts = {"format": FACTS_FORMAT, **_training_facts(checkpoint), "simuleval": _simuleval(folder)}
-    write_json(folder / FACTS, facts)
-
-
-def _training_facts(checkpoint: Path) -> dict[str, Any]:
+def finish_evaluation(folder: Path, checkpoint: Path, flags: list[str]) -> None:
+    """``flags`` are those that the row was decoded with."""
     card, state = read_checkpoint(checkpoint)
-    last = read_checkpoint(checkpoint.with_name("checkpoint_last.pt"))[1]["extra_state"]
-    cfg, setting = state["cfg"], None
-    if card.system in _SETTINGS:
-        section, name = _SETTINGS[card.system]
+    facts = _system(card, state["cfg"], flags) | _training_facts(card, state, checkpoint)
+    write_json(folder / FACTS, {"format": FACTS_FORMAT, **facts, "simuleval": _simuleval(folder)})
+
+
+def _system(card: Card, cfg: dict[str, Any], flags: list[str]) -> dict[str, Any]:
+    """A multipath model is named after its policy. Flags left over become the row's label."""
+    system, setting = card.system, None
+    if system in _SETTINGS:
+        section, name = _SETTINGS[system]
         setting = (cfg[section] if isinstance(cfg[section], dict) else vars(cfg[section])).get(name)
-    parameters = build_model(card, state, checkpoint).parameters()
+    elif system == "multipath":
+        parser = argparse.ArgumentParser()
+        add_policy_arguments(parser)
+        asked, flags = parser.parse_known_args(flags)
+        system, setting = _policy(card, asked)
+    label = " ".join(word.lstrip("-") for word in flags)
+    backbone = card.backbone.removeprefix("multipath_")
+    facts = {"system": system, "backbone": backbone, "setting": setting, "decoding": label}
+    return facts | ({"catch_up": asked.catch_up} if card.system == "multipath" else {})
+
+
+def _policy(card: Card, asked: argparse.Namespace) -> tuple[str, float | None]:
+    if asked.policy:
+        return Path(asked.policy).stem, None
+    if asked.confidence is not None:
+        return "confidence", asked.confidence
+    if k := asked.waitk or (not asked.lag and card.waitk):
+        return "waitk" if k == card.waitk else "multipath_waitk", k
+    if card.lags and asked.lag != math.inf:
+        return "lattice", asked.lag or DEFAULT_LAG
+    return "full", None
+
+
+def _training_facts(card: Card, state: dict[str, Any], checkpoint: Path) -> dict[str, Any]:
+    last = read_checkpoint(checkpoint.with_name("checkpoint_last.pt"))[1]["extra_state"]
+    cfg, parameters = state["cfg"], build_model(card, state, checkpoint).parameters()
     return {
-        "system": card.system,
-        "backbone": card.backbone,
-        "setting": setting,
         "parameters": sum(p.numel() for p in parameters if p.requires_grad),
         "seed": cfg["common"]["seed"],
         "epochs": last["train_iterator"]["epoch"]

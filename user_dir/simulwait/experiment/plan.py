@@ -33,7 +33,7 @@ class Plan:
     digests: dict[str, str]  # of the corpus's splits
 
     def __post_init__(self) -> None:
-        self.prepare = self._prepare()
+        self._prepared: dict[str, Job] = {}
         self.training: dict[str, Job] = {}
         self.evaluation: dict[str, Job] = {}
         for model in self.recipe.models.values():
@@ -44,18 +44,22 @@ class Plan:
     def test_file(self, language: str) -> Path:
         return self.out / "corpus" / f"test.{language}"
 
-    def _prepare(self) -> Job:
-        corpus, folder = self.recipe.corpus, self.out / "data"
+    def _prepare(self, model: Model) -> Job:
+        """Models with the same flags share a job."""
+        corpus, flags = self.recipe.corpus, self.recipe.prepare + model.prepare
+        suffix = f"-{fingerprint(model.prepare)[:6]}" if model.prepare else ""
+        folder = self.out / f"data{suffix}"
         command = ["simulwait", "prepare", "-s", corpus.source, "-t", corpus.target]
         for split in SPLITS:
             command += [f"--{split}", str(self.out / "corpus" / split)]
-        command += [*self.recipe.prepare, "--out", str(folder)]
-        settings = fingerprint(self.recipe.prepare, self.digests)
-        return Job("prepare", folder, lambda device: [command], settings)
+        command += [*flags, "--out", str(folder)]
+        settings = fingerprint(flags, self.digests)
+        job = Job(f"prepare{suffix}", folder, lambda device: [command], settings)
+        return self._prepared.setdefault(suffix, job)
 
     def _train(self, model: Model) -> Job:
-        folder = self.out / "models" / model.name
-        command = ["fairseq-train", str(self.prepare.folder), "--user-dir", str(USER_DIR)]
+        folder, prepare = self.out / "models" / model.name, self._prepare(model)
+        command = ["fairseq-train", str(prepare.folder), "--user-dir", str(USER_DIR)]
         command += ["--task", "simul_translation", "--save-dir", str(folder)]
         command += ["--log-format", "simple", "--no-epoch-checkpoints", "--num-workers", "0"]
         start = [self.training[model.start_from]] if model.start_from else []
@@ -64,13 +68,17 @@ class Plan:
         command += model.flags
         flags, epochs = _take_epochs(model.flags)
         # A new test set is no reason to train again.
-        data = self.recipe.prepare, self.digests.get("train"), self.digests.get("valid")
+        data = (
+            self.recipe.prepare + model.prepare,
+            self.digests.get("train"),
+            self.digests.get("valid"),
+        )
         return Job(
             name=f"train {model.name}",
             folder=folder,
             commands=lambda device: [command + ["--cpu"] * (device == "cpu")],
             settings=fingerprint(flags, data, [job.version for job in start]),
-            needs=[self.prepare, *start],
+            needs=[prepare, *start],
             epochs=epochs,
         )
 
@@ -85,7 +93,7 @@ class Plan:
             translate += ["--format", "jsonl", "--output", str(folder / TRACES)]
             if any(flag.startswith("--beam") for flag in row.flags):
                 return [translate]  # not simultaneous, so there is no agent for it
-            unit = (read_manifest(self.prepare.folder) or {}).get("target_unit", "word")
+            unit = (read_manifest(self._prepare(model).folder) or {}).get("target_unit", "word")
             simuleval = ["simuleval", "--agent-class", "simulwait.agent.Agent", *shared]
             simuleval += ["--source", source, "--target", target, "--output", str(folder)]
             simuleval += ["--user-dir", str(USER_DIR), "--quality-metrics", "BLEU", "RIBES"]
@@ -106,7 +114,7 @@ class Plan:
                 training.version, row.flags, self.digests.get("test"), self.recipe.tokenize
             ),
             needs=[training],
-            finish=partial(finish_evaluation, folder, checkpoint),
+            finish=partial(finish_evaluation, folder, checkpoint, row.flags),
         )
 
 

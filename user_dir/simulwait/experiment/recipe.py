@@ -41,6 +41,7 @@ class Row:
 class Model:
     name: str
     size: str
+    prepare: list[str]  # beside the recipe's
     flags: list[str]
     start_from: str | None
     rows: list[Row]
@@ -164,17 +165,17 @@ def _corpus(value: Any) -> CorpusSpec:
 
 def _model(name: str, value: Any, sizes: dict[str, list[str]], earlier: Collection[str]) -> Model:
     where = f"model {name}"
-    entry = _section(value, where, "size train", "start_from variant decode")
+    entry = _section(value, where, "size train", "prepare start_from variant decode")
     size, start_from = _known(entry["size"], sizes, "size"), entry.get("start_from")
     variant = _typed(entry.get("variant", ""), str, f"{where}: variant")
     rows = [Row(name, [], variant or None)]
     for suffix, flags in _typed(entry.get("decode", {}), dict, f"{where}: decode").items():
         words = _flags(flags, f"{where}: decode")
-        label = ", ".join(filter(None, [variant, " ".join(word.lstrip("-") for word in words)]))
-        rows.append(Row(f"{name}-{_file_name(suffix, where)}", words, label))
+        rows.append(Row(f"{name}-{_file_name(suffix, where)}", words, variant or None))
     return Model(
         name=name,
         size=size,
+        prepare=_flags(entry.get("prepare", ""), f"{where}: prepare"),
         flags=sizes[size] + _flags(entry["train"], f"{where}: train"),
         start_from=start_from and _known(start_from, earlier, "earlier model"),
         rows=rows,

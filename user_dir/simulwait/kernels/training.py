@@ -46,11 +46,15 @@ class TrainingKernels(Kernels):
         return cell.Tanh.apply(x) if x.is_cpu else x.tanh()
 
     def dropout(self, x: Tensor, p: float) -> Tensor:
-        """On a CPU, torch spends a 64-bit random number on each element; this spends 16 bits."""
-        if not (p and x.is_cpu):
-            return super().dropout(x, p)
-        words = torch.empty(-(-x.numel() * _RANDOM_BITS // 64), dtype=torch.int64)
-        draws = words.random_(-(2**63), None).view(torch.int16)[: x.numel()].view(x.shape)
-        # Arithmetic, because comparisons that give booleans are not vectorised.
-        keep = draws.float().add_(round((0.5 - p) * 2**_RANDOM_BITS) + 1).clamp_(0, 1)
-        return (x * keep.div_(1 - p)).to(x.dtype)
+        return quick_dropout(x, p)
+
+
+def quick_dropout(x: Tensor, p: float) -> Tensor:
+    """On a CPU, torch spends a 64-bit random number on each element; this spends 16 bits."""
+    if not (p and x.is_cpu):
+        return Kernels().dropout(x, p)
+    words = torch.empty(-(-x.numel() * _RANDOM_BITS // 64), dtype=torch.int64)
+    draws = words.random_(-(2**63), None).view(torch.int16)[: x.numel()].view(x.shape)
+    # Arithmetic, because comparisons that give booleans are not vectorised.
+    keep = draws.float().add_(round((0.5 - p) * 2**_RANDOM_BITS) + 1).clamp_(0, 1)
+    return (x * keep.div_(1 - p)).to(x.dtype)

@@ -2,9 +2,8 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-_LOG_ZERO = -1e4  # finite, because −inf would put NaN into the gradient
+from simulwait.losses.lattice import write_chances
 
 
 def expected_alignment(p_choose: Tensor, padding: Tensor | None, eps: float) -> Tensor:
@@ -13,13 +12,7 @@ def expected_alignment(p_choose: Tensor, padding: Tensor | None, eps: float) -> 
     It starts at position 0, and from where it stood moves on until it chooses to stop.
     """
     p = p_choose.to(torch.promote_types(p_choose.dtype, torch.float32)).clamp(eps, 1 - eps)
-    passed = functional.pad(torch.log1p(-p)[..., :-1].cumsum(dim=2), (1, 0))  # from position 0
-    here = functional.pad(p.new_zeros(len(p), 1), (0, p.size(2) - 1), value=_LOG_ZERO)
-    rows = []
-    for stop, before in zip((p.log() + passed).unbind(dim=1), passed.unbind(dim=1), strict=True):
-        here = stop + (here - before).logcumsumexp(dim=1)
-        rows.append(here)
-    alignment = torch.stack(rows, dim=1).exp()
+    alignment = write_chances(p.log(), torch.log1p(-p))
     return alignment.clone() if padding is None else alignment.masked_fill(padding[:, None], 0)
 
 

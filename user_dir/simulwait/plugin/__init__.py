@@ -1,6 +1,15 @@
 """All that imports fairseq. Importing this package registers simulwait's parts with it."""
 
-from simulwait.plugin import criterion, mends, models, optimizer, scheduler, task  # noqa: F401
+from simulwait.plugin import (  # noqa: F401
+    criterion,
+    lattice,
+    mends,
+    models,
+    multipath,
+    optimizer,
+    scheduler,
+    task,
+)
 from simulwait.plugin.baselines import mends as baseline_mends
 
 mends.apply()

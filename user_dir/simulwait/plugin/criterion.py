@@ -12,7 +12,7 @@ from torch import Tensor
 
 from simulwait.errors import InputError
 from simulwait.losses.ctc_wait import ctc_wait_terms
-from simulwait.plugin.models import flag
+from simulwait.plugin.base import flag
 
 
 @dataclass

@@ -9,7 +9,7 @@ from fairseq.optim.lr_scheduler import FairseqLRScheduler, register_lr_scheduler
 from omegaconf import II
 
 from simulwait.errors import InputError, exit_on_input_error
-from simulwait.plugin.models import flag
+from simulwait.plugin.base import flag
 
 # Epoch -> validation loss, filled in by the task. fairseq hands a scheduler the checkpoint metric,
 # which may be BLEU, and does so after saving, so that a resumed run would miss one epoch.

@@ -12,26 +12,32 @@ from fairseq.tasks import register_task
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from torch import Tensor
 
+from simulwait.calibration import calibrate
 from simulwait.card import Card
 from simulwait.checkpoint import CARD_KEY
+from simulwait.data.vocabulary import Vocabulary
 from simulwait.errors import InputError, exit_on_input_error
 from simulwait.kernels.allocator import keep_freed_memory
 from simulwait.kernels.hardware import has_bf16
 from simulwait.plugin import baselines, scheduler
+from simulwait.plugin.base import flag
 from simulwait.plugin.data_folder import as_dictionary, read_card
 from simulwait.plugin.generator import PieceCodec, SimultaneousGenerator
-from simulwait.plugin.models import flag
+from simulwait.selection import Request, select_policy
+from simulwait.symbols import UNK
 
 logger = logging.getLogger(__name__)
+
+_CALIBRATION_SENTENCES = 500
 
 
 @dataclass
 class SimulTranslationConfig(TranslationConfig):
     left_pad_source: bool = flag(False, "not supported: a prefix must start at position 0")
-    waitk: Optional[int] = flag(
-        None, "k in pieces: to train lstm_waitk with, or to impose when generating"
-    )
+    waitk: Optional[int] = flag(None, "k in pieces: to train with, or to impose when generating")
     catch_up: bool = flag(False, "when generating with wait-k, write at the corpus's length ratio")
+    lag: Optional[float] = flag(None, "when generating, the learned policy's lag in words")
+    confidence: Optional[float] = flag(None, "when generating, read below this probability")
     source_spm: Optional[str] = flag(None, "SentencePiece model of a source you binarised yourself")
     target_spm: Optional[str] = flag(None, "SentencePiece model of a target you binarised yourself")
     target_unit: Optional[str] = flag(
@@ -49,6 +55,7 @@ class SimulTranslationTask(TranslationTask):
     def __init__(self, cfg: SimulTranslationConfig, card: Card | None) -> None:
         super().__init__(cfg, None, None)
         self._card: Card | None = None
+        self._learns_policy = False
         self._epoch_to_record: int | None = None
         if card:
             self._adopt(card)
@@ -109,22 +116,30 @@ class SimulTranslationTask(TranslationTask):
             baselines.describe(self.card, cfg)
             if not from_checkpoint:
                 self._take_training_k(cfg._name)
-            return super().build_model(cfg, from_checkpoint)
+            self._model = super().build_model(cfg, from_checkpoint)
+            return self._model
 
     def _take_training_k(self, arch: str) -> None:
         if arch == "lstm_waitk" and self.cfg.waitk is None:
             raise InputError("--arch lstm_waitk needs --waitk K")
-        if arch != "lstm_waitk" and self.cfg.waitk is not None:
-            raise InputError(f"--waitk trains only --arch lstm_waitk, not {arch}")
-        if self.cfg.catch_up:
-            raise InputError("--catch-up applies when translating, not in training")
-        self.card.policy(self.cfg.waitk)
-        self.card.waitk = self.cfg.waitk
+        if arch != "lstm_waitk" and "multipath" not in arch and self.cfg.waitk is not None:
+            raise InputError(f"--waitk trains only --arch lstm_waitk or *_multipath, not {arch}")
+        if self.cfg.catch_up or self.cfg.lag is not None or self.cfg.confidence is not None:
+            raise InputError("--catch-up, --lag and --confidence do not apply in training")
+        self.card.waitk = self._request().waitk
+
+    def _request(self) -> Request:
+        return Request(self.cfg.waitk, self.cfg.catch_up, self.cfg.lag, self.cfg.confidence)
 
     @exit_on_input_error()
     def build_criterion(self, cfg: Any) -> Any:
         if (cfg._name == "ctc_wait") != (self.card.system == "ctc_wait"):
             raise InputError("--arch lstm_ctc_wait and --criterion ctc_wait go only together")
+        self._learns_policy = cfg._name == "lattice"
+        if self._learns_policy:
+            if self.card.system != "multipath" or self.card.waitk:
+                raise InputError("--criterion lattice needs --arch *_multipath, without --waitk")
+            self._model.core.requires_grad_(False).head.requires_grad_(True)
         return super().build_criterion(cfg)
 
     def train_step(
@@ -157,14 +172,28 @@ class SimulTranslationTask(TranslationTask):
         if self._epoch_to_record is not None:  # the first validation subset only
             scheduler.validation_losses[self._epoch_to_record] = float(meters["loss"].avg)
             self._epoch_to_record = None
+            if self._learns_policy:
+                self.card.lags = calibrate(self.card, self._model.core.eval(), self._held_out())
+                logger.info("lags: %s", " ".join(f"{lag:.2f}" for lag, _ in self.card.lags))
+
+    def _held_out(self) -> list[tuple[str, str]]:
+        """Evenly spaced pairs of the first validation subset, as text."""
+        data = next(d for split, d in self.datasets.items() if split != self.cfg.train_subset)
+
+        def text(vocabulary: Vocabulary, ids: Tensor) -> str:
+            pieces = [vocabulary.symbols[i] if i != UNK else "\ufffd" for i in ids[:-1].tolist()]
+            return vocabulary.text(pieces)
+
+        rows = range(0, len(data), -(-len(data) // _CALIBRATION_SENTENCES))
+        source, target = self.card.source, self.card.target
+        return [(text(source, data.src[n]), text(target, data.tgt[n])) for n in rows]
 
     @exit_on_input_error()
     def build_generator(self, models: list[Any], args: Any, **kwargs: Any) -> Any:
         if not hasattr(models[0], "for_decoding"):
             return super().build_generator(models, args, **kwargs)
-        return SimultaneousGenerator(
-            models, self.card.policy(self.cfg.waitk, self.cfg.catch_up), args
-        )
+        policy = select_policy(self.card, models[0].for_decoding(), self._request())
+        return SimultaneousGenerator(models, policy, args)
 
     def build_bpe(self, args: Any) -> Any:
         return super().build_bpe(args) or PieceCodec(self.card)

@@ -1,5 +1,6 @@
 """For a backbone that decides by itself, as fairseq's baselines do: ``<wait>`` asks for a read."""
 
+import torch
 from torch import Tensor
 
 from simulwait.backbones.base import Scores
@@ -9,7 +10,9 @@ from simulwait.symbols import WAIT
 
 class Delegated(Policy):
     def wanted(self, steps: Tensor, written: Tensor) -> Tensor:
-        return 1 + steps - written
+        # A model that writes on without asking is given source all the same, at the pace of the
+        # decoders' length limit, which can only stop it at the source's end.
+        return torch.maximum(1 + steps - written, 1 + (written - 20) // 3)
 
     def choose(self, scores: Scores, previous: Tensor, ended: Tensor) -> Choice:
         token = best_token(scores.logits, ended, may_wait=True)

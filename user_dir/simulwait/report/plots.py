@@ -8,11 +8,12 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from simulwait.report.results import SYSTEM_NAMES, Report, Row, label
+from simulwait.report.results import SYSTEM_NAMES, Report, Row, label, system_name
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ["#000000", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]
-_MARKERS = "osD^vP*X"
+_COLOURS += ["#999999", "#882255"]
+_MARKERS = "osD^vPX<*"
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "simulwait",
@@ -37,15 +38,15 @@ def _looks(report: Report) -> dict[str, tuple[str, str]]:
 @matplotlib.rc_context(_STYLE)
 def curves(report: Report) -> str:
     """A line for each system and size. Other seeds and ablations are left to the tables."""
-    lines: dict[tuple[str, str | None], list[Row]] = defaultdict(list)
+    lines: dict[tuple[str, str, str | None], list[Row]] = defaultdict(list)
     for row in report.rows:
         if not row["variant"] and "laal" in row:
-            lines[row["system"], row["size"]].append(row)
+            lines[row["system"], system_name(row), row["size"]].append(row)
     figure, looks = Figure(figsize=(9, 4.2), layout="constrained"), _looks(report)
     panels = figure.subplots(1, 2)
     for axes, metric in zip(panels, ("bleu", "ribes"), strict=True):
         drawn: list[str] = []
-        for (system, size), rows in lines.items():
+        for (system, name, size), rows in lines.items():
             rows.sort(key=lambda row: row["laal"])
             (colour, marker), again = looks[system], system in drawn
             drawn.append(system)
@@ -59,7 +60,7 @@ def curves(report: Report) -> str:
                 marker=marker,
                 linestyle="--" if again else "-",
                 markerfacecolor="white" if again else colour,
-                label=SYSTEM_NAMES.get(system, system) + (f" ({size})" if size else ""),
+                label=name + (f" ({size})" if size else ""),
             )
             for row in rows:
                 if row["setting"] is not None:

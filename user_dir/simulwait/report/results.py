@@ -22,13 +22,28 @@ SYSTEM_NAMES = {
     "fairseq_waitk": "fairseq wait-k",
     "fairseq_mma_h": "fairseq MMA-H",
     "fairseq_mma_il": "fairseq MMA-IL",
+    "multipath_waitk": "multipath wait-k",
+    "confidence": "confidence",
+    "lattice": "learned policy",
 }
-_SETTING_NAMES = {"waitk": "k", "fairseq_waitk": "k", "ctc_wait": "α"}
+_SETTING_NAMES = {
+    "waitk": "k",
+    "fairseq_waitk": "k",
+    "multipath_waitk": "k",
+    "ctc_wait": "α",
+    "confidence": "p",
+    "lattice": "lag",
+}
+
+
+def system_name(row: Row) -> str:
+    name = SYSTEM_NAMES.get(row["system"], row["system"])
+    return name + " with catch-up" * bool(row.get("catch_up"))
 
 
 def label(row: Row) -> str:
     """As in "CTC-wait, α = 0.01, seed 2"."""
-    parts = [SYSTEM_NAMES.get(row["system"], row["system"])]
+    parts = [system_name(row)]
     if row.get("setting") is not None:
         parts.append(f"{_SETTING_NAMES.get(row['system'], 'λ')} = {row['setting']:g}")
     return ", ".join(filter(None, [*parts, row.get("variant")]))

@@ -38,6 +38,11 @@ def _token_delay(delays: Sequence[float]) -> float:
     return fmean(gaps)
 
 
+def reference_length(reference: str, unit: str) -> int:
+    """As SimulEval counts it: the spaces too are characters."""
+    return max(1, len(reference.split() if unit == "word" else reference))
+
+
 def word_latencies(delays: Sequence[float], source: int, reference: int) -> dict[str, float]:
     return {
         "al": _lagging(delays, source, reference),

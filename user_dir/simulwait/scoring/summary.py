@@ -6,7 +6,7 @@ from statistics import fmean, pstdev
 from typing import Any
 
 from simulwait.scoring.instances import Instance, target_unit
-from simulwait.scoring.latency import paper_latency, word_latencies
+from simulwait.scoring.latency import paper_latency, reference_length, word_latencies
 from simulwait.scoring.quality import Quality
 
 logger = logging.getLogger(__name__)
@@ -20,15 +20,11 @@ class Summary:
         self.quality = Quality([i.prediction for i in instances], references, tokenize)
         # None where nothing was written, which SimulEval too leaves out of its means.
         self.latencies = [
-            word_latencies(i.delays, i.source_length, self._length(reference))
+            word_latencies(i.delays, i.source_length, reference_length(reference, self.unit))
             if i.delays and i.source_length
             else None
             for i, reference in zip(instances, references, strict=True)
         ]
-
-    def _length(self, reference: str) -> int:
-        """As SimulEval counts it: the spaces too are characters."""
-        return max(1, len(reference.split() if self.unit == "word" else reference))
 
     def scores(self) -> dict[str, Any]:
         scores = {

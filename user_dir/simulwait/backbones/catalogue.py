@@ -1,0 +1,19 @@
+"""Our backbones by the names that stored models know them by."""
+
+from typing import Any
+
+from simulwait.backbones.lstm import Lstm, LstmSize
+from simulwait.backbones.multipath import MultipathSize
+from simulwait.backbones.multipath_lstm import MultipathLstm
+from simulwait.backbones.multipath_transformer import MultipathTransformer, TransformerSize
+
+_BACKBONES: dict[str, tuple[Any, Any]] = {
+    "lstm": (Lstm, LstmSize),
+    "multipath_lstm": (MultipathLstm, MultipathSize),
+    "multipath_transformer": (MultipathTransformer, TransformerSize),
+}
+
+
+def untrained(name: str, size: dict[str, Any]) -> Any:
+    module, size_class = _BACKBONES[name]
+    return module(size_class(**size))

@@ -1,0 +1,105 @@
+"""Translators whose scores depend on the two prefixes alone, and not on the path that led there.
+
+The source and the target are encoded apart, and meet only in ``join``. So one pass gives the
+scores of any cell (i read, j written), and one model serves every policy.
+
+Shapes: B sentences, S source positions, N cells a sentence, D the width, V target types.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from simulwait.backbones.base import Cell, Scores, State
+from simulwait.backbones.read_head import ReadHead
+from simulwait.errors import InputError
+from simulwait.kernels import at_least_fp32
+from simulwait.kernels.training import quick_dropout
+from simulwait.symbols import WAIT
+
+
+@dataclass(frozen=True)
+class MultipathSize:
+    source_types: int
+    target_types: int
+    width: int
+    encoder_layers: int
+    decoder_layers: int
+    dropout: float
+
+
+class Multipath(nn.Module, ABC):
+    def __init__(self, size: MultipathSize) -> None:
+        super().__init__()
+        self.size = size
+        self.source_embedding = nn.Embedding(size.source_types, size.width)
+        self.target_embedding = nn.Embedding(size.target_types, size.width)
+        self.output = nn.Linear(size.width, size.target_types)
+        self.output.weight = self.target_embedding.weight
+        for embedding in self.source_embedding, self.target_embedding:
+            nn.init.normal_(embedding.weight, std=size.width**-0.5)
+        nn.init.zeros_(self.output.bias)
+        self.head = ReadHead(2 * size.width)
+
+    @abstractmethod
+    def encode(self, tokens: Tensor, state: State | None) -> tuple[Tensor, State]:
+        """As ``Backbone.encode``. The memory's first D columns are the encoder's output."""
+
+    @abstractmethod
+    def prefixes(self, tokens: Tensor) -> Tensor:
+        """The target fed so far [B, J] -> a vector for each of its prefixes [B, J, D]."""
+
+    @abstractmethod
+    def extend(self, token: Tensor, state: State, moving: Tensor) -> tuple[Tensor, State]:
+        """``prefixes`` for one more token [B] -> [B, D]. The first state is empty.
+
+        A sentence that is not ``moving`` goes on as if it had not been given its token.
+        """
+
+    @abstractmethod
+    def attend(self, prefixes: Tensor, last: Tensor, memory: Tensor, read: Tensor) -> Tensor:
+        """What ``output`` scores [B, N, D]. ``read`` [B, N, S] says where attention may look."""
+
+    def join(self, prefixes: Tensor, memory: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+        """For each prefix [B, N, D] with so many positions ``visible`` [B, N]: the input of
+        ``output``, and the encoder's output at the last of those positions."""
+        width = self.size.width
+        last = memory[..., :width].gather(1, (visible - 1).unsqueeze(2).expand(-1, -1, width))
+        read = torch.arange(memory.size(1), device=memory.device) < visible.unsqueeze(2)
+        return self.attend(prefixes, last, memory, read), last
+
+    def embed(self, embedding: nn.Embedding, tokens: Tensor) -> Tensor:
+        return embedding(tokens) * self.size.width**0.5
+
+    def drop(self, x: Tensor) -> Tensor:
+        return quick_dropout(x, self.size.dropout if self.training else 0.0)
+
+    def for_decoding(self, weights: str = "fp32") -> "DecodingMultipath":
+        if weights != "fp32":
+            raise InputError(f"a multipath model decodes with fp32 weights only, not {weights}")
+        return DecodingMultipath(self)
+
+
+class DecodingMultipath:
+    """The model as a ``Backbone``. A step that is fed ``<wait>`` keeps its target prefix."""
+
+    def __init__(self, model: Multipath) -> None:
+        self.model = model
+        self.encode = model.encode
+
+    def start(self, memory: Tensor) -> State:
+        return ()
+
+    def score(self, previous: Tensor, state: State, memory: Tensor, visible: Tensor) -> Scores:
+        model, moving = self.model, previous != WAIT
+        if not state:
+            prefix, rest = model.extend(previous, (), moving)
+            state = prefix, torch.zeros_like(previous), *rest
+        elif not previous.is_cpu or moving.any():  # a GPU is not asked
+            prefix, rest = model.extend(previous, state[2:], moving)
+            state = torch.where(moving.unsqueeze(1), prefix, state[0]), state[1] + moving, *rest
+        hidden, last = model.join(state[0].unsqueeze(1), memory, visible.unsqueeze(1))
+        cell = Cell(visible, state[1], torch.cat([hidden, last], dim=2).squeeze(1))
+        return Scores(at_least_fp32(model.output(hidden.squeeze(1))), state, cell)

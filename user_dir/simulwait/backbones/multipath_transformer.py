@@ -1,0 +1,102 @@
+"""A pre-norm Transformer with a causal encoder, whose decoder attends to the source only above
+its last self-attention. Decoding computes each position's keys and values once."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from simulwait.backbones.base import State
+from simulwait.backbones.multipath import Multipath, MultipathSize
+from simulwait.kernels.attention import attention
+
+
+@dataclass(frozen=True)
+class TransformerSize(MultipathSize):
+    joint_layers: int
+    ffn_width: int
+    heads: int
+
+
+class _Layer(nn.Module):
+    """The weights of an attention, and of the feed-forward network after it."""
+
+    def __init__(self, size: TransformerSize, projections: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(size.width)
+        self.project = nn.Linear(size.width, projections * size.width)
+        self.merge = nn.Linear(size.width, size.width)
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(size.width),
+            nn.Linear(size.width, size.ffn_width),
+            nn.ReLU(inplace=True),
+            nn.Linear(size.ffn_width, size.width),
+        )
+
+
+class MultipathTransformer(Multipath):
+    size: TransformerSize
+
+    def __init__(self, size: TransformerSize) -> None:
+        super().__init__(size)
+        self.encoder = nn.ModuleList(_Layer(size, 3) for _ in range(size.encoder_layers))
+        self.decoder = nn.ModuleList(_Layer(size, 3) for _ in range(size.decoder_layers))
+        self.joint = nn.ModuleList(_Layer(size, 1) for _ in range(size.joint_layers))
+        self.encoder_norm, self.joint_norm = nn.LayerNorm(size.width), nn.LayerNorm(size.width)
+        self.keys_and_values = nn.Linear(size.width, 2 * size.joint_layers * size.width)
+        self.last_read = nn.Linear(size.width, size.width)
+
+    def _placed(self, embedding: nn.Embedding, tokens: Tensor, positions: Tensor) -> Tensor:
+        x, half = self.embed(embedding, tokens), self.size.width // 2
+        angles = positions.unsqueeze(-1) * 1e-4 ** (torch.arange(half, device=x.device) / half)
+        return self.drop(x + torch.cat([angles.sin(), angles.cos()], dim=-1).to(x.dtype))
+
+    def _finish(self, layer: _Layer, x: Tensor, *qkv: Tensor, allowed: Tensor) -> Tensor:
+        query, key, value = (t.unflatten(2, (self.size.heads, -1)).transpose(1, 2) for t in qkv)
+        context = attention(query, key, value, allowed.unsqueeze(1))
+        x = x + self.drop(layer.merge(context.transpose(1, 2).flatten(2)))
+        return x + self.drop(layer.feed_forward(x))
+
+    def _self_attention(
+        self, layers: nn.ModuleList, x: Tensor, cache: State | None, allowed: Tensor
+    ) -> tuple[Tensor, State]:
+        """The cache has each layer's keys and values, side by side [B, positions, 2D]."""
+        after, width = [], self.size.width
+        for n, layer in enumerate(layers):
+            assert isinstance(layer, _Layer)
+            query, known = layer.project(layer.norm(x)).split([width, 2 * width], dim=2)
+            after.append(torch.cat([cache[n], known], dim=1) if cache else known)
+            x = self._finish(layer, x, query, *after[-1].chunk(2, dim=2), allowed=allowed)
+        return x, tuple(after)
+
+    def _causal(
+        self, embedding: nn.Embedding, layers: nn.ModuleList, tokens: Tensor, cache: State | None
+    ) -> tuple[Tensor, State]:
+        start = cache[0].size(1) if cache else 0
+        every = torch.arange(start + tokens.size(1), device=tokens.device)
+        new = every[None, start:]
+        x = self._placed(embedding, tokens, new)
+        return self._self_attention(layers, x, cache, every <= new.unsqueeze(2))
+
+    def encode(self, tokens: Tensor, state: State | None) -> tuple[Tensor, State]:
+        x, state = self._causal(self.source_embedding, self.encoder, tokens, state)
+        x = self.encoder_norm(x)
+        known = self.keys_and_values(x)
+        return torch.cat([x.to(known.dtype), known], dim=2), state
+
+    def prefixes(self, tokens: Tensor) -> Tensor:
+        return self._causal(self.target_embedding, self.decoder, tokens, None)[0]
+
+    def extend(self, token: Tensor, state: State, moving: Tensor) -> tuple[Tensor, State]:
+        """The state is (which of the cached positions are real, *the cache)."""
+        real = torch.cat([*state[:1], moving.unsqueeze(1)], dim=1)
+        x = self._placed(self.target_embedding, token[:, None], real.sum(dim=1, keepdim=True) - 1)
+        x, cache = self._self_attention(self.decoder, x, state[1:], real.unsqueeze(1))
+        return x.squeeze(1), (real, *cache)
+
+    def attend(self, prefixes: Tensor, last: Tensor, memory: Tensor, read: Tensor) -> Tensor:
+        x, known = prefixes + self.drop(self.last_read(last)), memory.split(self.size.width, dim=2)
+        for layer, key, value in zip(self.joint, known[1::2], known[2::2], strict=True):
+            assert isinstance(layer, _Layer)
+            x = self._finish(layer, x, layer.project(layer.norm(x)), key, value, allowed=read)
+        return self.joint_norm(x)
