@@ -99,7 +99,7 @@ def test_decoding_computes_what_training_does_once_the_policy_is_certain(trained
     for token in fed:
         while True:
             memory, _ = backbone.encode(source[:, :seen], None)
-            logits, state = backbone.score(
+            logits, state, _ = backbone.score(
                 torch.tensor([token]), state, memory, torch.tensor([seen])
             )
             if logits.argmax() != WAIT:

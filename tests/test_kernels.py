@@ -95,7 +95,7 @@ def test_tuned_decoding_gives_the_plain_scores(rows, weights, tolerance):
         memory, _ = backbone.encode(source, None)
         state = backbone.start(memory)
         for token in source.t():
-            logits, state = backbone.score(token, state, memory, (source != PAD).sum(dim=1))
+            logits, state, _ = backbone.score(token, state, memory, (source != PAD).sum(dim=1))
         return logits
 
     tuned, plain = scores(model.for_decoding(weights)), scores(DecodingLstm(model, Kernels()))

@@ -34,7 +34,7 @@ def by_hand(model, source, target):
     state, previous, steps, left = backbone.start(memory), EOS, [], list(target)
     while left:
         seen, reading = min(len(steps) + 1, pieces + 1), len(steps) < pieces
-        logits, state = backbone.score(
+        logits, state, _ = backbone.score(
             torch.tensor([previous]), state, memory, torch.tensor([seen])
         )
         own = int(logits.argmax())
@@ -136,7 +136,7 @@ def test_wait_k_trains_on_the_scores_that_decoding_computes(k):
         for j, token in enumerate(tokens):
             memory, _ = backbone.encode(torch.tensor([source[: k + j]]), None)  # the prefix alone
             seen = torch.tensor([memory.size(1)])
-            logits, state = backbone.score(
+            logits, state, _ = backbone.score(
                 torch.tensor([token]), state or backbone.start(memory), memory, seen
             )
             torch.testing.assert_close(batch[row, j], logits[0], atol=1e-4, rtol=1e-4)

@@ -41,6 +41,8 @@ sizes:
     --decoder-attention-heads 4 --encoder-layers 2 --decoder-layers 2
     --encoder-normalize-before --decoder-normalize-before --share-decoder-input-output-embed
     --dropout 0.1 --lr 2e-3 --warmup-updates 400 --total-num-update 9384 --max-epoch 12
+  multipath: >
+    --arch transformer_multipath --batch-size 128 --weight-decay 0.1 --lr 2e-3
 
 models:
   small-full:
@@ -75,12 +77,55 @@ models:
     size: small
     variant: seed 3
     train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --seed 3
-  fairseq-wait3: {size: transformer, train: --simul-type waitk --waitk-lagging 3}
-  fairseq-wait5: {size: transformer, train: --simul-type waitk --waitk-lagging 5}
-  fairseq-mma-il-0.2: {size: transformer, train: --simul-type infinite_lookback --latency-avg-weight 0.2}
-  fairseq-mma-il-1: {size: transformer, train: --simul-type infinite_lookback --latency-avg-weight 1}
-  fairseq-mma-h-0.2: {size: transformer, train: --simul-type hard_aligned --latency-avg-weight 0.2}
-  fairseq-mma-h-1: {size: transformer, train: --simul-type hard_aligned --latency-avg-weight 1}
+  fairseq-wait3:
+    size: transformer
+    prepare: &word-ends --subwords bpe --mark-word-ends
+    train: --simul-type waitk --waitk-lagging 3
+  fairseq-wait5:
+    size: transformer
+    prepare: *word-ends
+    train: --simul-type waitk --waitk-lagging 5
+  fairseq-mma-il-0.2:
+    size: transformer
+    prepare: *word-ends
+    train: --simul-type infinite_lookback --latency-avg-weight 0.2
+  fairseq-mma-il-1:
+    size: transformer
+    prepare: *word-ends
+    train: --simul-type infinite_lookback --latency-avg-weight 1
+  fairseq-mma-h-0.2:
+    size: transformer
+    prepare: *word-ends
+    train: --simul-type hard_aligned --latency-avg-weight 0.2
+  fairseq-mma-h-1:
+    size: transformer
+    prepare: *word-ends
+    train: --simul-type hard_aligned --latency-avg-weight 1
+  multipath:
+    size: multipath
+    prepare: *word-ends
+    train: >
+      --criterion label_smoothed_cross_entropy --label-smoothing 0.1
+      --warmup-updates 300 --total-num-update 6256 --max-epoch 16
+    decode:
+      wait1: --waitk 1
+      wait2: --waitk 2
+      wait3: --waitk 3
+      wait4: --waitk 4
+      catch-up2: --waitk 2 --catch-up
+      catch-up3: --waitk 3 --catch-up
+      catch-up4: --waitk 4 --catch-up
+      catch-up5: --waitk 5 --catch-up
+      confidence0.2: --confidence 0.2
+      confidence0.3: --confidence 0.3
+      confidence0.4: --confidence 0.4
+      confidence0.6: --confidence 0.6
+  learned:
+    size: multipath
+    prepare: *word-ends
+    start_from: multipath
+    train: --criterion lattice --batch-size 64 --total-num-update 782 --max-epoch 1
+    decode: {lag1.5: --lag 1.5, lag2: --lag 2, lag4: --lag 4, lag5: --lag 5}
   paper-full:
     size: paper
     train: --arch lstm_uni

@@ -37,7 +37,7 @@ _SETTING_NAMES = {
 
 
 def system_name(row: Row) -> str:
-    name = SYSTEM_NAMES.get(row["system"], row["system"])
+    name = SYSTEM_NAMES.get(row["system"]) or row["system"]
     return name + " with catch-up" * bool(row.get("catch_up"))
 
 
