@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from forked import run_forked
 from simulwait.backbones.catalogue import untrained
 from simulwait.backbones.lstm import Lstm, LstmSize
 from simulwait.card import Card
@@ -41,14 +42,12 @@ def command(program, *parts):
 
 
 def run(program, *parts, ok=True, env=None, **options):
-    done = subprocess.run(
-        command(program, *parts),
-        capture_output=True,
-        encoding="utf-8",
-        env={**os.environ, **(env or {})},
-        timeout=400,
-        **options,
-    )
+    argv = command(program, *parts)
+    if program.startswith("fairseq-") and not (env or options):
+        done = run_forked(argv, timeout=400)
+    else:
+        options |= {"env": os.environ | (env or {}), "encoding": "utf-8"}
+        done = subprocess.run(argv, capture_output=True, timeout=400, **options)
     assert (done.returncode == 0) == ok, done.stdout[-3000:] + done.stderr[-3000:]
     return done
 
