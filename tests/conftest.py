@@ -7,7 +7,7 @@ import torch
 from filelock import FileLock
 from hypothesis import Phase, settings
 
-from helpers import CTC, TINY, TRAINING, simulwait, train, write_lines
+from helpers import CTC, TINY, TRAINING, serving, simulwait, train, write_lines
 from simulwait.data.toy import toy_corpus
 
 settings.register_profile(
@@ -94,3 +94,21 @@ def trained(made_once, toy):
         return made_once(system, make) / "checkpoint_best.pt"
 
     return get
+
+
+@pytest.fixture(scope="session")
+def live_model(made_once, trained):
+    """A bundle with a learned policy, for text as people type and read it."""
+
+    def make(folder):
+        flags = "--normalise english,lowercase --join --out"
+        simulwait("export", trained("lattice"), flags, folder / "bundle")
+
+    return made_once("live", make) / "bundle"
+
+
+@pytest.fixture(scope="session")
+def server(live_model):
+    """The address of a running ``simulwait serve``, as host:port."""
+    with serving(live_model, "--origin https://talk.example") as address:
+        yield address

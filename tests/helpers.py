@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sysconfig
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -82,6 +83,16 @@ def refusal(*parts):
         simulwait(*parts)
     assert isinstance(stop.value.code, str) and "\n" not in stop.value.code
     return stop.value.code
+
+
+@contextmanager
+def serving(model, *flags):
+    argv = command("simulwait", "serve --port 0 --model", model, *flags)
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout.readline().split("/")[2]
+        finally:
+            process.kill()
 
 
 def write_lines(path, lines):

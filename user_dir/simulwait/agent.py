@@ -14,7 +14,6 @@ from simuleval.evaluator.scorers.quality_scorer import (
     register_quality_scorer,
 )
 
-import simulwait
 from simulwait import options
 from simulwait.errors import InputError, exit_on_input_error
 from simulwait.scoring.pitfalls import simuleval_warnings
@@ -35,8 +34,7 @@ class Agent(TextToTextAgent):
             raise InputError("the agent does not run in fp16; use --weights bf16")
         if given.get("computation_aware") or given.get("eval_latency_unit") == "spm":
             raise InputError("--computation-aware and --eval-latency-unit spm are not supported")
-        device = given.get("device", "cpu")
-        self._translator = simulwait.load(args.model, device=device, weights=args.weights)
+        self._translator = options.load(args)
         self._unit = given.get("eval_latency_unit", self._translator.target_unit)
         self._options = options.policy_options(args)
         if self._unit == "word" and self._translator.target_unit == "char":
@@ -50,6 +48,7 @@ class Agent(TextToTextAgent):
     @staticmethod
     def add_args(parser: argparse.ArgumentParser) -> None:
         options.add_model_arguments(parser)
+        options.add_policy_arguments(parser)
 
     def reset(self) -> None:
         super().reset()

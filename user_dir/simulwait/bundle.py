@@ -10,6 +10,7 @@ from safetensors import SafetensorError
 from torch import nn
 
 from simulwait.card import Card
+from simulwait.data.normalisation import RULES
 from simulwait.data.vocabulary import Vocabulary
 from simulwait.errors import InputError
 from simulwait.files import read_versioned
@@ -25,6 +26,7 @@ def write_bundle(card: Card, model: nn.Module, folder: Path, note: str = "") -> 
         raise InputError(f"{folder}: exists already; name a new folder")
     settings = vars(card) | {side: getattr(card, side).symbols for side in _SIDES}
     settings["subwords"] = [side for side in _SIDES if getattr(card, side).subwords]
+    settings["normalisation"] = card.source.rules
     files = {
         _SETTINGS: json.dumps({"format": FORMAT, **settings}, ensure_ascii=False).encode(),
         _WEIGHTS: safetensors.torch.save(dict(model.named_parameters())),
@@ -50,7 +52,8 @@ def _model_card(card: Card, model: nn.Module, note: str) -> str:
         "Backbone": card.backbone,
         "Parameters": f"{sum(p.numel() for p in weights):,}, stored as {weights[0].dtype}",
         "Types": f"{len(card.source):,} in the source, {len(card.target):,} in the target",
-        "Target unit": card.target_unit,
+        "Source normalisation": ", ".join(card.source.rules) or "none",
+        "Target unit": card.target_unit + ", shown without spaces" * card.join,
     }
     if card.lags:
         facts["Calibrated lags"] = f"{card.lags[0][0]:.1f} to {card.lags[-2][0]:.1f} source words"
@@ -64,11 +67,14 @@ def read_card(folder: Path) -> Card:
         raise InputError(f"{folder}: is not a bundle; give one, or a checkpoint file")
     values: dict[str, Any] = read_versioned(folder / _SETTINGS, FORMAT)
     del values["format"]
+    rules = {"source": values.pop("normalisation"), "target": []}
+    if unknown := set(rules["source"]) - set(RULES):
+        raise InputError(f"{folder}: needs the normalisation {unknown.pop()}; upgrade simulwait")
     for side in _SIDES:
         path = folder / f"{side}.spm"
         try:
             subwords = path.read_bytes() if side in values["subwords"] else None
-            values[side] = Vocabulary(values[side], subwords)
+            values[side] = Vocabulary(values[side], subwords, rules[side])
         except (OSError, RuntimeError):
             subwords = b""
         if subwords == b"":

@@ -21,6 +21,7 @@ class Card:
     size: dict[str, Any] | None = None
     # [LAAL on the validation set, the price that gave it], rising; the last is for full sentences
     lags: list[list[float]] | None = None
+    join: bool = False  # whether people read the target without the corpus's spaces
 
     @property
     def is_baseline(self) -> bool:

@@ -1,22 +1,35 @@
-"""The flags that ``simulwait translate`` and the SimulEval agent share."""
+"""The flags that the commands and the SimulEval agent share."""
 
 import argparse
 import runpy
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import simulwait
 from simulwait.errors import InputError
+
+if TYPE_CHECKING:
+    from simulwait.translator import Translator
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", required=True, help="a checkpoint of --task simul_translation, or a bundle")
-    add_policy_arguments(parser)
     add(
         "--weights",
         choices=("fp32", "bf16", "int8"),
         default="fp32",
         help="bf16 and int8 stream faster, and may change a few words (default: fp32)",
     )
+
+
+def add_program_arguments(parser: argparse.ArgumentParser) -> None:
+    """SimulEval has a ``--device`` of its own."""
+    add_model_arguments(parser)
+    parser.add_argument("--device", default="cpu", help="cpu, cuda, cuda:1, … (default: cpu)")
+
+
+def load(args: argparse.Namespace) -> "Translator":
+    return simulwait.load(args.model, device=vars(args).get("device", "cpu"), weights=args.weights)
 
 
 def add_policy_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,6 +7,7 @@ import torch
 from simulwait.backbones.base import Backbone
 from simulwait.card import Card
 from simulwait.data import text
+from simulwait.data.normalisation import without_spaces
 from simulwait.decoding.batch import decode_batch
 from simulwait.decoding.beam import beam_search
 from simulwait.decoding.path import ReadWritePath
@@ -42,6 +43,10 @@ class Translator:
     def target_unit(self) -> str:
         """``word``, or ``char`` for a model whose targets are written without spaces."""
         return self._card.target_unit
+
+    def readable(self, text: str) -> str:
+        """A translation as people read it: without the corpus's spaces, if the model says so."""
+        return without_spaces(text) if self._card.join else text
 
     def translate(
         self,
@@ -114,6 +119,7 @@ class Stream:
         self._card, self._pieces, self._unit = card, pieces, unit
         self._speller = Speller(card.target, unit)
         self._words: list[str] = []
+        self._written: list[str] = []
 
     def push(self, word: str) -> list[str]:
         """Read a source word; return the target words (or characters) that are now complete."""
@@ -126,7 +132,14 @@ class Stream:
 
     def finish(self) -> list[str]:
         """End the sentence; return the rest of its translation."""
-        return self._advance([EOS]) + self._speller.flush()
+        written, rest = self._advance([EOS]), self._speller.flush()
+        self._written += rest
+        return written + rest
+
+    @property
+    def text(self) -> str:
+        """All that ``push`` and ``finish`` have returned, spelled like the training targets."""
+        return " ".join(self._written) if self._unit == "word" else self.trace.text
 
     @property
     def trace(self) -> Trace:
@@ -140,7 +153,9 @@ class Stream:
         known = len(path.tokens)
         if tokens:
             self._pieces.push(tokens)
-        return [unit for token in path.tokens[known:] for unit in self._speller.add(token)]
+        written = [unit for token in path.tokens[known:] for unit in self._speller.add(token)]
+        self._written += written
+        return written
 
 
 def _batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:

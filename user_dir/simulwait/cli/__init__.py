@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from simulwait.cli import export, prepare, report, run, score, translate, user_dir
+from simulwait.cli import export, prepare, report, run, score, serve, subtitle, translate, user_dir
 from simulwait.errors import InputError, exit_on_input_error
 
 
@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         prog="simulwait", description="Simultaneous translation with fairseq and SimulEval."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (prepare, translate, score, export, run, report, user_dir):
+    for module in (prepare, translate, subtitle, serve, score, export, run, report, user_dir):
         name, summary = module.__name__.rpartition(".")[2].replace("_", "-"), module.__doc__
         command = commands.add_parser(name, help=summary, description=summary)
         module.add_arguments(command)

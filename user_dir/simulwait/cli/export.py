@@ -3,7 +3,14 @@
 import argparse
 from pathlib import Path
 
+from simulwait.data.normalisation import RULES
 from simulwait.errors import InputError
+
+
+def _rules(text: str) -> list[str]:
+    if not set(rules := text.split(",")) <= set(RULES):
+        raise argparse.ArgumentTypeError(f"the rules are {' and '.join(RULES)}, not {text!r}")
+    return rules
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,6 +18,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("checkpoint", type=Path, help="a checkpoint trained with --task simul_translation")
     add("--out", required=True, type=Path, metavar="DIR", help="the folder to make")
     add("--half", action="store_true", help="store 16-bit weights, which may change a few words")
+    add(
+        "--normalise",
+        type=_rules,
+        default=[],
+        metavar="RULES",
+        help=f"to turn typed words into the corpus's spelling: {','.join(RULES)} or one of them",
+    )
+    add("--join", action="store_true", help="show people Japanese or Chinese without spaces")
     add("--note", default="", help="text for the model card, such as the corpus's credit")
 
 
@@ -23,5 +38,6 @@ def main(args: argparse.Namespace) -> None:
         raise InputError(
             f"{args.checkpoint}: fairseq's own models need fairseq, and have no bundle"
         )
+    card.source.rules, card.join = args.normalise, args.join
     model = build_model(card, state, args.checkpoint)
     write_bundle(card, model.half() if args.half else model, args.out, args.note)

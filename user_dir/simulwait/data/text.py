@@ -4,7 +4,9 @@ import io
 import sys
 import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from simulwait.errors import InputError
 
@@ -29,29 +31,58 @@ def check_source(sentence: Sequence[str], already: int = 0) -> None:
         raise InputError(f"a word has over {MAX_WORD_LENGTH} characters")
 
 
-def check_source_line(line: str, path: Path | None, number: int) -> None:
+def check_source_at(place: str, sentence: Sequence[str], already: int = 0) -> None:
     try:
-        check_source(words(line))
+        check_source(sentence, already)
     except InputError as error:
-        raise InputError(f"{display_name(path)}:{number}: {error}") from None
+        raise InputError(f"{place}: {error}") from None
 
 
 def display_name(path: Path | None) -> str:
     return "standard input" if path is None else str(path)
 
 
-def raw_lines(path: Path | None) -> Iterator[str]:
-    """The lines of a UTF-8 file, or of standard input, as they arrive."""
+@contextmanager
+def _opened(path: Path | None) -> Iterator[TextIO]:
     try:
         binary = sys.stdin.buffer if path is None else path.open("rb")
         with io.TextIOWrapper(binary, encoding="utf-8-sig") as file:
-            yield from file
+            yield file
     except UnicodeDecodeError as error:
         raise InputError(
             f"{display_name(path)}: is not UTF-8 ({error.reason}); save it as UTF-8"
         ) from None
     except OSError as error:
         raise InputError(f"{display_name(path)}: {error.strerror}") from None
+
+
+def raw_lines(path: Path | None) -> Iterator[str]:
+    """The lines of a UTF-8 file, or of standard input, as they arrive."""
+    with _opened(path) as file:
+        yield from file
+
+
+def source_lines(path: Path | None) -> Iterator[str]:
+    """``raw_lines``, each of which is a sentence within the limits."""
+    for number, line in enumerate(raw_lines(path), 1):
+        check_source_at(f"{display_name(path)}:{number}", words(line))
+        yield line
+
+
+def flow(path: Path | None, lines_are_sentences: bool = False) -> Iterator[str | None]:
+    """Each word as soon as white space follows it, and ``None`` at each line's end."""
+    with _opened(path) as file:
+        number, count, word, last = 1, 0, "", "\n"
+        while character := file.read(1) or ("\n" if last != "\n" else ""):
+            last, word = character, word + character
+            if character.isspace() or len(word) > 10 * MAX_WORD_LENGTH:  # NFC shortens less
+                found, word = words(word), ""
+                check_source_at(f"{display_name(path)}:{number}", found, count)
+                count += len(found) * lines_are_sentences
+                yield from found
+            if character == "\n":
+                number, count = number + 1, 0
+                yield None
 
 
 def read_lines(path: Path) -> list[str]:

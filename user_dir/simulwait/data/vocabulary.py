@@ -7,6 +7,7 @@ from typing import Any
 
 import sentencepiece
 
+from simulwait.data.normalisation import normalise
 from simulwait.symbols import CONTROL_TOKENS, UNK
 
 SPACE = "▁"  # SentencePiece's mark for a word boundary
@@ -16,11 +17,13 @@ class Vocabulary:
     """A fairseq dictionary's symbols, with the SentencePiece model that cuts words into them.
 
     Without such a model the text counts as already tokenised: each word is one symbol.
+    ``rules`` name the normalisations that a word goes through first.
     """
 
-    def __init__(self, symbols: Sequence[str], subwords: bytes | None = None) -> None:
-        self.symbols = list(symbols)
-        self.subwords = subwords
+    def __init__(
+        self, symbols: Sequence[str], subwords: bytes | None = None, rules: Sequence[str] = ()
+    ) -> None:
+        self.symbols, self.subwords, self.rules = list(symbols), subwords, list(rules)
         # Control tokens are left out, so text that looks like one never becomes one.
         self._ids = {symbol: i for i, symbol in enumerate(symbols) if i >= CONTROL_TOKENS}
         self._model = subwords and sentencepiece.SentencePieceProcessor(model_proto=subwords)
@@ -31,7 +34,9 @@ class Vocabulary:
 
     def _pieces(self, word: str) -> tuple[str, ...]:
         """At least one, even for a word that normalisation removes."""
-        return tuple((self._model and self._model.encode(word, out_type=str)) or [word])
+        tokens = normalise(word, self.rules)
+        pieces = self._model.encode(" ".join(tokens), out_type=str) if self._model else tokens
+        return tuple(pieces or [word])
 
     def sentence_pieces(self, sentence: str) -> list[str]:
         """Cut word by word, as a stream must, so that training sees the same pieces."""
@@ -55,5 +60,5 @@ class Vocabulary:
     def from_json(cls, stored: dict[str, Any]) -> "Vocabulary":
         return cls(stored["symbols"], stored["subwords"] and base64.b64decode(stored["subwords"]))
 
-    def __reduce__(self) -> tuple[type, tuple[list[str], bytes | None]]:
-        return Vocabulary, (self.symbols, self.subwords)
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Vocabulary, (self.symbols, self.subwords, self.rules)

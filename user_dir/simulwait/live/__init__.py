@@ -1,0 +1,1 @@
+"""Speech as it flows: cut into sentences, timed in seconds, and written as subtitles."""
