@@ -5,7 +5,7 @@ import argparse
 import os
 from pathlib import Path
 
-PARTS = ("training", "epoch", "decoding", "scaling")
+PARTS = ("training", "epoch", "decoding", "scaling", "live")
 
 
 def main() -> None:
@@ -23,7 +23,7 @@ def main() -> None:
     os.environ["OMP_NUM_THREADS"] = str(args.threads)  # before torch is imported
     os.environ["PYTHONWARNINGS"] = "ignore"  # those of fairseq's imports would break up the table
 
-    from benchmarks import decoding, scaling, training
+    from benchmarks import decoding, live, scaling, training
     from benchmarks.harness import Setup
 
     from simulwait.errors import exit_on_input_error
@@ -38,6 +38,7 @@ def main() -> None:
             "epoch": lambda: training.losses(setup),
             "decoding": lambda: decoding.rows(setup, args.model or training.one_epoch(setup)),
             "scaling": lambda: scaling.rows(setup, args.model or training.one_epoch(setup)),
+            "live": lambda: live.rows(setup, args.model or training.one_epoch(setup)),
         }
         for name in args.only:
             for row in parts[name]():

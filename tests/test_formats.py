@@ -1,7 +1,8 @@
 """What a release stored opens in every later one.
 
 ``stored/format-1.tar.xz`` is the output of ``simulwait run`` on the recipe inside it, with the toy
-corpus. Never make it again: a new format gets an archive of its own.
+corpus. ``stored/multipath-1.tar.xz`` has a multipath checkpoint, its bundle and what they wrote.
+Never make them again: a new format gets an archive of its own.
 """
 
 import json
@@ -17,8 +18,8 @@ from simulwait.experiment.recipe import read_recipe
 
 @pytest.fixture
 def stored(tmp_path):
-    archive = Path(__file__).with_name("stored") / "format-1.tar.xz"
-    shutil.unpack_archive(archive, tmp_path / "stored", filter="data")
+    for archive in Path(__file__).with_name("stored").glob("*-1.tar.xz"):
+        shutil.unpack_archive(archive, tmp_path / "stored", filter="data")
     return tmp_path / "stored"
 
 
@@ -37,6 +38,17 @@ def test_a_stored_checkpoint_writes_what_it_wrote(stored, name, tmp_path):
         for log in (tmp_path / "log", stored / "outputs" / f"{name}.jsonl")
     )
     assert now == then and len(set(map(str, then))) > 1
+
+
+@pytest.mark.parametrize("name", ["checkpoint.pt", "bundle"])
+def test_a_stored_multipath_model_writes_what_it_wrote(stored, name, tmp_path):
+    folder = stored / "multipath"
+    files = "--input", folder / "typed.en", "--output", tmp_path / "log"
+    simulwait("translate --format jsonl --lag 2 --model", folder / name, *files)
+    for now, then in zip(
+        *map(read_jsonl, [tmp_path / "log", folder / f"{name}.jsonl"]), strict=True
+    ):
+        assert now.items() >= then.items()
 
 
 def test_stored_data_and_a_stored_checkpoint_train_on(stored):

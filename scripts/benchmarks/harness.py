@@ -52,12 +52,13 @@ def timed(work: Callable[..., Any], *args: Any) -> tuple[float, Any]:
     return time.perf_counter() - start, result
 
 
-def peak_megabytes() -> float:
-    """Of this process: on the GPU if it has used one, and otherwise resident."""
-    if torch.cuda.is_initialized():
+def peak_megabytes(pid: int | None = None) -> float:
+    """Of this process: on the GPU if it has used one, and otherwise resident. Linux can also
+    tell another process's."""
+    if torch.cuda.is_initialized() and not pid:
         return torch.cuda.max_memory_allocated() / 1e6
-    status = Path("/proc/self/status")  # unlike getrusage, it does not count the parent's peak
-    if status.exists():
+    status = Path(f"/proc/{pid or 'self'}/status")  # unlike getrusage, without the parent's peak
+    if status.exists() or pid:
         return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1e3
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 

@@ -63,8 +63,8 @@ def _output(args: argparse.Namespace) -> Iterator[str]:
     if args.input and not args.split_sentences:
         lines = iter(list(lines))  # a file is checked whole before any work
     translator, policy = options.load(args), options.policy_options(args)
-    translate = partial(translator.translate, **policy, beam=args.beam)
-    translate([])  # refuses a wrong flag before waiting for input
+    settings = {**policy, "beam": args.beam}
+    translator.translate([], **settings)  # refuses a wrong flag before waiting for input
     spell = str if args.keep_spaces else translator.readable
     if args.split_sentences or (not args.input and args.beam == 1):
         flow = text.flow(args.input, lines_are_sentences=not args.split_sentences)
@@ -75,7 +75,7 @@ def _output(args: argparse.Namespace) -> Iterator[str]:
         traces = (stream.trace for stream, finished in steps if finished)
     else:
         chunks = iter(lambda: list(islice(lines, _LINES_AT_ONCE if args.input else 1)), [])
-        traces = (trace for chunk in chunks for trace in translate(chunk))
+        traces = (trace for chunk in chunks for trace in translator.translate(chunk, **settings))
     return _rendered(traces, args.format, spell)
 
 

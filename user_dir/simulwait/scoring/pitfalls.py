@@ -10,7 +10,7 @@ from simulwait.scoring.quality import segmentation_warning
 
 def simuleval_warnings(source: Path, target: Path, tokenize: str) -> list[str]:
     """What would skew SimulEval's scores. What would stop it raises ``InputError``."""
-    sources, references = text.read_parallel(source, target)
+    _, references = text.read_parallel(source, target)
     list(text.source_lines(source))  # refuses a line past the limits before any work
     raw = [line.removesuffix("\n") for line in text.raw_lines(target)]
     faults = {
