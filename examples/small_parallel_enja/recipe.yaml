@@ -63,6 +63,11 @@ models:
   small-ctc-0.05:
     size: small
     train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05
+  small-ctc-0.1:
+    size: small
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.1
+      --total-num-update 5474 --max-epoch 7
   small-ctc-0.01-no-ctc:
     size: small
     variant: no CTC term
@@ -139,6 +144,7 @@ compare:
   - [small-ctc-0.01, small-wait3]
   - [small-ctc-0.01, small-wait5]
   - [small-ctc-0.05, small-wait3]
+  - [small-ctc-0.1, small-wait3]
   - [small-full, small-wait5]
 
 published:
