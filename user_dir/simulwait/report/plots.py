@@ -13,7 +13,7 @@ from simulwait.report.results import SYSTEM_NAMES, Report, Row, label, system_na
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ["#000000", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]
 _COLOURS += ["#999999", "#882255"]
-_MARKERS = "osD^vPX<*"
+_MARKERS = "osD^vPX<*>dp"  # more than the colours, so that users' own systems look like no other
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "simulwait",
