@@ -48,9 +48,9 @@ def _in_order(entries: list[tuple[str, str, float, float]]) -> Iterator[Spoken]:
             raise InputError(f"{place}: a word cannot last from {start} to {end} seconds")
         if start < latest:
             raise InputError(f"{place}: starts before the word above it; sort the words by time")
-        latest = start
-        text.check_source_at(place, text.words(said))
-        yield from (Spoken(word, start, end) for word in text.words(said))
+        latest, words = start, text.words(said)
+        text.check_source_at(place, words)
+        yield from (Spoken(word, start, end) for word in words)
 
 
 def _ctm(path: Path) -> Iterator[Spoken]:

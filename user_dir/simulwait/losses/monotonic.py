@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from simulwait.kernels import at_least_fp32
 from simulwait.losses.lattice import write_chances
 
 
@@ -11,7 +12,7 @@ def expected_alignment(p_choose: Tensor, padding: Tensor | None, eps: float) -> 
 
     It starts at position 0, and from where it stood moves on until it chooses to stop.
     """
-    p = p_choose.to(torch.promote_types(p_choose.dtype, torch.float32)).clamp(eps, 1 - eps)
+    p = at_least_fp32(p_choose).clamp(eps, 1 - eps)
     alignment = write_chances(p.log(), torch.log1p(-p))
     return alignment.clone() if padding is None else alignment.masked_fill(padding[:, None], 0)
 

@@ -10,8 +10,9 @@ from simulwait.scoring.quality import segmentation_warning
 
 def simuleval_warnings(source: Path, target: Path, tokenize: str) -> list[str]:
     """What would skew SimulEval's scores. What would stop it raises ``InputError``."""
-    _, references = text.read_parallel(source, target)
-    list(text.source_lines(source))  # refuses a line past the limits before any work
+    sources, references = text.read_parallel(source, target)
+    for number, line in enumerate(sources, 1):
+        text.check_source_at(f"{source}:{number}", line.split())
     raw = [line.removesuffix("\n") for line in text.raw_lines(target)]
     faults = {
         "is empty, which SimulEval's latency metrics cannot handle": [not line for line in raw],
