@@ -133,6 +133,29 @@ def test_training_in_16_bits_learns_and_its_checkpoint_translates(
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("system", "flags"),
+    [
+        ("waitk", "--update-freq 2"),
+        ("full", "--sentence-avg --mixed-bf16"),
+        ("multipath", "--waitk 2 --consistency 1 --criterion label_smoothed_cross_entropy"),
+    ],
+)
+def test_cuda_graphs_make_the_plain_updates(toy, tmp_path, system, flags):
+    def updates(name, *more):
+        fixed = "--distributed-world-size 1 --optimizer fused_adam --lr 1e-3 --clip-norm 0.3"
+        short = "--max-update 16 --log-interval 1 --disable-validation --no-save"
+        arguments = TRAINING, MODELS[system], fixed, short, flags, *more
+        done = run("fairseq-train", *training_arguments(toy / "data", tmp_path / name, *arguments))
+        lines = logged(done.stdout, "train_inner")
+        return [float(line[key]) for line in lines for key in ("loss", "gnorm", "wpb", "bsz")]
+
+    plain = updates("plain")
+    assert len(plain) == 4 * 16
+    assert updates("graphs", "--cuda-graphs") == pytest.approx(plain, rel=0.02, abs=0.002)
+
+
+@pytest.mark.gpu
 def test_the_agent_on_a_gpu_writes_what_the_cpu_does(trained, toy, tmp_path):
     simuleval(trained("ctc_wait"), toy / "test.en", toy / "test.ja", tmp_path, "--device cuda")
     traces = simulwait.load(trained("ctc_wait")).translate(read_lines(toy / "test.en"))

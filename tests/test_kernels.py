@@ -131,7 +131,8 @@ def test_tuned_argmax_takes_the_first_of_equals_as_torch_does():
     assert torch.equal(argmax(scores), scores.argmax(dim=1))
 
 
-def test_fused_adam_clips_and_steps_as_fairseqs_adam_does():
+@pytest.mark.parametrize("device", DEVICES)
+def test_fused_adam_scales_clips_and_steps_as_fairseqs_adam_does(device):
     from fairseq.optim.adam import FairseqAdam
 
     cfg = Namespace(lr=[0.01], adam_betas="(0.9, 0.98)", adam_eps=1e-12, weight_decay=0.1)
@@ -139,11 +140,12 @@ def test_fused_adam_clips_and_steps_as_fairseqs_adam_does():
     ends = []
     for kind in FusedAdam, FairseqAdam:
         torch.manual_seed(0)
-        weights = [torch.randn(5, 3, requires_grad=True), torch.randn(4, requires_grad=True)]
+        weights = [torch.randn(shape, device=device, requires_grad=True) for shape in [(5, 3), 4]]
         optimizer, norms = kind(cfg, weights), []
         for scale in 0.1, 5, 0.1:
             for weight in weights:
-                weight.grad = scale * torch.randn_like(weight)
+                weight.grad = torch.randn_like(weight)
+            optimizer.multiply_grads(scale)
             norms.append(optimizer.clip_grad_norm(1.0))
             optimizer.step()
         ends.append([*weights, *norms])

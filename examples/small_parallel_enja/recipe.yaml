@@ -24,16 +24,16 @@ corpus:
 prepare: --vocab-size 4000
 tokenize: none  # the Japanese is segmented already, as the paper scored it
 
-# A rate that falls to zero makes the most of few epochs. An epoch is 782 updates.
+# A rate that falls to zero makes the most of few epochs. An epoch is 196 batches of 256.
 train: >
-  --batch-size 64 --clip-norm 5 --mixed-bf16 --eval-bleu --eval-tokenized-bleu
+  --batch-size 256 --clip-norm 5 --weight-decay 0.1 --mixed-bf16 --validate-interval 2 --save-interval 2
   --optimizer fused_adam --adam-betas 0.9,0.98 --lr-scheduler polynomial_decay
 
 sizes:
   small: >
     --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
-    --dropout 0.15 --weight-decay 0.1 --lr 3e-3 --total-num-update 9384 --max-epoch 12
-  paper: --lr 1.5e-3 --total-num-update 9384 --max-epoch 12
+    --dropout 0.2 --lr 5e-3 --total-num-update 3920 --max-epoch 20 --eval-bleu --eval-tokenized-bleu
+  paper: --lr 2.5e-3 --total-num-update 5880 --max-epoch 30 --eval-bleu --eval-tokenized-bleu
   # fairseq's own Transformers, with the parameters and updates of `small`.
   transformer: >
     --arch transformer_monotonic --criterion latency_augmented_label_smoothed_cross_entropy
@@ -49,7 +49,7 @@ models:
     size: small
     train: --arch lstm_uni
     decode: {beam5: --beam 5}
-  small-wait3: {size: small, train: --arch lstm_waitk --waitk 3}
+  small-wait3: {size: small, train: --arch lstm_waitk --waitk 3 --cuda-graphs}
   small-wait5: {size: small, train: --arch lstm_waitk --waitk 5}
   small-ctc-0:
     size: small
@@ -135,7 +135,13 @@ models:
     size: paper
     train: --arch lstm_uni
     decode: {beam5: --beam 5}
-  paper-wait3: {size: paper, train: --arch lstm_waitk --waitk 3}
+  paper-wait3: {size: paper, train: --arch lstm_waitk --waitk 3 --cuda-graphs}
+  paper-wait3-regularised:
+    size: paper
+    variant: regularised
+    train: >
+      --arch lstm_waitk --waitk 3 --cuda-graphs
+      --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --consistency 3
   paper-ctc-0.01:
     size: paper
     train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01

@@ -53,10 +53,10 @@ def timed(work: Callable[..., Any], *args: Any) -> tuple[float, Any]:
 
 
 def peak_megabytes(pid: int | None = None) -> float:
-    """Of this process: on the GPU if it has used one, and otherwise resident. Linux can also
-    tell another process's."""
+    """Of this process: reserved on the GPU if it has used one, and otherwise resident. Linux can
+    also tell another process's."""
     if torch.cuda.is_initialized() and not pid:
-        return torch.cuda.max_memory_allocated() / 1e6
+        return torch.cuda.max_memory_reserved() / 1e6  # fairseq resets the peak in use
     status = Path(f"/proc/{pid or 'self'}/status")  # unlike getrusage, without the parent's peak
     if status.exists() or pid:
         return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1e3

@@ -8,6 +8,7 @@ import logging
 import subprocess
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -70,9 +71,9 @@ def race(contenders: dict[str, list[str]], rounds: int) -> dict[str, Speed]:
     with ExitStack() as stack:
         calls = {name: stack.enter_context(process()) for name in contenders}
         totals = {name: torch.zeros(3, dtype=torch.float64) for name in contenders}
-        for name, call in calls.items():
-            call(_start, contenders[name])
-        for turn in range(-min(_WARM_UP, rounds), rounds):
+        with ThreadPoolExecutor() as starts:
+            list(starts.map(lambda name: calls[name](_start, contenders[name]), calls))
+        for turn in range(-max(min(_WARM_UP, rounds), rounds // 2), rounds):
             for name, call in calls.items():
                 totals[name] += torch.tensor(call(_update)) * (turn >= 0)
         return {
@@ -87,6 +88,8 @@ def speeds(setup: Setup) -> Iterator[Row]:
         ours["bf16"] = f"{WAITK} --mixed-bf16"
     if setup.device == "cuda":
         ours |= {"--fp16": f"{WAITK} --fp16", "--amp": f"{WAITK} --amp"}
+        ours["fp32, --cuda-graphs"] = f"{WAITK} --cuda-graphs"
+        ours["bf16, --cuda-graphs"] = f"{WAITK} --cuda-graphs --mixed-bf16"
     flags = {**ours, "peer": PEER, "ctc": CTC_WAIT}
     found = race({name: arguments(setup, setup.data, f) for name, f in flags.items()}, setup.rounds)
     for name in ours:

@@ -74,7 +74,10 @@ class MultipathModel(SimultaneousModel):
         if self.card.waitk:
             visible = torch.minimum(self.card.waitk + written, positions)
         else:
-            visible = random_visible(source, previous, self.chance(*previous.shape))
+            chance = self.chance(*previous.shape)
+            if self.training:  # --consistency compares neighbours, so they get the same prefixes
+                chance[1::2] = chance[:-1:2]
+            visible = random_visible(source, previous, chance)
             visible = torch.where(written == lengths(previous).unsqueeze(1) - 1, positions, visible)
         return path_logits(self.core, source, previous, visible), None
 
