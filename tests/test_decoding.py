@@ -11,8 +11,11 @@ from helpers import MULTIPATH, padded, random_lstm, random_translator, streamed
 from simulwait import InputError
 from simulwait.decoding.beam import beam_search
 from simulwait.decoding.step import LengthLimit
+from simulwait.decoding.stream import advance
 from simulwait.decoding.trace import Trace
+from simulwait.selection import Request
 from simulwait.symbols import EOS, PAD, WAIT
+from simulwait.translator import begin
 
 SETTINGS = pytest.mark.parametrize(
     "setting",
@@ -41,6 +44,24 @@ def test_batched_equals_alone_equals_streamed(setting, seed, sentences):
             trace.delays,
             trace,
         )
+
+
+@SETTINGS
+def test_streams_that_share_their_steps_write_what_each_would_alone(setting):
+    """They begin at different times, so that their caches differ in length."""
+    translator, options = random_translator(setting[0], seed=1), setting[1]
+    sources = ["a b c d e f a b", "f e", "c c d ? e a", "", "b a d", "e f a b"]
+    live = [begin(translator, Request(**options)) for _ in sources]
+    unsaid = [source.split() for source in sources]
+    for turn in range(120):
+        for sentence, words in list(zip(live, unsaid, strict=True))[: 1 + turn // 2]:
+            if not (sentence.pieces.busy or sentence.pieces.ended):
+                sentence.hear(words.pop(0)) if words else sentence.end()
+        advance([sentence.pieces for sentence in live])
+    assert [sentence.trace for sentence in live] == translator.translate(sources, **options)
+    for sentence in live:  # padding is not kept, or it would pass from stream to stream for ever
+        grown = [part.size(1) for part in sentence.pieces.encoder_state if part.dim() == 3]
+        assert set(grown) <= {sentence.pieces.read}
 
 
 @SETTINGS

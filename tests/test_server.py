@@ -2,6 +2,7 @@
 
 import json
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -45,6 +46,17 @@ def test_served_equals_batched(server, live_model, toy, policy):
         ask(socket, {"type": "start", **policy})
         for sentence in [*read_lines(toy / "test.en")[:3], ""]:
             assert served(socket, sentence) == batched(live_model, sentence, **policy)
+
+
+def test_clients_that_speak_at_once_each_get_their_own_translation(server, live_model, toy):
+    sentences = read_lines(toy / "test.en")[:8]
+
+    def speak(sentence):
+        with client(server) as socket:
+            return served(socket, sentence)
+
+    with ThreadPoolExecutor(len(sentences)) as clients:
+        assert list(clients.map(speak, sentences)) == [batched(live_model, s) for s in sentences]
 
 
 NONSENSE = [

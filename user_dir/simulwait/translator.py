@@ -10,10 +10,9 @@ from simulwait.data import text
 from simulwait.data.normalisation import without_spaces
 from simulwait.decoding.batch import decode_batch
 from simulwait.decoding.beam import beam_search
-from simulwait.decoding.path import ReadWritePath
-from simulwait.decoding.spelling import Speller
+from simulwait.decoding.sentence import LiveSentence, trace_of
 from simulwait.decoding.step import LengthLimit
-from simulwait.decoding.stream import PieceStream
+from simulwait.decoding.stream import PieceStream, advance
 from simulwait.decoding.trace import Trace
 from simulwait.errors import InputError
 from simulwait.policies.adaptive import ShouldRead
@@ -87,7 +86,7 @@ class Translator:
             else:
                 paths = decode_batch(self._backbone, chosen, source, LengthLimit())
             for row, path in zip(rows, paths, strict=True):
-                traces[row] = _trace(self._card, self.target_unit, split[row], path)
+                traces[row] = trace_of(self._card, self.target_unit, split[row], path)
         return [traces[row] for row in range(len(sources))]
 
     def stream(
@@ -106,56 +105,47 @@ class Translator:
         """
         if unit not in (None, "word", "char"):
             raise InputError(f"unit must be word or char, not {unit!r}")
-        request = Request(waitk, catch_up, lag, confidence, policy)
-        chosen = select_policy(self._card, self._backbone, request)
-        pieces = PieceStream(self._backbone, chosen, self._device)
-        return Stream(self._card, pieces, unit or self.target_unit)
+        return Stream(begin(self, Request(waitk, catch_up, lag, confidence, policy), unit))
+
+
+def begin(translator: Translator, request: Request, unit: str | None = None) -> LiveSentence:
+    """A stream's inside, for those who advance many at once."""
+    card, backbone = translator._card, translator._backbone
+    kind = object() if card.is_baseline else (backbone, request)  # fairseq's take one at a time
+    pieces = PieceStream(backbone, select_policy(card, backbone, request), translator._device, kind)
+    return LiveSentence(card, pieces, unit or card.target_unit)
 
 
 class Stream:
     """One sentence, translated while it arrives. Get one from ``Translator.stream``."""
 
-    def __init__(self, card: Card, pieces: PieceStream, unit: str) -> None:
-        self._card, self._pieces, self._unit = card, pieces, unit
-        self._speller = Speller(card.target, unit)
-        self._words: list[str] = []
-        self._written: list[str] = []
+    def __init__(self, sentence: LiveSentence) -> None:
+        self._sentence = sentence
 
     def push(self, word: str) -> list[str]:
         """Read a source word; return the target words (or characters) that are now complete."""
-        words = text.words(word)
-        text.check_source(words, already=len(self._words))
-        source = self._card.source
-        written = self._advance(source.ids(source.sentence_pieces(" ".join(words))))
-        self._words += words
-        return written
+        self._sentence.hear(word)
+        return self._answer()
 
     def finish(self) -> list[str]:
         """End the sentence; return the rest of its translation."""
-        written, rest = self._advance([EOS]), self._speller.flush()
-        self._written += rest
-        return written + rest
+        self._sentence.end()
+        return self._answer()
 
     @property
     def text(self) -> str:
         """All that ``push`` and ``finish`` have returned, spelled like the training targets."""
-        return " ".join(self._written) if self._unit == "word" else self.trace.text
+        return self._sentence.text
 
     @property
     def trace(self) -> Trace:
         """The sentence so far."""
-        return _trace(self._card, self._unit, self._words, self._pieces.path)
+        return self._sentence.trace
 
-    def _advance(self, tokens: list[int]) -> list[str]:
-        path = self._pieces.path
-        if path.finished:
-            raise InputError("this stream is finished; begin another for the next sentence")
-        known = len(path.tokens)
-        if tokens:
-            self._pieces.push(tokens)
-        written = [unit for token in path.tokens[known:] for unit in self._speller.add(token)]
-        self._written += written
-        return written
+    def _answer(self) -> list[str]:
+        while self._sentence.pieces.busy:
+            advance([self._sentence.pieces])
+        return self._sentence.take()
 
 
 def _batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
@@ -168,25 +158,3 @@ def _batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
         rows.append(row)
     if rows:
         yield rows
-
-
-def _trace(card: Card, unit: str, words: list[str], path: ReadWritePath) -> Trace:
-    cut = [card.source.pieces(word) for word in words]
-    word_of_piece = [number for number, pieces in enumerate(cut, 1) for _ in pieces]
-    piece_delays = [min(visible, len(word_of_piece)) for visible in path.visible]
-    speller, delays = Speller(card.target, unit), []
-    for token, delay in zip(path.tokens, piece_delays, strict=True):
-        delays += [word_of_piece[delay - 1]] * len(speller.add(token))
-    delays += [len(words)] * len(speller.flush())
-    pieces = [card.target.symbols[token] for token in path.tokens]
-    return Trace(
-        source=" ".join(words),
-        text=card.target.text(pieces),
-        target_unit=unit,
-        delays=delays,
-        source_pieces=[piece for word in cut for piece in word],
-        pieces=pieces,
-        piece_delays=piece_delays,
-        waits=path.waits,
-        repeats=path.repeats,
-    )

@@ -1,8 +1,11 @@
 """What the decoders need from a backbone."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 # Every tensor of a state has the batch first, so that decoders can drop and reorder sentences.
 State = tuple[Tensor, ...]
@@ -39,3 +42,29 @@ def select(state: State, rows: Tensor | slice) -> State:
     if isinstance(rows, slice):
         return tuple(part[rows] for part in state)
     return tuple(part.index_select(0, rows) for part in state)  # much quicker than part[rows]
+
+
+def joined(states: Sequence[State]) -> State:
+    """Single sentences' states as one batch. Those that grow along their second dimension are
+    padded in front with zeros, to which a backbone that shares its steps must be blind."""
+    if len(states) == 1:
+        return states[0]
+    return tuple(
+        torch.cat(parts)
+        if len({part.shape for part in parts}) == 1
+        else pad_sequence([part[0] for part in parts], batch_first=True, padding_side="left")
+        for parts in zip(*states, strict=True)
+    )
+
+
+def parted(after: State, before: Sequence[State]) -> list[State]:
+    """Each sentence's own, without the padding, of a state that came from ``joined(before)``."""
+    if len(before) == 1:
+        return [after]
+    columns = [list(part.split(1)) for part in after]
+    for column, parts in zip(columns, zip(*before, strict=True), strict=False):
+        if parts[0].dim() > 1:
+            longest = max(part.size(1) for part in parts)
+            for n, part in enumerate(parts):
+                column[n] = column[n][:, longest - part.size(1) :]
+    return list(zip(*columns, strict=True))

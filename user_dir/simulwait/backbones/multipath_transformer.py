@@ -58,7 +58,7 @@ class MultipathTransformer(Multipath):
         return x + self.drop(layer.feed_forward(x))
 
     def _self_attention(
-        self, layers: nn.ModuleList, x: Tensor, cache: State | None, allowed: Tensor
+        self, layers: nn.ModuleList, x: Tensor, cache: State, allowed: Tensor
     ) -> tuple[Tensor, State]:
         """The cache has each layer's keys and values, side by side [B, positions, 2D]."""
         after, width = [], self.size.width
@@ -70,29 +70,39 @@ class MultipathTransformer(Multipath):
         return x, tuple(after)
 
     def _causal(
-        self, embedding: nn.Embedding, layers: nn.ModuleList, tokens: Tensor, cache: State | None
+        self,
+        embedding: nn.Embedding,
+        layers: nn.ModuleList,
+        tokens: Tensor,
+        state: State,
+        real: Tensor | None = None,
     ) -> tuple[Tensor, State]:
-        start = cache[0].size(1) if cache else 0
-        every = torch.arange(start + tokens.size(1), device=tokens.device)
-        new = every[None, start:]
-        x = self._placed(embedding, tokens, new)
-        return self._self_attention(layers, x, cache, every <= new.unsqueeze(2))
+        """The state is (which of the cached positions are real, *the cache). So are all of
+        ``tokens``, unless ``real`` says otherwise."""
+        if real is None:
+            real = torch.ones_like(tokens if state else tokens[:1], dtype=torch.bool)
+        real, new = torch.cat([*state[:1], real], dim=1), tokens.size(1)
+        x = self._placed(embedding, tokens, real.cumsum(dim=1)[:, -new:] - 1)
+        allowed = real.unsqueeze(1)
+        if new > 1:
+            allowed = allowed.expand(-1, new, -1).tril(real.size(1) - new)
+        x, cache = self._self_attention(layers, x, state[1:], allowed)
+        return x, (real.expand(len(tokens), -1), *cache)
 
     def encode(self, tokens: Tensor, state: State | None) -> tuple[Tensor, State]:
-        x, state = self._causal(self.source_embedding, self.encoder, tokens, state)
+        x, state = self._causal(self.source_embedding, self.encoder, tokens, state or ())
         x = self.encoder_norm(x)
         known = self.keys_and_values(x)
         return torch.cat([x.to(known.dtype), known], dim=2), state
 
     def prefixes(self, tokens: Tensor) -> Tensor:
-        return self._causal(self.target_embedding, self.decoder, tokens, None)[0]
+        return self._causal(self.target_embedding, self.decoder, tokens, ())[0]
 
     def extend(self, token: Tensor, state: State, moving: Tensor) -> tuple[Tensor, State]:
-        """The state is (which of the cached positions are real, *the cache)."""
-        real = torch.cat([*state[:1], moving.unsqueeze(1)], dim=1)
-        x = self._placed(self.target_embedding, token[:, None], real.sum(dim=1, keepdim=True) - 1)
-        x, cache = self._self_attention(self.decoder, x, state[1:], real.unsqueeze(1))
-        return x.squeeze(1), (real, *cache)
+        x, state = self._causal(
+            self.target_embedding, self.decoder, token[:, None], state, moving[:, None]
+        )
+        return x.squeeze(1), state
 
     def attend(self, prefixes: Tensor, last: Tensor, memory: Tensor, read: Tensor) -> Tensor:
         x, known = prefixes + self.drop(self.last_read(last)), memory.split(self.size.width, dim=2)

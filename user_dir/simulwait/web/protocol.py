@@ -4,7 +4,9 @@ import json
 from typing import Any
 
 from simulwait.errors import InputError
-from simulwait.translator import Translator
+from simulwait.selection import Request
+from simulwait.translator import Translator, begin
+from simulwait.web.rounds import Rounds
 
 VERSION = 1
 MAX_SENTENCE = 500  # characters
@@ -24,11 +26,11 @@ def greeting(translator: Translator) -> dict[str, Any]:
 
 
 class Conversation:
-    def __init__(self, translator: Translator) -> None:
-        self._translator = translator
+    def __init__(self, translator: Translator, rounds: Rounds) -> None:
+        self._translator, self._rounds = translator, rounds
         self._start({})
 
-    def answer(self, raw: str | bytes) -> dict[str, Any]:
+    async def answer(self, raw: str | bytes) -> dict[str, Any]:
         """A message that is refused changes nothing."""
         try:
             message = json.loads(raw)
@@ -38,11 +40,13 @@ class Conversation:
             match message:
                 case {"type": "start", **policy}:
                     self._start(policy)
-                    return self._written([], finished=False)
+                    return await self._written()
                 case {"type": "word", "text": str(word)}:
-                    return self._written(self._push(word), finished=False)
+                    self._hear(word)
+                    return await self._written()
                 case {"type": "end"}:
-                    reply = self._written(self._stream.finish(), finished=True)
+                    self._sentence.end()
+                    reply = await self._written()
                     self._start(self._policy)
                     return reply
         except InputError as error:
@@ -54,19 +58,23 @@ class Conversation:
             kinds = (bool,) if name == "catch_up" else _POLICY_TYPES.get(name, ())
             if type(value) not in kinds or abs(value) > 1e6:
                 raise InputError(f"start takes no {name} of {json.dumps(value)}")
-        self._stream = self._translator.stream(**policy)
+        self._sentence = begin(self._translator, Request(**policy))
         self._policy, self._characters = policy, 0
 
-    def _push(self, word: str) -> list[str]:
+    def _hear(self, word: str) -> None:
         if self._characters + len(word) > MAX_SENTENCE:
             raise InputError(f"the sentence has over {MAX_SENTENCE} characters; end it sooner")
         if any("\ud800" <= character <= "\udfff" for character in word):
             raise InputError("the text is not valid Unicode")
         self._characters += len(word)
-        return self._stream.push(word)
+        self._sentence.hear(word)
 
-    def _written(self, units: list[str], finished: bool) -> dict[str, Any]:
-        text = self._translator.readable(self._stream.text)
+    async def _written(self) -> dict[str, Any]:
+        sentence = self._sentence
+        if sentence.pieces.busy:
+            await self._rounds.catch_up(sentence.pieces)
+        units, finished = sentence.take(), sentence.pieces.ended
+        text = self._translator.readable(sentence.text)
         return {"type": "written", "units": units, "text": text, "finished": finished}
 
 

@@ -4,7 +4,6 @@ import asyncio
 import json
 import logging
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
@@ -16,10 +15,10 @@ from websockets.http11 import Request, Response
 
 from simulwait.translator import Translator
 from simulwait.web.protocol import Conversation, greeting
+from simulwait.web.rounds import Rounds
 
 MAX_MESSAGE = 4096  # bytes
 _GAP = 0.01  # seconds from one of a client's messages to its next
-_WORKERS = 2  # so that one long sentence holds up no other client
 _FILES = {
     "/": ("page.html", "text/html"),
     "/page.css": ("page.css", "text/css"),
@@ -35,7 +34,7 @@ class Server:
         self._translator, self._room = translator, max_connections
         self._origins = {origin.rstrip("/").lower() for origin in origins}
         self._greeting = json.dumps(greeting(translator))
-        self._workers = ThreadPoolExecutor(_WORKERS)
+        self._rounds = Rounds()
 
     async def run(self, host: str, port: int) -> None:
         # The library logs a traceback for each client that fails its handshake.
@@ -87,10 +86,12 @@ class Server:
             self._room += 1
 
     async def _answer_all(self, connection: ServerConnection) -> None:
-        loop, conversation = asyncio.get_running_loop(), Conversation(self._translator)
+        loop, conversation = (
+            asyncio.get_running_loop(),
+            Conversation(self._translator, self._rounds),
+        )
         await connection.send(self._greeting)
         async for message in connection:
             earliest = loop.time() + _GAP
-            reply = await loop.run_in_executor(self._workers, conversation.answer, message)
-            await connection.send(json.dumps(reply))
+            await connection.send(json.dumps(await conversation.answer(message)))
             await asyncio.sleep(earliest - loop.time())
