@@ -5,7 +5,7 @@ import argparse
 import os
 from pathlib import Path
 
-PARTS = ("training", "epoch", "decoding", "scaling", "live")
+PARTS = ("training", "epoch", "decoding", "multipath", "scaling", "live")
 
 
 def main() -> None:
@@ -13,7 +13,11 @@ def main() -> None:
     add = parser.add_argument
     add("--data-dir", type=Path, required=True, help="holds {train,dev,test}.{en,ja}")
     add("--out", type=Path, default=Path("runs/benchmark"), help="for data and checkpoints")
-    add("--model", type=Path, help="an lstm_waitk to decode with (default: that of `epoch`)")
+    add(
+        "--model",
+        type=Path,
+        help="an LSTM to decode with (default: that of `epoch`; in `live`, the shipped model)",
+    )
     add("--device", default="cpu", choices=("cpu", "cuda"), help="default: cpu")
     add("--threads", type=int, default=1, help="CPU threads (default: 1)")
     add("--rounds", type=int, default=20, help="timed updates of each model (default: 20)")
@@ -23,7 +27,7 @@ def main() -> None:
     os.environ["OMP_NUM_THREADS"] = str(args.threads)  # before torch is imported
     os.environ["PYTHONWARNINGS"] = "ignore"  # those of fairseq's imports would break up the table
 
-    from benchmarks import decoding, live, scaling, training
+    from benchmarks import decoding, live, multipath, scaling, training
     from benchmarks.harness import Setup
 
     from simulwait.errors import exit_on_input_error
@@ -37,8 +41,9 @@ def main() -> None:
             "training": lambda: training.speeds(setup),
             "epoch": lambda: training.losses(setup),
             "decoding": lambda: decoding.rows(setup, args.model or training.one_epoch(setup)),
+            "multipath": lambda: multipath.rows(setup),
             "scaling": lambda: scaling.rows(setup, args.model or training.one_epoch(setup)),
-            "live": lambda: live.rows(setup, args.model or training.one_epoch(setup)),
+            "live": lambda: live.rows(setup, args.model),
         }
         for name in args.only:
             for row in parts[name]():

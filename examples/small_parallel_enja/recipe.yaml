@@ -34,23 +34,27 @@ sizes:
     --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
     --dropout 0.2 --lr 5e-3 --total-num-update 3920 --max-epoch 20 --eval-bleu --eval-tokenized-bleu
   paper: --lr 2.5e-3 --total-num-update 5880 --max-epoch 30 --eval-bleu --eval-tokenized-bleu
-  # fairseq's own Transformers, with the parameters and updates of `small`.
-  transformer: >
-    --arch transformer_monotonic --criterion latency_augmented_label_smoothed_cross_entropy
-    --encoder-embed-dim 256 --encoder-ffn-embed-dim 512 --encoder-attention-heads 4
-    --decoder-attention-heads 4 --encoder-layers 2 --decoder-layers 2
-    --encoder-normalize-before --decoder-normalize-before --share-decoder-input-output-embed
-    --dropout 0.1 --lr 2e-3 --warmup-updates 400 --total-num-update 9384 --max-epoch 12
   multipath: >
-    --arch transformer_multipath --batch-size 128 --weight-decay 0.1 --lr 2e-3
+    --arch transformer_multipath
+    --batch-size 512 --lr 3e-3 --warmup-updates 300 --total-num-update 3920 --max-epoch 40
+    --dropout 0.15 --consistency 5 --validate-interval 5 --save-interval 5
+  # fairseq's Transformers have the parameters of `multipath`, and are trained alike.
+  fairseq: >
+    --arch transformer_monotonic --share-decoder-input-output-embed
+    --encoder-embed-dim 256 --encoder-ffn-embed-dim 512 --encoder-layers 3 --decoder-layers 3
+    --encoder-attention-heads 4 --decoder-attention-heads 4
+    --encoder-normalize-before --decoder-normalize-before
+    --criterion latency_augmented_label_smoothed_cross_entropy --label-smoothing 0.1
+    --batch-size 512 --lr 3e-3 --warmup-updates 300 --total-num-update 3920 --max-epoch 40
+    --dropout 0.15 --consistency 5 --validate-interval 5 --save-interval 5
 
 models:
   small-full:
     size: small
-    train: --arch lstm_uni
+    train: --arch lstm_uni --cuda-graphs
     decode: {beam5: --beam 5}
   small-wait3: {size: small, train: --arch lstm_waitk --waitk 3 --cuda-graphs}
-  small-wait5: {size: small, train: --arch lstm_waitk --waitk 5}
+  small-wait5: {size: small, train: --arch lstm_waitk --waitk 5 --cuda-graphs}
   small-ctc-0:
     size: small
     train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0
@@ -65,15 +69,19 @@ models:
     train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05
   small-ctc-0.1:
     size: small
-    train: >
-      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.1
-      --total-num-update 5474 --max-epoch 7
+    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.1
   small-ctc-0.01-no-ctc:
     size: small
     variant: no CTC term
     train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --ctc-weight 0
-  small-wait3-seed2: {size: small, variant: seed 2, train: --arch lstm_waitk --waitk 3 --seed 2}
-  small-wait3-seed3: {size: small, variant: seed 3, train: --arch lstm_waitk --waitk 3 --seed 3}
+  small-wait3-seed2:
+    size: small
+    variant: seed 2
+    train: --arch lstm_waitk --waitk 3 --cuda-graphs --seed 2
+  small-wait3-seed3:
+    size: small
+    variant: seed 3
+    train: --arch lstm_waitk --waitk 3 --cuda-graphs --seed 3
   small-ctc-0.01-seed2:
     size: small
     variant: seed 2
@@ -82,41 +90,58 @@ models:
     size: small
     variant: seed 3
     train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --seed 3
+  paper-full:
+    size: paper
+    train: --arch lstm_uni --cuda-graphs
+    decode: {beam5: --beam 5}
+  paper-wait3: {size: paper, train: --arch lstm_waitk --waitk 3 --cuda-graphs}
+  paper-wait3-regularised:
+    size: paper
+    variant: regularised
+    train: >
+      --arch lstm_waitk --waitk 3 --cuda-graphs
+      --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --consistency 3
+  paper-ctc-0.01:
+    size: paper
+    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01
   fairseq-wait3:
-    size: transformer
+    size: fairseq
     prepare: &word-ends --subwords bpe --mark-word-ends
     train: --simul-type waitk --waitk-lagging 3
   fairseq-wait5:
-    size: transformer
+    size: fairseq
     prepare: *word-ends
     train: --simul-type waitk --waitk-lagging 5
-  fairseq-mma-il-0.2:
-    size: transformer
+  fairseq-mma-il-late:
+    size: fairseq
     prepare: *word-ends
     train: --simul-type infinite_lookback --latency-avg-weight 0.2
-  fairseq-mma-il-1:
-    size: transformer
+  fairseq-mma-il-early:
+    size: fairseq
     prepare: *word-ends
-    train: --simul-type infinite_lookback --latency-avg-weight 1
-  fairseq-mma-h-0.2:
-    size: transformer
+    train: --simul-type infinite_lookback --latency-avg-weight 0.8
+  fairseq-mma-h-late:
+    size: fairseq
     prepare: *word-ends
-    train: --simul-type hard_aligned --latency-avg-weight 0.2
-  fairseq-mma-h-1:
-    size: transformer
+    train: --simul-type hard_aligned --latency-avg-weight 0.1
+  fairseq-mma-h-early:
+    size: fairseq
     prepare: *word-ends
-    train: --simul-type hard_aligned --latency-avg-weight 1
+    train: --simul-type hard_aligned --latency-avg-weight 0.5
+  transformer-wait3:
+    size: multipath
+    prepare: *word-ends
+    train: --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --cuda-graphs --waitk 3
   multipath:
     size: multipath
     prepare: *word-ends
-    train: >
-      --criterion label_smoothed_cross_entropy --label-smoothing 0.1
-      --warmup-updates 300 --total-num-update 6256 --max-epoch 16
+    train: --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --cuda-graphs
     decode:
       wait1: --waitk 1
       wait2: --waitk 2
       wait3: --waitk 3
       wait4: --waitk 4
+      wait5: --waitk 5
       catch-up2: --waitk 2 --catch-up
       catch-up3: --waitk 3 --catch-up
       catch-up4: --waitk 4 --catch-up
@@ -129,22 +154,11 @@ models:
     size: multipath
     prepare: *word-ends
     start_from: multipath
-    train: --criterion lattice --batch-size 64 --total-num-update 782 --max-epoch 1
-    decode: {lag1.5: --lag 1.5, lag2: --lag 2, lag4: --lag 4, lag5: --lag 5}
-  paper-full:
-    size: paper
-    train: --arch lstm_uni
-    decode: {beam5: --beam 5}
-  paper-wait3: {size: paper, train: --arch lstm_waitk --waitk 3 --cuda-graphs}
-  paper-wait3-regularised:
-    size: paper
-    variant: regularised
     train: >
-      --arch lstm_waitk --waitk 3 --cuda-graphs
-      --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --consistency 3
-  paper-ctc-0.01:
-    size: paper
-    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01
+      --criterion lattice --consistency 0
+      --batch-size 128 --warmup-updates 0 --total-num-update 782 --max-epoch 2 --save-interval 2
+      --validate-interval 2
+    decode: {lag1.5: --lag 1.5, lag2: --lag 2, lag4: --lag 4, lag5: --lag 5}
 
 compare:
   - [small-ctc-0.01, small-wait3]

@@ -28,7 +28,7 @@ def rows(setup: Setup, model: Path) -> Iterator[Row]:
     yield compare("Peak memory in batched translation, against fairseq's", ours, peer, "MB")
 
 
-def _in_turns(*contenders: Callable[[], Any]) -> list[float]:
+def in_turns(*contenders: Callable[[], Any]) -> list[float]:
     """The median seconds of each."""
     times = [[timed(work)[0] for work in contenders] for _ in range(_REPEATS)]
     return [median(column) for column in zip(*times, strict=True)]
@@ -51,7 +51,7 @@ def _batched(setup: Setup, model: Path) -> list[Row]:
     whole = translator.translate(sources, waitk=ENDLESS)
     equal = sum(trace.text == text for trace, text in zip(whole, generate(), strict=True))
     ours, peer = (
-        len(sources) / s for s in _in_turns(partial(translator.translate, sources), generate)
+        len(sources) / s for s in in_turns(partial(translator.translate, sources), generate)
     )
     work = "Batched wait-k, against fairseq's greedy generator"
     work += f" (as full sentences, {equal} of {len(sources)} are equal)"
@@ -83,7 +83,7 @@ def _under_simuleval(setup: Setup, model: Path) -> list[Row]:
     evaluator, sources = build_evaluator(args), setup.lines("test.en")
     translate = partial(simulwait.load(model, device=setup.device).translate, sources)
     with redirect_stdout(sys.stderr):
-        before, peer, after = _in_turns(translate)[0], timed(evaluator, agent)[0], timed(translate)
+        before, peer, after = in_turns(translate)[0], timed(evaluator, agent)[0], timed(translate)
     pairs = zip(after[1], evaluator.instances.values(), strict=True)
     equal = sum((a.prediction, a.delays) == (b.prediction, b.delays) for a, b in pairs)
     work = f"The same, against our agent under SimulEval ({equal} of {len(sources)} are equal)"
@@ -128,7 +128,7 @@ def _small_weights(setup: Setup, model: Path) -> list[Row]:
                 stream.push(word)
             stream.finish()
 
-    seconds = _in_turns(*(partial(stream_all, translator) for translator in translators))
+    seconds = in_turns(*(partial(stream_all, translator) for translator in translators))
     speed = [sum(map(len, sample)) / s for s in seconds]
     texts = ([trace.text for trace in t.translate(sources)] for t in translators)
     bleu = [float(Quality(said, references, "none").scores()["bleu"]) for said in texts]

@@ -21,9 +21,9 @@ from simulwait.cli.user_dir import USER_DIR
 from simulwait.kernels.hardware import has_bf16
 
 _COMMON = "--batch-size 64 --clip-norm 5 --lr 1e-3 --dropout 0.3 --num-workers 0"
-_PLUGIN = "--task simul_translation --optimizer fused_adam"
-WAITK = f"{_PLUGIN} --arch lstm_waitk --waitk 3"
-CTC_WAIT = f"{_PLUGIN} --arch lstm_ctc_wait --criterion ctc_wait"
+PLUGIN = "--task simul_translation --optimizer fused_adam"
+WAITK = f"{PLUGIN} --arch lstm_waitk --waitk 3"
+CTC_WAIT = f"{PLUGIN} --arch lstm_ctc_wait --criterion ctc_wait"
 PEER = "--arch lstm --encoder-layers 2 --decoder-layers 2 --optimizer adam"
 _WARM_UP = 3
 
@@ -38,7 +38,7 @@ class Speed(NamedTuple):
 
 
 def arguments(setup: Setup, data: Path, flags: str) -> list[str]:
-    plugin = ["--user-dir", str(USER_DIR)] * (_PLUGIN in flags)
+    plugin = ["--user-dir", str(USER_DIR)] * (PLUGIN in flags)
     device = ["--cpu"] * (setup.device == "cpu") + ["--distributed-world-size", "1"]
     return [str(data), *plugin, *device, *f"{_COMMON} {flags}".split(), *setup.size]
 
@@ -100,15 +100,23 @@ def speeds(setup: Setup) -> Iterator[Row]:
     yield compare(work, 1e6 / found["ctc"].steps, 1e6 / found["fp32"].steps, "µs")
 
 
-def one_epoch(setup: Setup, precision: str = "fp32") -> Path:
-    """A wait-3 model after one epoch. It is trained only if it is not there yet."""
-    folder = setup.out / f"{precision}-{setup.device}"
+def trained(setup: Setup, name: str, flags: str) -> Path:
+    """A checkpoint, which is trained only if it is not there yet."""
+    folder = setup.out / f"{name}-{setup.device}"
     if not (folder / "checkpoint_best.pt").exists():
-        flags = f"{WAITK} --max-epoch 1 --no-epoch-checkpoints --log-format simple"
-        command = arguments(setup, setup.data, flags + " --mixed-bf16" * (precision == "bf16"))
+        flags += " --no-epoch-checkpoints --log-format simple"
         train = [sys.executable, "-m", "fairseq_cli.train", "--save-dir", str(folder)]
-        subprocess.run([*train, *command], stdout=sys.stderr, check=True)
+        subprocess.run(
+            [*train, *arguments(setup, setup.data, flags)], stdout=sys.stderr, check=True
+        )
     return folder / "checkpoint_best.pt"
+
+
+def one_epoch(setup: Setup, precision: str = "fp32") -> Path:
+    """A wait-3 model after one epoch."""
+    return trained(
+        setup, precision, f"{WAITK} --max-epoch 1" + " --mixed-bf16" * (precision == "bf16")
+    )
 
 
 def losses(setup: Setup) -> Iterator[Row]:

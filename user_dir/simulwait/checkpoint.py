@@ -13,6 +13,7 @@ from simulwait.card import Card
 from simulwait.errors import InputError
 
 CARD_KEY = "simulwait"  # in the checkpoint's ``task_state``
+HARDWARE_KEY = "hardware"  # beside the card: what the model was trained on
 
 # What fairseq pickles beside tensors: its arguments and, with --eval-bleu, n-gram counts.
 PLAIN_CLASSES: list[Any] = [

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from simulwait.card import Card
-from simulwait.checkpoint import build_model, read_checkpoint
+from simulwait.checkpoint import HARDWARE_KEY, build_model, read_checkpoint
 from simulwait.files import write_json
 from simulwait.kernels.hardware import describe_hardware
 from simulwait.options import add_policy_arguments
@@ -75,7 +75,8 @@ def _training_facts(card: Card, state: dict[str, Any], checkpoint: Path) -> dict
         "chosen_update": state["optimizer_history"][-1]["num_updates"],
         "chosen_by": f"validation {cfg['checkpoint']['best_checkpoint_metric']}",
         "training_minutes": round(last["previous_training_time"] / 60, 1),
-        "hardware": describe_hardware("cpu" if cfg["common"]["cpu"] else "cuda"),
+        "hardware": state["task_state"].get(HARDWARE_KEY)
+        or describe_hardware("cpu" if cfg["common"]["cpu"] else "cuda"),
         "versions": {name: version(name) for name in ("simulwait", "torch", "fairseq")},
     }
 

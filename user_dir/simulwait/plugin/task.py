@@ -16,11 +16,11 @@ from torch import Tensor
 
 from simulwait.calibration import calibrate
 from simulwait.card import Card
-from simulwait.checkpoint import CARD_KEY
+from simulwait.checkpoint import CARD_KEY, HARDWARE_KEY
 from simulwait.data.vocabulary import Vocabulary
 from simulwait.errors import InputError, exit_on_input_error
 from simulwait.kernels.allocator import keep_freed_memory
-from simulwait.kernels.hardware import has_bf16
+from simulwait.kernels.hardware import describe_hardware, has_bf16
 from simulwait.plugin import baselines, scheduler
 from simulwait.plugin.base import SimultaneousModel, flag
 from simulwait.plugin.consistency import consistent_loss, doubled
@@ -104,7 +104,8 @@ class SimulTranslationTask(TranslationTask):
         return cls(cfg, read_card(folder, cfg) if folder.is_dir() else None)
 
     def state_dict(self) -> dict[str, Any]:
-        return {CARD_KEY: self.card.to_json()}
+        device = str(next(self._model.parameters()).device)
+        return {CARD_KEY: self.card.to_json(), HARDWARE_KEY: describe_hardware(device)}
 
     @exit_on_input_error()
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
