@@ -28,7 +28,7 @@ train: >
 sizes:
   small: >
     --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
-    --lr 5e-3 --total-num-update 2000 --max-update 2000
+    --lr 5e-3 --total-num-update 2000 --max-update 2000 --max-epoch 6
   transformer: --arch transformer_multipath --weight-decay 0.1
 
 models:
@@ -40,13 +40,15 @@ models:
     prepare: &bpe --subwords bpe
     train: >
       --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --cuda-graphs
-      --lr 3e-3 --warmup-updates 400 --total-num-update 7000 --max-update 7000
+      --lr 3e-3 --warmup-updates 400 --total-num-update 7000 --max-update 7000 --max-epoch 18
       --validate-interval 3 --save-interval 3
   learned:
     size: transformer
     prepare: *bpe
     start_from: multipath
-    train: --criterion lattice --batch-size 96 --lr 3e-3 --total-num-update 400 --max-update 400
+    train: >
+      --criterion lattice --batch-size 96 --lr 3e-3
+      --total-num-update 400 --max-update 400 --max-epoch 1
 
 compare:
   - [ctc-0.05, wait7]

@@ -1,7 +1,7 @@
 """From what a user asks for to the policy that decodes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy
 
@@ -15,7 +15,7 @@ from simulwait.policies.delegated import Delegated
 from simulwait.policies.wait_token import WaitToken
 from simulwait.policies.waitk import FULL_SENTENCE, WaitK
 
-DEFAULT_LAG = 3.0
+_DEFAULT_LAG = 3.0
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,13 @@ class Request:
         names = "waitk", "lag", "confidence", "policy"
         return [f"--{name}" for name in names if getattr(self, name) is not None]
 
+    def or_default(self, card: Card) -> "Request":
+        if self.flags:
+            return self
+        if card.waitk:
+            return replace(self, waitk=card.waitk)
+        return replace(self, lag=_DEFAULT_LAG if card.lags else math.inf)
+
 
 def select_policy(card: Card, backbone: Backbone, request: Request) -> Policy:
     if card.system == "ctc_wait" or card.is_baseline:
@@ -52,11 +59,12 @@ def select_policy(card: Card, backbone: Backbone, request: Request) -> Policy:
                 "it decides by itself when to wait"
             )
         return Delegated() if card.is_baseline else WaitToken()
-    if k := request.waitk or (not request.flags and card.waitk):
-        return WaitK(k, card.length_ratio if request.catch_up else 1.0)
+    request = request.or_default(card)
+    if request.waitk:
+        return WaitK(request.waitk, card.length_ratio if request.catch_up else 1.0)
     if request.catch_up:
         raise InputError("--catch-up needs --waitk with this model")
-    if request.lag == math.inf or not (request.flags or card.lags):
+    if request.lag == math.inf:
         return FULL_SENTENCE
     if not isinstance(backbone, DecodingMultipath):
         raise InputError(f"{request.flags[0]} needs a multipath model; this one takes --waitk")
@@ -64,9 +72,9 @@ def select_policy(card: Card, backbone: Backbone, request: Request) -> Policy:
         return adaptive.Adaptive(request.policy)
     if request.confidence is not None:
         return adaptive.Adaptive(adaptive.below_confidence(request.confidence))
-    if not card.lags:
+    if not (card.lags and request.lag):
         raise InputError("--lag needs a model that --criterion lattice has trained and validated")
-    price = _price(card.lags, request.lag or DEFAULT_LAG)
+    price = _price(card.lags, request.lag)
     return (
         adaptive.Adaptive(adaptive.learned(backbone.model.head, price)) if price else FULL_SENTENCE
     )

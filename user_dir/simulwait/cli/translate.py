@@ -87,4 +87,4 @@ def main(args: argparse.Namespace) -> None:
             draft = stack.enter_context(replacing(args.output))
             out = stack.enter_context(draft.open("w", encoding="utf-8"))
         for part in parts:
-            print(part, end="", file=out, flush=True)
+            print(part, end="", file=out, flush=not args.output)

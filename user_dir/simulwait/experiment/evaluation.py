@@ -13,7 +13,7 @@ from simulwait.files import write_json
 from simulwait.kernels.hardware import describe_hardware
 from simulwait.options import add_policy_arguments
 from simulwait.scoring.instances import read_log
-from simulwait.selection import DEFAULT_LAG
+from simulwait.selection import Request
 
 FACTS_FORMAT = 1
 FACTS, TRACES = "facts.json", "traces.jsonl"
@@ -55,13 +55,12 @@ def _system(card: Card, cfg: dict[str, Any], flags: list[str]) -> dict[str, Any]
 def _policy(card: Card, asked: argparse.Namespace) -> tuple[str, float | None]:
     if asked.policy:
         return Path(asked.policy).stem, None
-    if asked.confidence is not None:
-        return "confidence", asked.confidence
-    if k := asked.waitk or (not asked.lag and card.waitk):
-        return "waitk" if k == card.waitk else "multipath_waitk", k
-    if card.lags and asked.lag != math.inf:
-        return "lattice", asked.lag or DEFAULT_LAG
-    return "full", None
+    request = Request(asked.waitk, asked.catch_up, asked.lag, asked.confidence).or_default(card)
+    if request.confidence is not None:
+        return "confidence", request.confidence
+    if request.waitk:
+        return "waitk" if request.waitk == card.waitk else "multipath_waitk", request.waitk
+    return ("full", None) if request.lag == math.inf else ("lattice", request.lag)
 
 
 def _training_facts(card: Card, state: dict[str, Any], checkpoint: Path) -> dict[str, Any]:

@@ -44,9 +44,12 @@ class Plan:
     def test_file(self, language: str) -> Path:
         return self.out / "corpus" / f"test.{language}"
 
+    def _prepare_flags(self, model: Model) -> list[str]:
+        return self.recipe.prepare + model.prepare
+
     def _prepare(self, model: Model) -> Job:
         """Models with the same flags share a job."""
-        corpus, flags = self.recipe.corpus, self.recipe.prepare + model.prepare
+        corpus, flags = self.recipe.corpus, self._prepare_flags(model)
         suffix = f"-{fingerprint(model.prepare)[:6]}" if model.prepare else ""
         folder = self.out / f"data{suffix}"
         command = ["simulwait", "prepare", "-s", corpus.source, "-t", corpus.target]
@@ -68,11 +71,7 @@ class Plan:
         command += model.flags
         flags, epochs = _take_epochs(model.flags)
         # A new test set is no reason to train again.
-        data = (
-            self.recipe.prepare + model.prepare,
-            self.digests.get("train"),
-            self.digests.get("valid"),
-        )
+        data = self._prepare_flags(model), self.digests.get("train"), self.digests.get("valid")
         return Job(
             name=f"train {model.name}",
             folder=folder,

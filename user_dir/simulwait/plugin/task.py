@@ -2,14 +2,10 @@
 
 import logging
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, Optional
 
-import torch
 from fairseq import utils
-from fairseq.optim import FP16Optimizer, MemoryEfficientFP16Optimizer
-from fairseq.optim.amp_optimizer import AMPOptimizer
 from fairseq.tasks import register_task
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from torch import Tensor
@@ -19,14 +15,13 @@ from simulwait.card import Card
 from simulwait.checkpoint import CARD_KEY, HARDWARE_KEY
 from simulwait.data.vocabulary import Vocabulary
 from simulwait.errors import InputError, exit_on_input_error
-from simulwait.kernels.allocator import keep_freed_memory
-from simulwait.kernels.hardware import describe_hardware, has_bf16
+from simulwait.kernels.hardware import describe_hardware
 from simulwait.plugin import baselines, scheduler
-from simulwait.plugin.base import SimultaneousModel, flag
-from simulwait.plugin.consistency import consistent_loss, doubled
+from simulwait.plugin.base import flag
 from simulwait.plugin.data_folder import as_dictionary, read_card
 from simulwait.plugin.generator import PieceCodec, SimultaneousGenerator
-from simulwait.plugin.graphs import GraphedSteps, Loss
+from simulwait.plugin.graphs import Loss
+from simulwait.plugin.steps import TrainingSteps
 from simulwait.selection import Request, select_policy
 from simulwait.symbols import UNK
 
@@ -56,15 +51,6 @@ class SimulTranslationConfig(TranslationConfig):
     )
 
 
-@exit_on_input_error()
-def _check_graphs_can_train(optimizer: Any) -> None:
-    """A graph has no place for a loss scale that changes, or for hooks that send gradients."""
-    if isinstance(optimizer, AMPOptimizer | FP16Optimizer | MemoryEfficientFP16Optimizer):
-        raise InputError("--cuda-graphs trains in fp32 or with --mixed-bf16, not --fp16 or --amp")
-    if torch.distributed.is_initialized():
-        raise InputError("--cuda-graphs trains on one GPU; add --distributed-world-size 1")
-
-
 @register_task("simul_translation", dataclass=SimulTranslationConfig)
 class SimulTranslationTask(TranslationTask):
     cfg: SimulTranslationConfig
@@ -74,7 +60,7 @@ class SimulTranslationTask(TranslationTask):
         self._card: Card | None = None
         self._learns_policy = False
         self._epoch_to_record: int | None = None
-        self._graphs: GraphedSteps | None = None
+        self._steps = TrainingSteps(cfg.mixed_bf16, cfg.cuda_graphs, cfg.consistency)
         if card:
             self._adopt(card)
 
@@ -156,17 +142,7 @@ class SimulTranslationTask(TranslationTask):
     def build_criterion(self, cfg: Any) -> Any:
         if (cfg._name == "ctc_wait") != (self.card.system == "ctc_wait"):
             raise InputError("--arch lstm_ctc_wait and --criterion ctc_wait go only together")
-        if self.cfg.consistency and cfg._name in ("ctc_wait", "lattice"):
-            raise InputError(f"--consistency does not go with --criterion {cfg._name}")
-        if self.cfg.cuda_graphs and (
-            cfg._name not in ("cross_entropy", "label_smoothed_cross_entropy")
-            or getattr(cfg, "report_accuracy", False)
-            or not isinstance(self._model, SimultaneousModel)
-        ):
-            raise InputError(
-                "--cuda-graphs needs one of simulwait's architectures, and a cross-entropy "
-                "criterion without --report-accuracy"
-            )
+        self._steps.check(self._model, cfg)
         self._learns_policy = cfg._name == "lattice"
         if self._learns_policy:
             if self.card.system != "multipath" or self.card.waitk:
@@ -183,32 +159,7 @@ class SimulTranslationTask(TranslationTask):
         update_num: int,
         ignore_grad: bool = False,
     ) -> Loss:
-        """fairseq's own, with bf16 autocast on any device beside its fp16 on CUDA."""
-        keep_freed_memory()
-        model.train()
-        model.set_num_updates(update_num)
-        device = sample["target"].device
-        if self.cfg.mixed_bf16 and not has_bf16(device) and update_num == 0:
-            logger.warning("this %s has no bf16: --mixed-bf16 is ignored", device.type)
-        loss_of = partial(self._loss, model, criterion, isinstance(optimizer, AMPOptimizer))
-        if self.cfg.consistency:
-            sample = doubled(sample)
-        if self.cfg.cuda_graphs and device.type == "cuda" and not ignore_grad:
-            if not self._graphs:
-                _check_graphs_can_train(optimizer)
-                self._graphs = GraphedSteps(loss_of, model.parameters(), criterion.sentence_avg)
-            return self._graphs(sample)
-        loss, sample_size, log = loss_of(sample)
-        optimizer.backward(loss * 0 if ignore_grad else loss)
-        return loss, sample_size, log
-
-    def _loss(self, model: Any, criterion: Any, amp: bool, sample: dict[str, Any]) -> Loss:
-        device = sample["target"].device
-        amp, bf16 = amp and device.type == "cuda", self.cfg.mixed_bf16 and has_bf16(device)
-        with torch.autocast(device.type, torch.float16 if amp else torch.bfloat16, amp or bf16):
-            if self.cfg.consistency:
-                return consistent_loss(self.cfg.consistency, criterion, model, sample)
-            return criterion(model, sample)
+        return self._steps(sample, model, criterion, optimizer, update_num, ignore_grad)
 
     def begin_valid_epoch(self, epoch: int, model: Any) -> None:
         self._epoch_to_record = epoch
