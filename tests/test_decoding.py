@@ -7,7 +7,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers import MULTIPATH, padded, random_lstm, random_translator, streamed
+from helpers import MULTIPATH, padded, random_lstm, random_multipath, random_translator, streamed
 from simulwait import InputError
 from simulwait.decoding.beam import beam_search
 from simulwait.decoding.step import LengthLimit
@@ -126,8 +126,9 @@ def test_odd_sources_end_even_if_the_model_never_would(system):
 
 @pytest.mark.parametrize("kind", MULTIPATH)
 def test_a_policy_that_never_reads_is_cut_off_all_the_same(kind):
-    translator = random_translator(kind)
-    translator._backbone.model.output.bias[EOS] = -1e9
+    translator, model = random_translator(kind), random_multipath(kind).requires_grad_(False)
+    model.output.bias[EOS] = -1e9
+    translator._backbone = model.for_decoding()
     policy = {"policy": lambda now: now.read < 0}
     (trace,) = translator.translate(["a b c"], **policy)
     assert trace.piece_delays == [1] * 23 + [2] * 3 + [3] * 3

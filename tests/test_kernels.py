@@ -5,11 +5,13 @@ from argparse import Namespace
 import pytest
 import torch
 
-from helpers import DEVICES, padded, random_lstm, random_sentences
+from helpers import DEVICES, MULTIPATH, padded, random_lstm, random_multipath, random_sentences
 from simulwait.backbones.lstm import DecodingLstm
 from simulwait.kernels import Kernels, argmax, products
+from simulwait.kernels.inference import with_packed_linears
 from simulwait.kernels.training import TrainingKernels
 from simulwait.losses.ctc_wait import ctc_wait_terms
+from simulwait.losses.multipath import path_logits
 from simulwait.losses.rollout import forced_logits, wait_token_rollout
 from simulwait.plugin.optimizer import FusedAdam
 from simulwait.policies.waitk import WaitK
@@ -80,6 +82,19 @@ def test_products_in_blocks_of_rows_equal_whole_ones(rows, dtype, tolerance):
     )
     for found, plain in zip(tuned, (x @ weight.t() + bias, grad.t() @ x), strict=True):
         assert found.shape == plain.shape and (found - plain).norm() < tolerance * plain.norm()
+
+
+@pytest.mark.parametrize("stored", [torch.float32, torch.float16])
+@pytest.mark.parametrize("kind", MULTIPATH)
+@pytest.mark.usefixtures("library")
+def test_packed_linears_give_the_plain_scores(kind, stored):
+    model, source = random_multipath(kind).to(stored).float(), padded(random_sentences(3, 9))
+    with torch.no_grad():
+        tuned, plain = (
+            path_logits(m, source, source, torch.ones_like(source))
+            for m in (with_packed_linears(model), model)
+        )
+    assert (tuned - plain).norm() < 1e-5 * plain.norm()
 
 
 @pytest.mark.parametrize("rows", [1, 9])

@@ -16,6 +16,7 @@ from simulwait.backbones.base import Cell, Scores, State
 from simulwait.backbones.read_head import ReadHead
 from simulwait.errors import InputError
 from simulwait.kernels import at_least_fp32
+from simulwait.kernels.inference import with_packed_linears
 from simulwait.kernels.training import quick_dropout
 from simulwait.symbols import WAIT
 
@@ -86,8 +87,8 @@ class DecodingMultipath:
     """The model as a ``Backbone``. A step that is fed ``<wait>`` keeps its target prefix."""
 
     def __init__(self, model: Multipath) -> None:
-        self.model = model
-        self.encode = model.encode
+        self.model = with_packed_linears(model)
+        self.encode = self.model.encode
 
     def start(self, memory: Tensor) -> State:
         return ()

@@ -1,9 +1,11 @@
 """The tuned kernels for decoding. A streaming step's time goes into reading the weights."""
 
 from collections.abc import Callable
+from copy import deepcopy
+from typing import Any, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from simulwait.errors import InputError
 from simulwait.kernels import Kernels, Prefixes, cell, products
@@ -12,6 +14,8 @@ from simulwait.symbols import PAD
 WEIGHT_TYPES = ("fp32", "bf16", "int8")
 _FEW_ROWS = 4  # up to here the number of operations counts, and the plain ones are fewer
 _LARGEST_TABLE = 2**24  # numbers; the paper's size needs half of that
+
+Model = TypeVar("Model", bound=nn.Module)
 
 
 class InferenceKernels(Kernels):
@@ -68,3 +72,19 @@ class InferenceKernels(Kernels):
         if gates.is_cuda:
             return cell.cuda_cell(gates, c)
         return cell.forward_(gates, c)[:2] if len(gates) > _FEW_ROWS else super().cell(gates, c)
+
+
+class _PackedLinear(nn.Module):
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self._product = InferenceKernels("fp32").linear(layer.weight, layer.bias)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return self._product(x.reshape(-1, x.size(-1))).view(*x.shape[:-1], -1)
+
+
+def with_packed_linears(model: Model) -> Model:
+    """A copy for decoding. It shares all weights but those of the ``nn.Linear`` layers."""
+    copies: dict[int, Any] = {id(weight): weight for weight in model.parameters()}
+    copies |= {id(m): _PackedLinear(m) for m in model.modules() if isinstance(m, nn.Linear)}
+    return deepcopy(model, copies)

@@ -35,6 +35,11 @@ def _suits_onednn(x: Tensor) -> bool:
     return x.dtype == torch.float32 and is_amd_with_avx512()
 
 
+def _suits_fbgemm(weight: Tensor) -> bool:
+    on_x86 = weight.is_cpu and torch.backends.quantized.engine in ("x86", "fbgemm")
+    return on_x86 and weight.dtype == torch.float32
+
+
 def _padded(x: Tensor, step: int) -> Tensor:
     extra = -len(x) % step
     return functional.pad(x, (0, 0, 0, extra)) if extra else x
@@ -59,8 +64,12 @@ def packed(weight: Tensor, bias: Tensor | None = None, lasting: bool = False) ->
     """``x -> x @ weight.T + bias``, without gradients.
 
     A ``lasting`` matrix outlives the batch, and is worth transposing: MKL then multiplies it by a
-    single row twice as fast.
+    single row twice as fast. If 16 bits hold it exactly, as after ``export --half``, FBGEMM reads
+    it in that form and still computes in fp32.
     """
+    if lasting and _suits_fbgemm(weight) and torch.equal(weight, weight.half().float()):
+        halves = torch.ops.quantized.linear_prepack_fp16(weight.contiguous(), bias)
+        return lambda x: torch.ops.quantized.linear_dynamic_fp16(x, halves)
     if _suits_onednn(weight):
         weight = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
         return partial(_in_blocks, weight=weight, bias=bias)
@@ -86,7 +95,7 @@ def int8(weight: Tensor, bias: Tensor | None = None) -> Product:
 
     With that fixed scale, a sentence's result does not depend on its batch.
     """
-    if not weight.is_cpu or torch.backends.quantized.engine not in ("x86", "fbgemm"):
+    if not _suits_fbgemm(weight):
         raise InputError("int8 weights run on x86 CPUs only; use bf16 on a GPU")
     scales = weight.abs().amax(dim=1).clamp_(min=1e-20) / _LARGEST_WEIGHT
     with warnings.catch_warnings():
