@@ -20,35 +20,19 @@ corpus:
 prepare: --vocab-size 8000
 tokenize: ja-mecab
 
-# Numbers of updates, so that the time does not depend on the size of the corpus.
-train: >
-  --batch-size 256 --clip-norm 5 --dropout 0.1 --mixed-bf16 --skip-invalid-size-inputs-valid-test
-  --optimizer fused_adam --adam-betas 0.9,0.98 --lr-scheduler polynomial_decay
+train: --optimizer fused_adam --batch-size 64 --clip-norm 5 --mixed-bf16
 
 sizes:
+  # A number of updates, so that the time does not depend on the size of the corpus.
   small: >
     --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
-    --lr 5e-3 --total-num-update 2000 --max-update 2000 --max-epoch 6
-  transformer: --arch transformer_multipath --weight-decay 0.1
+    --dropout 0.1 --lr 3e-3 --adam-betas 0.9,0.98 --skip-invalid-size-inputs-valid-test
+    --lr-scheduler polynomial_decay --total-num-update 5000 --max-update 5000 --max-epoch 4
 
 models:
-  full: {size: small, train: --arch lstm_uni --cuda-graphs}
-  wait7: {size: small, train: --arch lstm_waitk --waitk 7 --cuda-graphs}
+  full: {size: small, train: --arch lstm_uni}
+  wait7: {size: small, train: --arch lstm_waitk --waitk 7}
   ctc-0.05: {size: small, train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05}
-  multipath:
-    size: transformer
-    prepare: &bpe --subwords bpe
-    train: >
-      --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --cuda-graphs
-      --lr 3e-3 --warmup-updates 400 --total-num-update 7000 --max-update 7000 --max-epoch 18
-      --validate-interval 3 --save-interval 3
-  learned:
-    size: transformer
-    prepare: *bpe
-    start_from: multipath
-    train: >
-      --criterion lattice --batch-size 96 --lr 3e-3
-      --total-num-update 400 --max-update 400 --max-epoch 1
 
 compare:
   - [ctc-0.05, wait7]

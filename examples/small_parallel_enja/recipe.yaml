@@ -24,37 +24,36 @@ corpus:
 prepare: --vocab-size 4000
 tokenize: none  # the Japanese is segmented already, as the paper scored it
 
-# A rate that falls to zero makes the most of few epochs. An epoch is 196 batches of 256.
+# A rate that falls to zero makes the most of few epochs. An epoch is 782 updates.
 train: >
-  --batch-size 256 --clip-norm 5 --weight-decay 0.1 --mixed-bf16 --validate-interval 2 --save-interval 2
+  --batch-size 64 --clip-norm 5 --mixed-bf16 --eval-bleu --eval-tokenized-bleu
   --optimizer fused_adam --adam-betas 0.9,0.98 --lr-scheduler polynomial_decay
 
 sizes:
   small: >
     --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
-    --dropout 0.2 --lr 5e-3 --total-num-update 3920 --max-epoch 20 --eval-bleu --eval-tokenized-bleu
-  paper: --lr 2.5e-3 --total-num-update 5880 --max-epoch 30 --eval-bleu --eval-tokenized-bleu
-  multipath: >
-    --arch transformer_multipath
-    --batch-size 512 --lr 3e-3 --warmup-updates 300 --total-num-update 3920 --max-epoch 40
-    --dropout 0.15 --consistency 5 --validate-interval 5 --save-interval 5
-  # fairseq's Transformers have the parameters of `multipath`, and are trained alike.
+    --dropout 0.15 --weight-decay 0.1 --lr 3e-3 --total-num-update 9384 --max-epoch 12
+  paper: --lr 1.5e-3 --total-num-update 9384 --max-epoch 12
+  multipath: &multipath >
+    --arch transformer_multipath --batch-size 128 --weight-decay 0.1 --dropout 0.15 --lr 2e-3
+  shipped: *multipath
+  # fairseq's own Transformers have the parameters of `multipath`, and are trained alike.
   fairseq: >
     --arch transformer_monotonic --share-decoder-input-output-embed
     --encoder-embed-dim 256 --encoder-ffn-embed-dim 512 --encoder-layers 3 --decoder-layers 3
     --encoder-attention-heads 4 --decoder-attention-heads 4
     --encoder-normalize-before --decoder-normalize-before
     --criterion latency_augmented_label_smoothed_cross_entropy --label-smoothing 0.1
-    --batch-size 512 --lr 3e-3 --warmup-updates 300 --total-num-update 3920 --max-epoch 40
-    --dropout 0.15 --consistency 5 --validate-interval 5 --save-interval 5
+    --batch-size 128 --weight-decay 0.1 --dropout 0.15 --lr 2e-3
+    --warmup-updates 300 --total-num-update 8602 --max-epoch 22
 
 models:
   small-full:
     size: small
-    train: --arch lstm_uni --cuda-graphs
+    train: --arch lstm_uni
     decode: {beam5: --beam 5}
-  small-wait3: {size: small, train: --arch lstm_waitk --waitk 3 --cuda-graphs}
-  small-wait5: {size: small, train: --arch lstm_waitk --waitk 5 --cuda-graphs}
+  small-wait3: {size: small, train: --arch lstm_waitk --waitk 3}
+  small-wait5: {size: small, train: --arch lstm_waitk --waitk 5}
   small-ctc-0:
     size: small
     train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0
@@ -69,19 +68,15 @@ models:
     train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05
   small-ctc-0.1:
     size: small
-    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.1
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.1
+      --total-num-update 5474 --max-epoch 7
   small-ctc-0.01-no-ctc:
     size: small
     variant: no CTC term
     train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --ctc-weight 0
-  small-wait3-seed2:
-    size: small
-    variant: seed 2
-    train: --arch lstm_waitk --waitk 3 --cuda-graphs --seed 2
-  small-wait3-seed3:
-    size: small
-    variant: seed 3
-    train: --arch lstm_waitk --waitk 3 --cuda-graphs --seed 3
+  small-wait3-seed2: {size: small, variant: seed 2, train: --arch lstm_waitk --waitk 3 --seed 2}
+  small-wait3-seed3: {size: small, variant: seed 3, train: --arch lstm_waitk --waitk 3 --seed 3}
   small-ctc-0.01-seed2:
     size: small
     variant: seed 2
@@ -90,20 +85,6 @@ models:
     size: small
     variant: seed 3
     train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --seed 3
-  paper-full:
-    size: paper
-    train: --arch lstm_uni --cuda-graphs
-    decode: {beam5: --beam 5}
-  paper-wait3: {size: paper, train: --arch lstm_waitk --waitk 3 --cuda-graphs}
-  paper-wait3-regularised:
-    size: paper
-    variant: regularised
-    train: >
-      --arch lstm_waitk --waitk 3 --cuda-graphs
-      --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --consistency 3
-  paper-ctc-0.01:
-    size: paper
-    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01
   fairseq-wait3:
     size: fairseq
     prepare: &word-ends --subwords bpe --mark-word-ends
@@ -112,30 +93,34 @@ models:
     size: fairseq
     prepare: *word-ends
     train: --simul-type waitk --waitk-lagging 5
-  fairseq-mma-il-late:
+  fairseq-mma-il-0.2:
     size: fairseq
     prepare: *word-ends
     train: --simul-type infinite_lookback --latency-avg-weight 0.2
-  fairseq-mma-il-early:
+  fairseq-mma-il-1:
     size: fairseq
     prepare: *word-ends
-    train: --simul-type infinite_lookback --latency-avg-weight 0.8
-  fairseq-mma-h-late:
+    train: --simul-type infinite_lookback --latency-avg-weight 1
+  fairseq-mma-h-0.2:
     size: fairseq
     prepare: *word-ends
-    train: --simul-type hard_aligned --latency-avg-weight 0.1
-  fairseq-mma-h-early:
+    train: --simul-type hard_aligned --latency-avg-weight 0.2
+  fairseq-mma-h-1:
     size: fairseq
     prepare: *word-ends
-    train: --simul-type hard_aligned --latency-avg-weight 0.5
+    train: --simul-type hard_aligned --latency-avg-weight 1
   transformer-wait3:
     size: multipath
     prepare: *word-ends
-    train: --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --cuda-graphs --waitk 3
+    train: >
+      --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --waitk 3
+      --warmup-updates 300 --total-num-update 8602 --max-epoch 22
   multipath:
     size: multipath
     prepare: *word-ends
-    train: --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --cuda-graphs
+    train: >
+      --criterion label_smoothed_cross_entropy --label-smoothing 0.1
+      --warmup-updates 300 --total-num-update 8602 --max-epoch 22
     decode:
       wait1: --waitk 1
       wait2: --waitk 2
@@ -154,11 +139,29 @@ models:
     size: multipath
     prepare: *word-ends
     start_from: multipath
+    train: &policy --criterion lattice --batch-size 64 --total-num-update 782 --max-epoch 1
+    decode: &lags {lag1.5: --lag 1.5, lag2: --lag 2, lag4: --lag 4, lag5: --lag 5}
+  shipped-translator:
+    size: shipped
+    prepare: *word-ends
+    start_from: multipath
     train: >
-      --criterion lattice --consistency 0
-      --batch-size 128 --warmup-updates 0 --total-num-update 782 --max-epoch 2 --save-interval 2
-      --validate-interval 2
-    decode: {lag1.5: --lag 1.5, lag2: --lag 2, lag4: --lag 4, lag5: --lag 5}
+      --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --consistency 3
+      --batch-size 64 --lr 7e-4 --warmup-updates 100 --total-num-update 4692 --max-epoch 6
+  shipped:
+    size: shipped
+    prepare: *word-ends
+    start_from: shipped-translator
+    train: *policy
+    decode: *lags
+  paper-full:
+    size: paper
+    train: --arch lstm_uni
+    decode: {beam5: --beam 5}
+  paper-wait3: {size: paper, train: --arch lstm_waitk --waitk 3}
+  paper-ctc-0.01:
+    size: paper
+    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01
 
 compare:
   - [small-ctc-0.01, small-wait3]
