@@ -6,7 +6,8 @@ import unicodedata
 
 import pytest
 
-from helpers import refusal, run, shared_data, simulwait, write_lines
+from conftest import MODELS
+from helpers import TRAINING, refusal, run, shared_data, simulwait, train, write_lines
 from simulwait.data.text import read_lines
 
 
@@ -32,6 +33,22 @@ def test_a_full_disk_in_translate_leaves_the_old_output(trained, toy, tmp_path):
     done = run("simulwait", "translate --model", *files, ok=False, **disk_full_at(2000))
     assert f"{out}: File too large" in done.stderr and "Traceback" not in done.stderr
     assert contents(tmp_path) == {"out": b"an earlier translation\n"}
+
+
+def test_a_full_disk_in_export_leaves_no_bundle(trained, tmp_path):
+    files = trained("waitk"), "--out", tmp_path / "bundle"
+    done = run("simulwait", "export", *files, ok=False, **disk_full_at(20_000))
+    assert "File too large" in done.stderr and "Traceback" not in done.stderr
+    assert contents(tmp_path) == {}
+
+
+def test_a_full_disk_in_training_leaves_the_old_checkpoints(trained, toy, tmp_path):
+    before = contents(trained("waitk").parent)
+    folder = shutil.copytree(trained("waitk").parent, tmp_path / "model")
+    flags = TRAINING, MODELS["waitk"], "--max-epoch 99 --save-interval-updates 1"
+    done = train(toy / "data", folder, *flags, ok=False, **disk_full_at(20_000))
+    assert "Saving checkpoint" in done.stdout
+    assert {name: data for name, data in contents(folder).items() if ".tmp" not in name} == before
 
 
 def test_a_messy_file_in_an_ascii_locale_translates_and_scores_as_a_clean_one(
