@@ -75,7 +75,7 @@ def _from_zero(memory: Tensor, h: Tensor, c: Tensor, padding: Tensor) -> tuple[T
 def fairseq_generate(ours: Lstm, card: Card, sources: list[str]) -> Callable[[], list[str]]:
     """What ``fairseq-generate --beam 1`` times: its generator, on batches that are ready."""
     model, device = fairseq_lstm(ours, card), ours.output.weight.device
-    ids = [torch.tensor([*card.source.ids(card.source.sentence_pieces(s)), EOS]) for s in sources]
+    ids = [torch.tensor([*card.source.encode(s), EOS]) for s in sources]
     data = LanguagePairDataset(ids, list(map(len, ids)), model.encoder.dictionary)
     rows = data.batch_by_size(data.ordered_indices(), max_tokens=12_000)  # the program's default
     batches = [

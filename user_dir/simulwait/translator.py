@@ -73,8 +73,7 @@ class Translator:
         split = [text.words(sentence) for sentence in sentences]
         for words in split:
             text.check_source(words)
-        vocabulary = self._card.source
-        sources = [[*vocabulary.ids(vocabulary.sentence_pieces(" ".join(s))), EOS] for s in split]
+        sources = [[*self._card.source.encode(" ".join(words)), EOS] for words in split]
         traces: dict[int, Trace] = {}
         budget = _BATCH_POSITIONS["cpu" if self._device.type == "cpu" else "other"] // beam
         for rows in _batches([len(source) for source in sources], budget):

@@ -50,8 +50,7 @@ def build_corpus(
     target = learn_vocabulary(targets, subwords, name=target_name, is_target=True)
     splits = {
         split: [
-            (source.ids(source.sentence_pieces(left)), target.ids(target.sentence_pieces(right)))
-            for left, right in zip(*lines, strict=True)
+            (source.encode(left), target.encode(right)) for left, right in zip(*lines, strict=True)
         ]
         for split, lines in texts.items()
     }

@@ -45,6 +45,9 @@ class Vocabulary:
     def ids(self, pieces: Sequence[str]) -> list[int]:
         return [self._ids.get(piece, UNK) for piece in pieces]
 
+    def encode(self, sentence: str) -> list[int]:
+        return self.ids(self.sentence_pieces(sentence))
+
     def spell(self, piece: str) -> str:
         """The text that a piece adds, with a space at each word boundary that it marks."""
         return piece.replace(SPACE, " ") if self._model else piece + " "

@@ -21,9 +21,9 @@ class LiveSentence:
         self._taken = 0  # tokens of the path
 
     def hear(self, word: str) -> None:
-        words, source = text.words(word), self._card.source
+        words = text.words(word)
         text.check_source(words, already=len(self._words))
-        self._feed(source.ids(source.sentence_pieces(" ".join(words))))
+        self._feed(self._card.source.encode(" ".join(words)))
         self._words += words
 
     def end(self) -> None:

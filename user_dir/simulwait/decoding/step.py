@@ -6,15 +6,15 @@ import torch
 from torch import Tensor
 
 from simulwait.backbones.base import Backbone, State, select
-from simulwait.policies.base import Policy
+from simulwait.policies.base import LENGTH_EXTRA, LENGTH_RATIO, Policy
 from simulwait.symbols import EOS
 
 
 class LengthLimit(NamedTuple):
     """A translation is cut off at ``ratio`` · I + ``extra`` pieces."""
 
-    ratio: float = 3
-    extra: int = 20
+    ratio: float = LENGTH_RATIO
+    extra: int = LENGTH_EXTRA
 
     def reached(self, written: Tensor, positions: Tensor) -> Tensor:
         return written >= self.ratio * (positions - 1) + self.extra

@@ -10,6 +10,9 @@ from simulwait.backbones.base import Scores
 from simulwait.kernels import argmax
 from simulwait.symbols import EOS, PAD, WAIT
 
+# By default, a translation of I pieces is cut off at LENGTH_RATIO · I + LENGTH_EXTRA.
+LENGTH_RATIO, LENGTH_EXTRA = 3, 20
+
 
 class Choice(NamedTuple):
     token: Tensor  # [B], fed to the next step
