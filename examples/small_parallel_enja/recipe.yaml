@@ -109,11 +109,12 @@ models:
     size: fairseq
     prepare: *word-ends
     train: --simul-type hard_aligned --latency-avg-weight 1
+  # Validated only at the end: its dev loss is least at epoch 14, but its dev BLEU gains 2 after that.
   transformer-wait3:
     size: multipath
     prepare: *word-ends
     train: >
-      --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --waitk 3
+      --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --waitk 3 --validate-interval 22
       --warmup-updates 300 --total-num-update 8602 --max-epoch 22
   multipath:
     size: multipath
@@ -147,7 +148,7 @@ models:
     start_from: multipath
     train: >
       --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --consistency 3
-      --batch-size 64 --lr 7e-4 --warmup-updates 100 --total-num-update 4692 --max-epoch 6
+      --batch-size 64 --lr 1e-3 --warmup-updates 100 --total-num-update 7820 --max-epoch 10
   shipped:
     size: shipped
     prepare: *word-ends
