@@ -78,11 +78,19 @@ def test_no_child_outlives_the_runner(tmp_path, stop):
         assert not job(tmp_path / "job").is_done()
 
 
-def test_progress_tells_the_time_left_from_fairseqs_log(tmp_path, monkeypatch):
-    training, queued = job(tmp_path, epochs=4), job(tmp_path / "next", epochs=6)
+@pytest.mark.parametrize(
+    ("updates", "ending"),
+    [
+        (0, "epoch 1.5 of 4, 25 min left | in all about 1 h 25 min left"),
+        (9000, "epoch 1.5 of 4, 25 min left | in all about 1 h 25 min left"),
+        (200, "epoch 1.5 of 2, 5 min left | in all about 1 h 05 min left"),
+    ],
+)
+def test_progress_tells_the_time_left_from_fairseqs_log(tmp_path, monkeypatch, updates, ending):
+    training, queued = job(tmp_path, epochs=4, updates=updates), job(tmp_path / "next", epochs=6)
     progress = Progress(total=2, slots=1)
     for now, position in (0, "001:     50 / 100"), (600, "002:     50 / 100"):
         training.log.write_text(f"| train_inner | epoch {position} loss=3")
         monkeypatch.setattr("time.monotonic", lambda now=now: now)
         line = progress.line([training], [queued])
-    assert line.endswith("epoch 1.5 of 4, 25 min left | in all about 1 h 25 min left")
+    assert line.endswith(ending)

@@ -27,6 +27,7 @@ class Job:
     needs: list["Job"] = field(default_factory=list)
     epochs: int = 0
     finish: Callable[[], None] | None = None
+    updates: int = 0  # a limit that may end the training before ``epochs``
 
     @property
     def log(self) -> Path:

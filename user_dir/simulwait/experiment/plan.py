@@ -13,17 +13,17 @@ from simulwait.experiment.recipe import SPLITS, Model, Recipe, Row
 BEST = "checkpoint_best.pt"
 
 
-def _take_epochs(flags: list[str]) -> tuple[list[str], int]:
-    """The other flags, and the last ``--max-epoch``."""
-    rest, epochs, words = [], 0, iter(flags)
+def _take(wanted: str, flags: list[str]) -> tuple[list[str], int]:
+    """The other flags, and the last count given for ``wanted``."""
+    rest, count, words = [], 0, iter(flags)
     for word in words:
         name, _, value = word.partition("=")
-        if name == "--max-epoch":
+        if name == wanted:
             value = value or next(words, "")
-            epochs = int(value) if value.isdecimal() else 0
+            count = int(value) if value.isdecimal() else 0
         else:
             rest.append(word)
-    return rest, epochs
+    return rest, count
 
 
 @dataclass
@@ -69,7 +69,7 @@ class Plan:
         for job in start:
             command += ["--finetune-from-model", str(job.folder / BEST)]
         command += model.flags
-        flags, epochs = _take_epochs(model.flags)
+        flags, epochs = _take("--max-epoch", model.flags)
         # A new test set is no reason to train again.
         data = self._prepare_flags(model), self.digests.get("train"), self.digests.get("valid")
         return Job(
@@ -79,6 +79,7 @@ class Plan:
             settings=fingerprint(flags, data, [job.version for job in start]),
             needs=[prepare, *start],
             epochs=epochs,
+            updates=_take("--max-update", flags)[1],
         )
 
     def _evaluate(self, model: Model, row: Row) -> Job:

@@ -18,11 +18,15 @@ def log_tail(path: Path, size: int = 8000) -> str:
         return file.read().decode(errors="replace")
 
 
-def _epochs_done(job: Job) -> float | None:
+def _epochs(job: Job) -> tuple[float, float] | None:
+    """Those that are done, and those that will be done in all."""
     if not (found := _POSITION.findall(log_tail(job.log))):
         return None
     epoch, update, updates, ended = found[-1]
-    return int(ended) if ended else int(epoch) - 1 + int(update) / int(updates)
+    done = int(ended) if ended else int(epoch) - 1 + int(update) / int(updates)
+    lengths = [int(length) for _, _, length, _ in found if length]
+    limit = job.updates / lengths[-1] if job.updates and lengths else job.epochs
+    return done, min(job.epochs, limit)
 
 
 def _duration(seconds: float) -> str:
@@ -42,16 +46,16 @@ class Progress:
         parts = [f"{self._total - len(running) - len(waiting)} of {self._total} jobs over"]
         left = []
         for job in running:
-            epochs = _epochs_done(job) if job.epochs else None
-            if epochs is None:
+            if not (position := job.epochs and _epochs(job)):
                 parts.append(job.name)
                 continue
+            epochs, last = position
             since, before = self._first_seen.setdefault(job, (time.monotonic(), epochs))
             if epochs > before:
                 self._seconds_an_epoch[job] = (time.monotonic() - since) / (epochs - before)
-            parts.append(f"{job.name}: epoch {epochs:.1f} of {job.epochs}")
+            parts.append(f"{job.name}: epoch {epochs:.1f} of {round(last, 1):g}")
             if job in self._seconds_an_epoch:
-                left.append((job.epochs - epochs) * self._seconds_an_epoch[job])
+                left.append((last - epochs) * self._seconds_an_epoch[job])
                 parts[-1] += f", {_duration(left[-1])} left"
         if left:
             pace = sum(self._seconds_an_epoch.values()) / len(self._seconds_an_epoch)
