@@ -56,7 +56,8 @@ def _model_card(card: Card, model: nn.Module, note: str) -> str:
         "Target unit": card.target_unit + ", shown without spaces" * card.join,
     }
     if card.lags:
-        facts["Calibrated lags"] = f"{card.lags[0][0]:.1f} to {card.lags[-2][0]:.1f} source words"
+        least, greatest = max(0, card.lags[0][0]), card.lags[-2][0]
+        facts["Calibrated lags"] = f"{least:.1f} to {greatest:.1f} source words"
     parts = "# A simulwait model", note, "\n".join(f"- {k}: {v}" for k, v in facts.items())
     usage = "Use it with `simulwait translate --model FOLDER`, or `simulwait.load`."
     return "\n\n".join(filter(None, [*parts, usage])) + "\n"
