@@ -170,6 +170,8 @@ compare:
   - [small-ctc-0.05, small-wait3]
   - [small-ctc-0.1, small-wait3]
   - [small-full, small-wait5]
+  - [learned, transformer-wait3]
+  - [learned, small-ctc-0.1]
 
 published:
   - {system: full, bleu: 34.53, ribes: 84.03, latency_mean: 9.75, latency_sd: 2.69}
