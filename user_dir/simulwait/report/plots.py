@@ -14,6 +14,7 @@ from simulwait.report.results import SYSTEM_NAMES, Report, Row, label, system_na
 _COLOURS = ["#000000", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]
 _COLOURS += ["#999999", "#882255"]
 _MARKERS = "osD^vPX<*>dp"  # more than the colours, so that users' own systems look like no other
+_REPEATS = [("-", "full"), ("--", "none"), (":", "left"), ("-.", "top")]  # of one system
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "simulwait",
@@ -37,18 +38,20 @@ def _looks(report: Report) -> dict[str, tuple[str, str]]:
 
 @matplotlib.rc_context(_STYLE)
 def curves(report: Report) -> str:
-    """A line for each system and size. Other seeds and ablations are left to the tables."""
+    """A line for each system and size, with the settings of its ends. Other seeds and ablations
+    are left to the tables."""
     lines: dict[tuple[str, str, str | None], list[Row]] = defaultdict(list)
     for row in report.rows:
         if not row["variant"] and "laal" in row:
             lines[row["system"], system_name(row), row["size"]].append(row)
-    figure, looks = Figure(figsize=(9, 4.2), layout="constrained"), _looks(report)
+    figure = Figure(figsize=(9, 3.8 + 0.07 * len(lines)), layout="constrained")
+    looks = _looks(report)
     panels = figure.subplots(1, 2)
     for axes, metric in zip(panels, ("bleu", "ribes"), strict=True):
         drawn: list[str] = []
         for (system, name, size), rows in lines.items():
             rows.sort(key=lambda row: row["laal"])
-            (colour, marker), again = looks[system], system in drawn
+            (colour, marker), again = looks[system], drawn.count(system)
             drawn.append(system)
             x, y = [row["laal"] for row in rows], [row[metric] for row in rows]
             low, high = zip(*(row[f"{metric}_ci"] for row in rows), strict=True)
@@ -58,11 +61,11 @@ def curves(report: Report) -> str:
                 y,
                 color=colour,
                 marker=marker,
-                linestyle="--" if again else "-",
-                markerfacecolor="white" if again else colour,
+                linestyle=_REPEATS[again % len(_REPEATS)][0],
+                fillstyle=_REPEATS[again % len(_REPEATS)][1],
                 label=name + (f" ({size})" if size else ""),
             )
-            for row in rows:
+            for row in rows[:1] + rows[1:][-1:]:
                 if row["setting"] is not None:
                     note, place = f"{row['setting']:g}", (row["laal"], row[metric])
                     axes.annotate(
@@ -71,7 +74,7 @@ def curves(report: Report) -> str:
         axes.set(xlabel="LAAL (source words)", ylabel=metric.upper())
         axes.grid(alpha=0.2)
     handles, names = panels[0].get_legend_handles_labels()
-    figure.legend(handles, names, loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(handles, names, loc="outside lower center", ncols=3, frameon=False, fontsize=8.5)
     return _svg(figure)
 
 
