@@ -171,7 +171,12 @@ compare:
   - [small-ctc-0.1, small-wait3]
   - [small-full, small-wait5]
   - [learned, transformer-wait3]
-  - [learned, small-ctc-0.1]
+  - [learned-lag4, small-ctc-0.1]
+  - [learned-lag2, multipath-wait1]
+  - [learned-lag4, multipath-wait4]
+  - [learned-lag2, multipath-confidence0.3]
+  - [learned, multipath-confidence0.4]
+  - [shipped, learned]
 
 published:
   - {system: full, bleu: 34.53, ribes: 84.03, latency_mean: 9.75, latency_sd: 2.69}
