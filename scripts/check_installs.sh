@@ -26,6 +26,7 @@ check() {
   "$1/bin/simulwait" run recipe.yaml --out "$1/run"
   echo 'she buys red shoes .' |
     "$1/bin/simulwait" translate --model "$1/run/models/wait2/checkpoint_best.pt" | grep .
+  echo 'I like dogs.' | "$1/bin/simulwait" translate | grep 犬
   "$1/bin/python" -c 'import importlib.resources as r; (r.files("simulwait.web") / "page.js").read_bytes()'
   echo "The install by $1 works."
 }

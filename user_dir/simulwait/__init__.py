@@ -19,12 +19,15 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "load"]
 
 
-def load(path: str | PathLike[str], *, device: str = "cpu", weights: str = "fp32") -> Translator:
-    """Load a checkpoint or a bundle for translation.
+def load(
+    path: str | PathLike[str] | None = None, *, device: str = "cpu", weights: str = "fp32"
+) -> Translator:
+    """Load a checkpoint or a bundle for translation; by default, the English-Japanese model that
+    comes with the package.
 
     ``weights`` is ``fp32``, or ``bf16`` or ``int8``, which stream faster and may change a few
     words.
     """
-    from simulwait.loading import load_translator
+    from simulwait.loading import SHIPPED, load_translator
 
-    return load_translator(Path(path), device, weights)
+    return load_translator(SHIPPED if path is None else Path(path), device, weights)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--model", required=True, help="a checkpoint of --task simul_translation, or a bundle")
+    add("--model", help="a checkpoint or a bundle (default: the shipped English-Japanese model)")
     add(
         "--weights",
         choices=("fp32", "bf16", "int8"),
