@@ -17,7 +17,6 @@ from simulwait.report.markdown import markdown_table
 from simulwait.report.results import System
 from simulwait.report.tables import Table
 from simulwait.scoring import bootstrap
-from simulwait.scoring.summary import Summary
 
 RESULTS = Path(__file__).parents[1] / "examples" / "small_parallel_enja"
 LAGS = [2.0, 3.0, 4.0]
@@ -57,28 +56,14 @@ def gains(systems: list[System]) -> Table:
     return Table("", "", ["Rival", "At LAAL", "Its BLEU", "Learned", "Gain", "p"], body)
 
 
-def unseen(systems: list[System], seen: set[str]) -> Table:
-    """The shipped model, without the test sources that occur in train."""
-    body = []
-    for system in systems:
-        if system.row["name"].startswith("shipped"):
-            new = [one for one in system.summary.instances if one.source not in seen]
-            scores = Summary(new, "none").scores()
-            figures = (f"{scores[key]:.2f}" for key in ("laal", "bleu"))
-            body.append([system.row["name"], str(len(new)), *figures])
-    return Table("", "", ["Row", "Unseen sentences", "LAAL", "BLEU"], body)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-dir", type=Path, required=True, help="holds {train,test}.{en,ja}")
+    parser.add_argument("--data-dir", type=Path, required=True, help="holds test.{en,ja}")
     folder = parser.parse_args().data_dir
     with exit_on_input_error():
-        train, test = (
-            read_parallel(folder / f"{s}.en", folder / f"{s}.ja") for s in ("train", "test")
-        )
+        test = read_parallel(folder / "test.en", folder / "test.ja")
         systems = [read_system(row, log, test, "none") for row, log in stored_rows(RESULTS)]
-    print(*map(markdown_table, [gains(systems), unseen(systems, set(train[0]))]), sep="\n\n")
+    print(markdown_table(gains(systems)))
 
 
 if __name__ == "__main__":

@@ -28,11 +28,34 @@ sizes:
     --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
     --dropout 0.1 --lr 3e-3 --adam-betas 0.9,0.98 --skip-invalid-size-inputs-valid-test
     --lr-scheduler polynomial_decay --total-num-update 5000 --max-update 5000 --max-epoch 4
+  multipath: >
+    --arch transformer_multipath --embed-dim 192 --ffn-embed-dim 384 --dropout 0.05
+    --weight-decay 0.1 --lr 2e-3 --adam-betas 0.9,0.98 --skip-invalid-size-inputs-valid-test
+    --lr-scheduler polynomial_decay
 
 models:
   full: {size: small, train: --arch lstm_uni}
   wait7: {size: small, train: --arch lstm_waitk --waitk 7}
   ctc-0.05: {size: small, train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05}
+  multipath:
+    size: multipath
+    prepare: &word-ends --subwords bpe --mark-word-ends
+    train: >
+      --criterion label_smoothed_cross_entropy --label-smoothing 0.1
+      --warmup-updates 300 --total-num-update 6000 --max-update 6000 --max-epoch 4
+    decode:
+      wait5: --waitk 5
+      wait9: --waitk 9
+      wait14: --waitk 14
+      catch-up5: --waitk 5 --catch-up
+      catch-up9: --waitk 9 --catch-up
+      catch-up14: --waitk 14 --catch-up
+  learned:
+    size: multipath
+    prepare: *word-ends
+    start_from: multipath
+    train: --criterion lattice --batch-size 16 --total-num-update 400 --max-update 400 --max-epoch 1
+    decode: {lag5: --lag 5, lag7.5: --lag 7.5, lag10: --lag 10}
 
 compare:
   - [ctc-0.05, wait7]

@@ -34,9 +34,8 @@ sizes:
     --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
     --dropout 0.15 --weight-decay 0.1 --lr 3e-3 --total-num-update 9384 --max-epoch 12
   paper: --lr 1.5e-3 --total-num-update 9384 --max-epoch 12
-  multipath: &multipath >
+  multipath: >
     --arch transformer_multipath --batch-size 128 --weight-decay 0.1 --dropout 0.15 --lr 2e-3
-  shipped: *multipath
   # fairseq's own Transformers have the parameters of `multipath`, and are trained alike.
   fairseq: >
     --arch transformer_monotonic --share-decoder-input-output-embed
@@ -140,21 +139,8 @@ models:
     size: multipath
     prepare: *word-ends
     start_from: multipath
-    train: &policy --criterion lattice --batch-size 64 --total-num-update 782 --max-epoch 1
-    decode: &lags {lag1.5: --lag 1.5, lag2: --lag 2, lag4: --lag 4, lag5: --lag 5}
-  shipped-translator:
-    size: shipped
-    prepare: *word-ends
-    start_from: multipath
-    train: >
-      --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --consistency 3
-      --batch-size 64 --lr 1e-3 --warmup-updates 100 --total-num-update 7820 --max-epoch 10
-  shipped:
-    size: shipped
-    prepare: *word-ends
-    start_from: shipped-translator
-    train: *policy
-    decode: *lags
+    train: --criterion lattice --batch-size 64 --total-num-update 782 --max-epoch 1
+    decode: {lag1.5: --lag 1.5, lag2: --lag 2, lag4: --lag 4, lag5: --lag 5}
   paper-full:
     size: paper
     train: --arch lstm_uni
@@ -176,7 +162,6 @@ compare:
   - [learned-lag4, multipath-wait4]
   - [learned-lag2, multipath-confidence0.3]
   - [learned, multipath-confidence0.4]
-  - [shipped, learned]
 
 published:
   - {system: full, bleu: 34.53, ribes: 84.03, latency_mean: 9.75, latency_sd: 2.69}
