@@ -10,7 +10,6 @@ from simulwait.data import text
 from simulwait.data.normalisation import without_spaces
 from simulwait.decoding.batch import decode_batch
 from simulwait.decoding.beam import beam_search
-from simulwait.decoding.sentence import LiveSentence, trace_of
 from simulwait.decoding.step import LengthLimit
 from simulwait.decoding.stream import PieceStream, advance
 from simulwait.decoding.trace import Trace
@@ -18,6 +17,7 @@ from simulwait.errors import InputError
 from simulwait.policies.adaptive import ShouldRead
 from simulwait.policies.waitk import FULL_SENTENCE
 from simulwait.selection import Request, select_policy
+from simulwait.sentence import LiveSentence, trace_of
 from simulwait.symbols import EOS, PAD
 
 _BATCH_POSITIONS = {"cpu": 16_000, "other": 32_000}
