@@ -32,6 +32,7 @@ def main() -> None:
 
     from simulwait.errors import exit_on_input_error
     from simulwait.kernels.hardware import describe_hardware
+    from simulwait.loading import SHIPPED
 
     with exit_on_input_error():
         setup = Setup(args.data_dir, args.out, args.device, args.rounds, args.size.split())
@@ -43,7 +44,7 @@ def main() -> None:
             "decoding": lambda: decoding.rows(setup, args.model or training.one_epoch(setup)),
             "multipath": lambda: multipath.rows(setup),
             "scaling": lambda: scaling.rows(setup, args.model or training.one_epoch(setup)),
-            "live": lambda: live.rows(setup, args.model),
+            "live": lambda: live.rows(setup, args.model or SHIPPED),
         }
         for name in args.only:
             for row in parts[name]():

@@ -19,7 +19,7 @@ _STREAMS, _WORDS_A_SECOND, _SECONDS = 50, 3, 20
 _TALK = 100_000  # words
 
 
-def rows(setup: Setup, model: Path | None) -> Iterator[Row]:
+def rows(setup: Setup, model: Path) -> Iterator[Row]:
     sentences = [line.split() for line in setup.lines("test.en")]
     turns = [
         (_first_word(setup, model), timed(subprocess.check_call, _python("-c", "import torch"))[0])
@@ -52,8 +52,8 @@ def _python(*words: str) -> list[str]:
 
 
 @contextmanager
-def _program(setup: Setup, model: Path | None, *words: str) -> Iterator[subprocess.Popen]:
-    command = _python("-m", "simulwait.cli", *words, *["--model", str(model)] * bool(model))
+def _program(setup: Setup, model: Path, *words: str) -> Iterator[subprocess.Popen]:
+    command = _python("-m", "simulwait.cli", *words, "--model", str(model))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen([*command, "--device", setup.device], **pipes) as process:
         try:
@@ -62,7 +62,7 @@ def _program(setup: Setup, model: Path | None, *words: str) -> Iterator[subproce
             process.kill()
 
 
-def _first_word(setup: Setup, model: Path | None) -> float:
+def _first_word(setup: Setup, model: Path) -> float:
     start = time.perf_counter()
     with _program(setup, model, "translate") as pipe:
         pipe.stdin.write(f"{setup.lines('test.en')[0]}\n".encode())
