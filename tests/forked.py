@@ -1,32 +1,57 @@
-"""Runs fairseq's programs in forks of a process that has done their slow imports already."""
+"""Runs fairseq's and SimulEval's programs in forks of a process that has done their slow imports.
+
+tests/test_run.py starts both the usual way.
+"""
 
 import multiprocessing
 import os
+import resource
 import runpy
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 from subprocess import CompletedProcess
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["fairseq_cli.train", "torch._dynamo"])
+_FORKS.set_forkserver_preload(["fairseq_cli.train", "torch._dynamo", "simuleval.cli"])
 
 
-def _as_main(argv, outputs):
-    for descriptor, path in enumerate(outputs, 1):
-        os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), descriptor)
+def _as_main(argv, folder, largest_file):
+    for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
+        os.dup2(os.open(folder / name, os.O_RDWR | os.O_CREAT), descriptor)
+    if largest_file:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     sys.argv = argv
-    runpy.run_path(argv[0], run_name="__main__")
+    with open(0, encoding="utf-8", closefd=False) as sys.stdin:
+        runpy.run_path(argv[0], run_name="__main__")
 
 
-def run_forked(argv, timeout):
+class Fork:
+    def __init__(self, argv, folder, largest_file):
+        self.argv, self.folder = argv, folder
+        self.process = _FORKS.Process(target=_as_main, args=(argv, folder, largest_file))
+
+    def read(self, name):
+        return (self.folder / name).read_text("utf-8", errors="replace")
+
+    def wait(self, timeout):
+        self.process.join(timeout)
+        outputs = map(self.read, ("stdout", "stderr"))
+        return CompletedProcess(self.argv, self.process.exitcode, *outputs)
+
+
+@contextmanager
+def forked(argv, input="", largest_file=None):
+    """The program is killed when the block ends."""
     with tempfile.TemporaryDirectory() as folder:
-        outputs = Path(folder, "stdout"), Path(folder, "stderr")
-        process = _FORKS.Process(target=_as_main, args=(argv, outputs))
-        process.start()
+        for name, text in ("stdin", input), ("stdout", ""), ("stderr", ""):
+            Path(folder, name).write_text(text, "utf-8")
+        fork = Fork(argv, Path(folder), largest_file)
+        fork.process.start()
         try:
-            process.join(timeout)
+            yield fork
         finally:
-            process.kill()
-            process.join()
-        return CompletedProcess(argv, process.exitcode, *(p.read_text("utf-8") for p in outputs))
+            fork.process.kill()
+            fork.process.join()

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from forked import run_forked
+from forked import forked
 from simulwait.backbones.catalogue import untrained
 from simulwait.backbones.lstm import Lstm, LstmSize
 from simulwait.card import Card
@@ -44,8 +44,9 @@ def command(program, *parts):
 
 def run(program, *parts, ok=True, env=None, **options):
     argv = command(program, *parts)
-    if program.startswith("fairseq-") and not (env or options):
-        done = run_forked(argv, timeout=400)
+    if program.startswith(("fairseq-", "simuleval")) and not env:
+        with forked(argv, **options) as fork:
+            done = fork.wait(timeout=400)
     else:
         options |= {"env": os.environ | (env or {}), "encoding": "utf-8"}
         done = subprocess.run(argv, capture_output=True, timeout=400, **options)

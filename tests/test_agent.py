@@ -66,7 +66,7 @@ def test_simuleval_passes_an_empty_line_and_warns_of_a_byte_order_mark(trained, 
     source = write_lines(tmp_path / "en", ["\ufeffhe runs .", "", "she swims ."])
     target = write_lines(tmp_path / "ja", ["\ufeff彼 は 走る 。", "空", "彼女 は 泳ぐ 。"])
     done = simuleval(trained("ctc_wait"), source, target, tmp_path / "out")
-    assert "byte-order mark" in done.stderr
+    assert "byte-order mark" in done.stdout + done.stderr
     ours = translate_to_log(trained("ctc_wait"), source, tmp_path / "log")
     theirs = read_jsonl(tmp_path / "out/instances.log")
     assert [(e["prediction"], e["delays"]) for e in theirs] == [

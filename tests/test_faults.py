@@ -46,7 +46,7 @@ def test_a_full_disk_in_training_leaves_the_old_checkpoints(trained, toy, tmp_pa
     before = contents(trained("waitk").parent)
     folder = shutil.copytree(trained("waitk").parent, tmp_path / "model")
     flags = TRAINING, MODELS["waitk"], "--max-epoch 99 --save-interval-updates 1"
-    done = train(toy / "data", folder, *flags, ok=False, **disk_full_at(20_000))
+    done = train(toy / "data", folder, *flags, ok=False, largest_file=100_000)
     assert "Saving checkpoint" in done.stdout
     assert {name: data for name, data in contents(folder).items() if ".tmp" not in name} == before
 

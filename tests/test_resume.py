@@ -1,11 +1,11 @@
 """A run that is killed and resumed, in one process or in two, ends where an unbroken one does."""
 
-import os
-import subprocess
+import time
 
 import pytest
 import torch
 
+from forked import forked
 from helpers import CTC, TINY, command, logged, simulwait, train, training_arguments, write_lines
 from simulwait.data.text import read_lines
 
@@ -41,12 +41,9 @@ def test_a_killed_run_resumes_to_the_same_weights_and_rate(data, tmp_path):
     assert float(whole[-1]["train_lr"]) < 0.02
 
     arguments = training_arguments(data, tmp_path / "broken", "--cpu", *flags)
-    with subprocess.Popen(
-        command("fairseq-train", *arguments), stdout=subprocess.PIPE, text=True
-    ) as job:
-        for line in job.stdout:
-            if '"num_updates": "36"' in line:
-                job.kill()
+    with forked(command("fairseq-train", *arguments)) as job:
+        while job.process.is_alive() and '"num_updates": "36"' not in job.read("stdout"):
+            time.sleep(0.01)
     assert 35 <= updates(tmp_path / "broken") < 64
     resumed = logged(train(data, tmp_path / "broken", *flags).stdout, "train")
     assert resumed[-1]["train_lr"] == whole[-1]["train_lr"]
@@ -64,18 +61,13 @@ def test_two_gloo_processes_stop_resume_and_match_update_freq_2(data, tmp_path):
             (tmp_path / f"meeting-{stop}").as_uri(),
         )
         arguments = training_arguments(data, tmp_path / "two", *flags, *together)
-        workers = [
-            subprocess.Popen(
-                command("fairseq-train", *arguments, f"--distributed-rank {rank}"),
-                env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"},
-            )
+        first, second = (
+            forked(command("fairseq-train", *arguments, f"--distributed-rank {rank}"))
             for rank in (0, 1)
-        ]
-        try:
-            assert [worker.wait(200) for worker in workers] == [0, 0]
-        finally:
-            for worker in workers:
-                worker.kill()
+        )
+        with first as one, second as other:
+            for done in one.wait(200), other.wait(200):
+                assert done.returncode == 0, done.stderr
         assert updates(tmp_path / "two") == stop
     ends = (last(tmp_path / name)["model"] for name in ("one", "two"))
     torch.testing.assert_close(*ends, atol=1e-5, rtol=0)
