@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from helpers import MULTIPATH, padded, random_multipath, random_sentences
-from simulwait.kernels.attention import attention
+from simulwait.kernels.attention import as_bias, attention
 from simulwait.losses.lattice import policy_chances
 from simulwait.losses.multipath import path_logits, policy_cost, random_visible, score_lattice
 from simulwait.symbols import EOS, WAIT
@@ -118,7 +118,8 @@ def test_random_prefixes_run_from_before_the_diagonal_to_the_end():
 def test_the_spelled_out_attention_is_torchs():
     torch.manual_seed(0)
     qkv = [torch.randn(2, 2, 3, 4, requires_grad=True) for _ in range(3)]
-    allowed = torch.ones(1, 1, 3, 3, dtype=torch.bool).tril()
-    ours, plain = (f(*qkv, allowed) for f in (attention, functional.scaled_dot_product_attention))
+    allowed = torch.ones(1, 3, 3, dtype=torch.bool).tril()
+    ours = attention(*qkv, as_bias(allowed, qkv[0]))
+    plain = functional.scaled_dot_product_attention(*qkv, allowed)
     torch.testing.assert_close(ours, plain)
     torch.testing.assert_close(*(torch.autograd.grad(x.square().sum(), qkv) for x in (ours, plain)))

@@ -3,6 +3,8 @@
 Under wait-k a step's cost does not depend on what was learned, so the models are barely trained.
 """
 
+import subprocess
+import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -26,6 +28,13 @@ _MODELS = {
 
 def rows(setup: Setup) -> Iterator[Row]:
     models = {n: trained(setup, n, f"{PLUGIN} {f} --max-update 1") for n, f in _MODELS.items()}
+    bundle = setup.out / f"half-{setup.device}"
+    if not bundle.exists():
+        export = "export", models["transformer_multipath"], "--half", "--out", bundle
+        subprocess.run(
+            [sys.executable, "-m", "simulwait.cli", *export], stdout=sys.stderr, check=True
+        )
+    models["transformer_multipath --half"] = bundle
     yield from in_new_process(_streaming, setup, models)
 
 

@@ -75,7 +75,7 @@ class Multipath(nn.Module, ABC):
         return embedding(tokens) * self.size.width**0.5
 
     def drop(self, x: Tensor) -> Tensor:
-        return quick_dropout(x, self.size.dropout if self.training else 0.0)
+        return quick_dropout(x, self.size.dropout) if self.training else x
 
     def for_decoding(self, weights: str = "fp32") -> "DecodingMultipath":
         if weights != "fp32":

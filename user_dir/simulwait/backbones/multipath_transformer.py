@@ -2,13 +2,14 @@
 its last self-attention. Decoding computes each position's keys and values once."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import torch
 from torch import Tensor, nn
 
 from simulwait.backbones.base import State
 from simulwait.backbones.multipath import Multipath, MultipathSize
-from simulwait.kernels.attention import attention
+from simulwait.kernels.attention import as_bias, attention
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,12 @@ class TransformerSize(MultipathSize):
     joint_layers: int
     ffn_width: int
     heads: int
+
+
+@lru_cache
+@torch.inference_mode(False)
+def _frequencies(count: int, device: torch.device) -> Tensor:
+    return 1e-4 ** (torch.arange(count, device=device) / count)
 
 
 class _Layer(nn.Module):
@@ -47,26 +54,32 @@ class MultipathTransformer(Multipath):
         self.last_read = nn.Linear(size.width, size.width)
 
     def _placed(self, embedding: nn.Embedding, tokens: Tensor, positions: Tensor) -> Tensor:
-        x, half = self.embed(embedding, tokens), self.size.width // 2
-        angles = positions.unsqueeze(-1) * 1e-4 ** (torch.arange(half, device=x.device) / half)
+        x = self.embed(embedding, tokens)
+        angles = positions.unsqueeze(-1) * _frequencies(self.size.width // 2, x.device)
         return self.drop(x + torch.cat([angles.sin(), angles.cos()], dim=-1).to(x.dtype))
 
-    def _finish(self, layer: _Layer, x: Tensor, *qkv: Tensor, allowed: Tensor) -> Tensor:
-        query, key, value = (t.unflatten(2, (self.size.heads, -1)).transpose(1, 2) for t in qkv)
-        context = attention(query, key, value, allowed.unsqueeze(1))
-        x = x + self.drop(layer.merge(context.transpose(1, 2).flatten(2)))
+    def _finish(
+        self, layer: _Layer, x: Tensor, query: Tensor, known: Tensor, bias: Tensor
+    ) -> Tensor:
+        """``known`` has the keys and the values side by side [B, positions, 2D]."""
+        (batch, new, _), heads = x.shape, self.size.heads
+        query = query.view(batch, new, heads, -1).transpose(1, 2)
+        key, value = known.view(batch, known.size(1), 2 * heads, -1).transpose(1, 2).chunk(2, dim=1)
+        x = x + self.drop(
+            layer.merge(attention(query, key, value, bias).transpose(1, 2).flatten(2))
+        )
         return x + self.drop(layer.feed_forward(x))
 
     def _self_attention(
         self, layers: nn.ModuleList, x: Tensor, cache: State, allowed: Tensor
     ) -> tuple[Tensor, State]:
-        """The cache has each layer's keys and values, side by side [B, positions, 2D]."""
-        after, width = [], self.size.width
+        """The cache has each layer's keys and values."""
+        after, width, bias = [], self.size.width, as_bias(allowed, x)
         for n, layer in enumerate(layers):
             assert isinstance(layer, _Layer)
-            query, known = layer.project(layer.norm(x)).split([width, 2 * width], dim=2)
+            query, known = layer.project(layer.norm(x)).split_with_sizes([width, 2 * width], dim=2)
             after.append(torch.cat([cache[n], known], dim=1) if cache else known)
-            x = self._finish(layer, x, query, *after[-1].chunk(2, dim=2), allowed=allowed)
+            x = self._finish(layer, x, query, after[-1], bias)
         return x, tuple(after)
 
     def _causal(
@@ -105,8 +118,11 @@ class MultipathTransformer(Multipath):
         return x.squeeze(1), state
 
     def attend(self, prefixes: Tensor, last: Tensor, memory: Tensor, read: Tensor) -> Tensor:
-        x, known = prefixes + self.drop(self.last_read(last)), memory.split(self.size.width, dim=2)
-        for layer, key, value in zip(self.joint, known[1::2], known[2::2], strict=True):
+        x, width = prefixes + self.drop(self.last_read(last)), self.size.width
+        bias = as_bias(read, x)
+        for layer, known in zip(
+            self.joint, memory[..., width:].split(2 * width, dim=2), strict=True
+        ):
             assert isinstance(layer, _Layer)
-            x = self._finish(layer, x, layer.project(layer.norm(x)), key, value, allowed=read)
+            x = self._finish(layer, x, layer.project(layer.norm(x)), known, bias)
         return self.joint_norm(x)

@@ -1,7 +1,8 @@
 """The tuned kernels for decoding. A streaming step's time goes into reading the weights."""
 
 from collections.abc import Callable
-from copy import deepcopy
+from copy import copy
+from functools import reduce
 from typing import Any, TypeVar
 
 import torch
@@ -74,17 +75,39 @@ class InferenceKernels(Kernels):
         return cell.forward_(gates, c)[:2] if len(gates) > _FEW_ROWS else super().cell(gates, c)
 
 
-class _PackedLinear(nn.Module):
-    def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        self._product = InferenceKernels("fp32").linear(layer.weight, layer.bias)
+def _packed_linear(layer: nn.Linear) -> products.Product:
+    product = InferenceKernels("fp32").linear(layer.weight, layer.bias)
+    width = layer.in_features
 
-    def __call__(self, x: Tensor) -> Tensor:
-        return self._product(x.reshape(-1, x.size(-1))).view(*x.shape[:-1], -1)
+    def linear(x: Tensor) -> Tensor:
+        if x.numel() == width:  # one row, in whatever shape
+            return product(x)
+        return product(x.reshape(-1, width)).view(*x.shape[:-1], -1)
+
+    return linear
+
+
+def _bare(module: nn.Module) -> Any:
+    """A layer as a plain function."""
+    if isinstance(module, nn.Linear):
+        return _packed_linear(module)
+    if isinstance(module, nn.LayerNorm):
+        arguments = module.normalized_shape, module.weight, module.bias, module.eps
+        return lambda x: torch.layer_norm(x, *arguments)
+    if isinstance(module, nn.ReLU):
+        return torch.relu
+    if isinstance(module, nn.Sequential):
+        layers = [_bare(layer) for layer in module]
+        return lambda x: reduce(lambda y, layer: layer(y), layers, x)
+    return with_packed_linears(module)
 
 
 def with_packed_linears(model: Model) -> Model:
-    """A copy for decoding. It shares all weights but those of the ``nn.Linear`` layers."""
-    copies: dict[int, Any] = {id(weight): weight for weight in model.parameters()}
-    copies |= {id(m): _PackedLinear(m) for m in model.modules() if isinstance(m, nn.Linear)}
-    return deepcopy(model, copies)
+    """A copy that can only decode. It shares all weights but those of the ``nn.Linear`` layers.
+
+    A streaming step has so little to compute that ``nn.Module``'s own work would be felt.
+    """
+    twin = copy(model)
+    children = {name: _bare(child) for name, child in model.named_children()}
+    vars(twin).update(children, _modules=children)  # as attributes, they bypass __getattr__
+    return twin

@@ -21,6 +21,7 @@ from simulwait.kernels.hardware import has_bf16, is_amd_with_avx512
 Product = Callable[[Tensor], Tensor]
 
 _TYPICAL_ROWS = 64
+_SMALL_MATRIX = 2**18  # numbers; for one row, oneDNN takes longer to find its routine than it saves
 _UNPADDED_ROWS, _ROW_STEP, _ROW_BLOCK = 4, 16, 128
 _SUM_STEP, _SUM_BLOCK = 128, 256  # rows that a weight's gradient sums over
 # Without VNNI, two products of 8-bit numbers are summed in 16 bits, so one factor gets only 7.
@@ -69,12 +70,18 @@ def packed(weight: Tensor, bias: Tensor | None = None, lasting: bool = False) ->
     """
     if lasting and _suits_fbgemm(weight) and torch.equal(weight, weight.half().float()):
         halves = torch.ops.quantized.linear_prepack_fp16(weight.contiguous(), bias)
-        return lambda x: torch.ops.quantized.linear_dynamic_fp16(x, halves)
+        multiply = torch.ops.quantized.linear_dynamic_fp16.default
+        return lambda x: multiply(x, halves)
+    if lasting and weight.is_cpu and weight.dtype == torch.float32:
+        plain = partial(functional.linear, weight=weight.t().contiguous().t(), bias=bias)
+        if not _suits_onednn(weight):
+            return plain
+        if weight.numel() <= _SMALL_MATRIX:
+            blocked = packed(weight, bias)
+            return lambda x: plain(x) if len(x) == 1 else blocked(x)
     if _suits_onednn(weight):
         weight = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
         return partial(_in_blocks, weight=weight, bias=bias)
-    if lasting and weight.is_cpu and weight.dtype == torch.float32:
-        weight = weight.t().contiguous().t()
     return partial(functional.linear, weight=weight, bias=bias)
 
 
