@@ -14,7 +14,7 @@ from simulwait.data.text import read_parallel
 from simulwait.errors import exit_on_input_error
 from simulwait.report.folder import read_system, stored_rows
 from simulwait.report.markdown import markdown_table
-from simulwait.report.results import System
+from simulwait.report.results import System, label
 from simulwait.report.tables import Table
 from simulwait.scoring import bootstrap
 
@@ -24,8 +24,9 @@ RIVALS = {
     "Wait-k": "multipath-wait*",
     "Wait-k with catch-up": "multipath-catch-up*",
     "Confidence": "multipath-confidence*",
-    "Wait-3, trained for that k alone": "transformer-wait3",
 }
+# Models with one latency each, which are met at their own LAAL.
+SINGLE = "transformer-wait3", "small-ctc-0*", "paper-ctc-*", "fairseq-*"
 
 
 def bleu_at(lags: list[float], curve: list[System]) -> numpy.ndarray:
@@ -43,11 +44,17 @@ def gains(systems: list[System]) -> Table:
     def curve(pattern: str) -> list[System]:
         return [system for system in systems if fnmatchcase(system.row["name"], pattern)]
 
+    learned = curve("learned*")
+    meetings = [(name, curve(pattern), LAGS) for name, pattern in RIVALS.items()]
+    meetings += [
+        (label(system.row), [system], [system.row["laal"]])
+        for pattern in SINGLE
+        for system in curve(pattern)
+        if not system.row["variant"]
+    ]
     body = []
-    for name, pattern in RIVALS.items():
-        rival = curve(pattern)
-        lags = LAGS if rival[1:] else [rival[0].row["laal"]]
-        ours, theirs = (bleu_at(lags, side).mean(axis=1) for side in (curve("learned*"), rival))
+    for name, rival, lags in meetings:
+        ours, theirs = (bleu_at(lags, side).mean(axis=1) for side in (learned, rival))
         gain, resampled = ours[0] - theirs[0], (ours - theirs)[1:]
         low, high = bootstrap.interval(resampled)
         cells = ", ".join(f"{lag:.2g}" for lag in lags), f"{theirs[0]:.1f}", f"{ours[0]:.1f}"

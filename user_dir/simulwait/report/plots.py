@@ -15,6 +15,7 @@ _COLOURS = ["#000000", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#
 _COLOURS += ["#999999", "#882255"]
 _MARKERS = "osD^vPX<*>dp"  # more than the colours, so that users' own systems look like no other
 _REPEATS = [("-", "full"), ("--", "none"), (":", "left"), ("-.", "top")]  # of one system
+_NOTE_SIZE = 0.07, 0.04  # as shares of a panel's width and height
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "simulwait",
@@ -36,6 +37,22 @@ def _looks(report: Report) -> dict[str, tuple[str, str]]:
     return dict(zip(systems, zip(cycle(_COLOURS), cycle(_MARKERS)), strict=False))
 
 
+def _note_settings(axes: Any, metric: str, points: list[tuple[Row, str]]) -> None:
+    """Writes each row's setting beside it, in its colour, unless another is there already."""
+    axes.autoscale_view()
+    taken: list[Any] = []
+    for row, colour in points:
+        if row["setting"] is not None:
+            place = row["laal"], row[metric]
+            share = axes.transLimits.transform(place)
+            if all((abs(share - other) > _NOTE_SIZE).any() for other in taken):
+                taken.append(share)
+                note = f"{row['setting']:g}"
+                axes.annotate(
+                    note, place, (5, -10), textcoords="offset points", color=colour, size=8
+                )
+
+
 @matplotlib.rc_context(_STYLE)
 def curves(report: Report) -> str:
     """A line for each system and size, with the settings of its ends. Other seeds and ablations
@@ -49,6 +66,7 @@ def curves(report: Report) -> str:
     panels = figure.subplots(1, 2)
     for axes, metric in zip(panels, ("bleu", "ribes"), strict=True):
         drawn: list[str] = []
+        ends: list[tuple[Row, str]] = []
         for (system, name, size), rows in lines.items():
             rows.sort(key=lambda row: row["laal"])
             (colour, marker), again = looks[system], drawn.count(system)
@@ -65,12 +83,8 @@ def curves(report: Report) -> str:
                 fillstyle=_REPEATS[again % len(_REPEATS)][1],
                 label=name + (f" ({size})" if size else ""),
             )
-            for row in rows[:1] + rows[1:][-1:]:
-                if row["setting"] is not None:
-                    note, place = f"{row['setting']:g}", (row["laal"], row[metric])
-                    axes.annotate(
-                        note, place, (5, -10), textcoords="offset points", color=colour, size=8
-                    )
+            ends += [(row, colour) for row in rows[:1] + rows[1:][-1:]]
+        _note_settings(axes, metric, ends)
         axes.set(xlabel="LAAL (source words)", ylabel=metric.upper())
         axes.grid(alpha=0.2)
     handles, names = panels[0].get_legend_handles_labels()

@@ -38,6 +38,8 @@ _SETTING_NAMES = {
 
 def system_name(row: Row) -> str:
     name = SYSTEM_NAMES.get(row["system"]) or row["system"]
+    if (row["system"], row.get("backbone")) == ("waitk", "transformer"):
+        name += " Transformer"  # "wait-k" alone is the paper's LSTM
     return name + " with catch-up" * bool(row.get("catch_up"))
 
 
