@@ -108,6 +108,7 @@ def _training(report: Report) -> Table:
         [
             *_name(row),
             _number(row, "parameters", ","),
+            row.get("warm_start") or _MISSING,
             _number(row, "epochs", "d"),
             _number(row, "training_minutes", ".0f"),
             row["hardware"],
@@ -116,8 +117,12 @@ def _training(report: Report) -> Table:
         for row in report.rows
         if "hardware" in row
     ]
-    header = ["System", "Size", "Parameters", "Epochs", "Minutes", "Hardware", "Differing"]
-    caption = "Differing: sentences for which the simuleval program got other words or delays."
+    header = ["System", "Size", "Parameters", "Starts from", "Epochs", "Minutes", "Hardware"]
+    header += ["Differing"]
+    caption = (
+        "The minutes include those of the model that a row starts from; the epochs do not. "
+        "Differing: sentences for which the simuleval program got other words or delays."
+    )
     return Table("Training", caption, header, body)
 
 
