@@ -36,15 +36,15 @@ sizes:
   paper: --lr 1.5e-3 --total-num-update 9384 --max-epoch 12
   multipath: >
     --arch transformer_multipath --batch-size 128 --weight-decay 0.1 --dropout 0.15 --lr 2e-3
-  # fairseq's own Transformers have the parameters of `multipath`, and are trained alike.
+  # fairseq's own Transformers have about the parameters and the training time of `small`.
   fairseq: >
     --arch transformer_monotonic --share-decoder-input-output-embed
-    --encoder-embed-dim 256 --encoder-ffn-embed-dim 512 --encoder-layers 3 --decoder-layers 3
+    --encoder-embed-dim 256 --encoder-ffn-embed-dim 512 --encoder-layers 2 --decoder-layers 2
     --encoder-attention-heads 4 --decoder-attention-heads 4
     --encoder-normalize-before --decoder-normalize-before
     --criterion latency_augmented_label_smoothed_cross_entropy --label-smoothing 0.1
-    --batch-size 128 --weight-decay 0.1 --dropout 0.15 --lr 2e-3
-    --warmup-updates 300 --total-num-update 8602 --max-epoch 22
+    --batch-size 128 --weight-decay 0.1 --dropout 0.1 --lr 2e-3 --save-interval 4 --validate-interval 4
+    --warmup-updates 300 --total-num-update 3128 --max-epoch 8
 
 models:
   small-full:
@@ -53,61 +53,106 @@ models:
     decode: {beam5: --beam 5}
   small-wait3: {size: small, train: --arch lstm_waitk --waitk 3}
   small-wait5: {size: small, train: --arch lstm_waitk --waitk 5}
+  # At a higher rate, a new CTC-wait model comes to wait for everything. Each α goes on from here.
+  small-ctc-start:
+    size: small
+    variant: start
+    train: --arch lstm_ctc_wait --criterion ctc_wait --lr 1e-3 --max-epoch 8
   small-ctc-0:
     size: small
-    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0
+    start_from: small-ctc-start
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0
+      --lr 2e-3 --total-num-update 2346 --max-epoch 3
   small-ctc-0.01:
     size: small
-    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01
+    start_from: small-ctc-start
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01
+      --lr 2e-3 --total-num-update 2346 --max-epoch 3
   small-ctc-0.03:
     size: small
-    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.03
+    start_from: small-ctc-start
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.03
+      --lr 2e-3 --total-num-update 2346 --max-epoch 3
   small-ctc-0.05:
     size: small
-    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05
+    start_from: small-ctc-start
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05
+      --lr 2e-3 --total-num-update 2346 --max-epoch 3
   small-ctc-0.1:
     size: small
+    variant: cold start
     train: >
       --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.1
       --total-num-update 5474 --max-epoch 7
   small-ctc-0.01-no-ctc:
     size: small
     variant: no CTC term
-    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --ctc-weight 0
+    start_from: small-ctc-start
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --ctc-weight 0
+      --lr 2e-3 --total-num-update 2346 --max-epoch 3
   small-wait3-seed2: {size: small, variant: seed 2, train: --arch lstm_waitk --waitk 3 --seed 2}
   small-wait3-seed3: {size: small, variant: seed 3, train: --arch lstm_waitk --waitk 3 --seed 3}
+  small-ctc-start-seed2:
+    size: small
+    variant: start, seed 2
+    train: --arch lstm_ctc_wait --criterion ctc_wait --lr 1e-3 --max-epoch 8 --seed 2
   small-ctc-0.01-seed2:
     size: small
     variant: seed 2
-    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --seed 2
+    start_from: small-ctc-start-seed2
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --seed 2
+      --lr 2e-3 --total-num-update 2346 --max-epoch 3
+  small-ctc-start-seed3:
+    size: small
+    variant: start, seed 3
+    train: --arch lstm_ctc_wait --criterion ctc_wait --lr 1e-3 --max-epoch 8 --seed 3
   small-ctc-0.01-seed3:
     size: small
     variant: seed 3
-    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --seed 3
-  fairseq-wait3:
-    size: fairseq
-    prepare: &word-ends --subwords bpe --mark-word-ends
-    train: --simul-type waitk --waitk-lagging 3
+    start_from: small-ctc-start-seed3
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --seed 3
+      --lr 2e-3 --total-num-update 2346 --max-epoch 3
+  # Each baseline's second latency goes on from its first.
   fairseq-wait5:
     size: fairseq
-    prepare: *word-ends
+    prepare: &word-ends --subwords bpe --mark-word-ends
     train: --simul-type waitk --waitk-lagging 5
-  fairseq-mma-il-0.2:
+  fairseq-wait3:
     size: fairseq
     prepare: *word-ends
-    train: --simul-type infinite_lookback --latency-avg-weight 0.2
-  fairseq-mma-il-1:
+    start_from: fairseq-wait5
+    train: >
+      --simul-type waitk --waitk-lagging 3 --lr 1e-3 --warmup-updates 50
+      --total-num-update 782 --max-epoch 2 --save-interval 2 --validate-interval 2
+  fairseq-mma-il-0.1:
     size: fairseq
     prepare: *word-ends
-    train: --simul-type infinite_lookback --latency-avg-weight 1
-  fairseq-mma-h-0.2:
+    train: --simul-type infinite_lookback --latency-avg-weight 0.1
+  fairseq-mma-il-0.5:
     size: fairseq
     prepare: *word-ends
-    train: --simul-type hard_aligned --latency-avg-weight 0.2
-  fairseq-mma-h-1:
+    start_from: fairseq-mma-il-0.1
+    train: >
+      --simul-type infinite_lookback --latency-avg-weight 0.5 --lr 1e-3 --warmup-updates 50
+      --total-num-update 782 --max-epoch 2 --save-interval 2 --validate-interval 2
+  fairseq-mma-h-0.1:
     size: fairseq
     prepare: *word-ends
-    train: --simul-type hard_aligned --latency-avg-weight 1
+    train: --simul-type hard_aligned --latency-avg-weight 0.1
+  fairseq-mma-h-0.5:
+    size: fairseq
+    prepare: *word-ends
+    start_from: fairseq-mma-h-0.1
+    train: >
+      --simul-type hard_aligned --latency-avg-weight 0.5 --lr 1e-3 --warmup-updates 50
+      --total-num-update 782 --max-epoch 2 --save-interval 2 --validate-interval 2
   # Validated only at the end: its dev loss is least at epoch 14, but its dev BLEU gains 2 after that.
   transformer-wait3:
     size: multipath
@@ -148,7 +193,7 @@ models:
   paper-wait3: {size: paper, train: --arch lstm_waitk --waitk 3}
   paper-ctc-0.01:
     size: paper
-    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01
+    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --lr 1e-3
 
 compare:
   - [small-ctc-0.01, small-wait3]
@@ -157,7 +202,8 @@ compare:
   - [small-ctc-0.1, small-wait3]
   - [small-full, small-wait5]
   - [learned, transformer-wait3]
-  - [learned-lag4, small-ctc-0.1]
+  - [small-ctc-0.01, small-ctc-0.01-no-ctc]
+  - [learned-lag4, small-ctc-0.05]
   - [learned-lag2, multipath-wait1]
   - [learned-lag4, multipath-wait4]
   - [learned-lag2, multipath-confidence0.3]
