@@ -65,8 +65,9 @@ def test_simuleval_gets_the_batched_words_delays_and_scores(
 def test_simuleval_passes_an_empty_line_and_warns_of_a_byte_order_mark(trained, tmp_path):
     source = write_lines(tmp_path / "en", ["\ufeffhe runs .", "", "she swims ."])
     target = write_lines(tmp_path / "ja", ["\ufeff彼 は 走る 。", "空", "彼女 は 泳ぐ 。"])
-    done = simuleval(trained("ctc_wait"), source, target, tmp_path / "out")
-    assert "byte-order mark" in done.stdout + done.stderr
+    # With an env it is not forked: a fork inherits fairseq's logging, which goes to stdout.
+    done = simuleval(trained("ctc_wait"), source, target, tmp_path / "out", env={"PYTHONUTF8": "1"})
+    assert "byte-order mark" in done.stderr
     ours = translate_to_log(trained("ctc_wait"), source, tmp_path / "log")
     theirs = read_jsonl(tmp_path / "out/instances.log")
     assert [(e["prediction"], e["delays"]) for e in theirs] == [
