@@ -70,7 +70,7 @@ def test_mixed_precision_stays_near_fp32(device, system, dtype):
         assert mixed.dtype == torch.float32 and (mixed - plain).norm() < 0.1 * plain.norm()
 
 
-@pytest.mark.parametrize("rows", [1, 5, 16, 129, 700])
+@pytest.mark.parametrize("rows", [1, 5, 16, 129, 700, 2100])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.01)])
 @pytest.mark.usefixtures("library")
 def test_products_in_blocks_of_rows_equal_whole_ones(rows, dtype, tolerance):

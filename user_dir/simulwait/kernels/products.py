@@ -9,7 +9,7 @@ that took a quarter of the time and gigabytes of memory, so it is given rows in 
 
 import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 import torch
 from torch import Tensor
@@ -23,7 +23,7 @@ Product = Callable[[Tensor], Tensor]
 _TYPICAL_ROWS = 64
 _SMALL_MATRIX = 2**18  # numbers; for one row, oneDNN takes longer to find its routine than it saves
 _UNPADDED_ROWS, _ROW_STEP, _ROW_BLOCK = 4, 16, 128
-_SUM_STEP, _SUM_BLOCK = 128, 256  # rows that a weight's gradient sums over
+_SUM_STEP, _SUM_BLOCK, _BF16_SUM_BLOCK = 128, 256, 1024  # rows that a weight's gradient sums over
 # Without VNNI, two products of 8-bit numbers are summed in 16 bits, so one factor gets only 7.
 _LARGEST_WEIGHT, _LARGEST_INPUT = 63, 127
 
@@ -89,6 +89,11 @@ def weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
     """``grad.T @ x``, for many rows of each."""
     if not _suits_onednn(grad):
         return grad.t() @ x
+    if grad.dtype == torch.bfloat16:
+        # torch's own bf16 product is oneDNN's, and reads a transposed factor without copying it.
+        blocks = zip(grad.split(_BF16_SUM_BLOCK), x.split(_BF16_SUM_BLOCK), strict=True)
+        products = (_padded(a, _SUM_STEP).t() @ _padded(b, _SUM_STEP) for a, b in blocks)
+        return reduce(Tensor.add_, products)
     blocks = zip(grad.split(_SUM_BLOCK), x.split(_SUM_BLOCK), strict=True)
     factors = ((_padded(a, _SUM_STEP).t(), _padded(b, _SUM_STEP).t()) for a, b in blocks)
     total = _onednn(*next(factors))
