@@ -33,7 +33,7 @@ sizes:
   small: >
     --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
     --dropout 0.15 --weight-decay 0.1 --lr 3e-3 --total-num-update 9384 --max-epoch 12
-  paper: --lr 1.5e-3 --total-num-update 9384 --max-epoch 12
+  paper: --weight-decay 0.1
   multipath: >
     --arch transformer_multipath --batch-size 128 --weight-decay 0.1 --dropout 0.15 --lr 2e-3
   # fairseq's own Transformers have about the parameters and the training time of `small`.
@@ -188,12 +188,21 @@ models:
     decode: {lag1.5: --lag 1.5, lag2: --lag 2, lag4: --lag 4, lag5: --lag 5}
   paper-full:
     size: paper
-    train: --arch lstm_uni
+    train: >
+      --arch lstm_uni --criterion label_smoothed_cross_entropy --label-smoothing 0.1
+      --lr 2e-3 --warmup-updates 100 --total-num-update 9384 --max-epoch 12
     decode: {beam5: --beam 5}
-  paper-wait3: {size: paper, train: --arch lstm_waitk --waitk 3}
+  paper-wait3:
+    size: paper
+    start_from: paper-full
+    train: >
+      --arch lstm_waitk --waitk 3 --criterion label_smoothed_cross_entropy --label-smoothing 0.1
+      --lr 1e-3 --warmup-updates 100 --total-num-update 2346 --max-epoch 3
   paper-ctc-0.01:
     size: paper
-    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --lr 1e-3
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01
+      --lr 1e-3 --total-num-update 9384 --max-epoch 12
 
 compare:
   - [small-ctc-0.01, small-wait3]
