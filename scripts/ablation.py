@@ -10,6 +10,7 @@ import math
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -44,13 +45,22 @@ from simulwait.translator import Translator
 Pair = tuple[list[int], list[int]]
 Prefixes = Callable[[Tensor, Tensor, Tensor], Tensor]  # source, previous, target -> visible
 
-WAYS = ("unchanged", "distil", "plain", "paths", "monotonic", "sample", "average", "consistency")
+WAYS = ["unchanged", "plain", "paths", "distil", "monotonic"]
+WAYS += ["sample", "average", "consistency", "longer"]
 LAGS = 2, 3, 4, math.inf
 BATCH, RATE, CPU = 128, 3e-4, torch.device("cpu")
 
 
 def random_prefixes(source: Tensor, previous: Tensor, target: Tensor) -> Tensor:
     return random_visible(source, target, torch.rand(target.shape))
+
+
+def longer_half(pairs: list[Pair]) -> list[Pair]:
+    """Of each source length, the half of the pairs with the longer targets."""
+    shuffled = random.sample(pairs, len(pairs))
+    ordered = sorted(shuffled, key=lambda pair: (len(pair[0]), -len(pair[1])))
+    groups = (list(group) for _, group in groupby(ordered, lambda pair: len(pair[0])))
+    return [pair for group in groups for pair in group[: math.ceil(len(group) / 2)]]
 
 
 @dataclass
@@ -69,6 +79,7 @@ class Ablation:
         own = {"distil": {"lag": math.inf, "beam": 4}, "monotonic": {"lag": 1.5}}.get(way)
         targets = map(self.card.target.encode, self._half_own(own) if own else self.targets)
         pairs = [([*s, EOS], [*t, EOS]) for s, t in zip(sources, targets, strict=True)]
+        pairs = longer_half(pairs) if way == "longer" else pairs
         prefixes = self._policy_prefixes if way == "paths" else random_prefixes
         return one_epoch(self.start, pairs, prefixes, 3 * (way == "consistency"), way == "average")
 
