@@ -1,5 +1,5 @@
 #!/usr/bin/env python
-"""Compares the curves of small_parallel_enja at equal latency, from the recipe's stored outputs.
+"""Compares an example's curves at equal latency, from the recipe's stored outputs.
 
 See docs/results.md.
 """
@@ -12,14 +12,17 @@ import numpy
 
 from simulwait.data.text import read_parallel
 from simulwait.errors import exit_on_input_error
+from simulwait.files import read_versioned
 from simulwait.report.folder import read_system, stored_rows
 from simulwait.report.markdown import markdown_table
-from simulwait.report.results import System, label
+from simulwait.report.results import FORMAT, RESULTS, System, label
 from simulwait.report.tables import Table
 from simulwait.scoring import bootstrap
+from simulwait.scoring.summary import Summary
 
-RESULTS = Path(__file__).parents[1] / "examples" / "small_parallel_enja"
-LAGS = [2.0, 3.0, 4.0]
+EXAMPLES = Path(__file__).parents[1] / "examples"
+LAGS = {"small_parallel_enja": [2.0, 3.0, 4.0], "kftt": [5.0, 7.5, 10.0]}
+LONG, ENOUGH = 15, 50  # source words; such sentences, for a share to mean something
 RIVALS = {
     "Wait-k": "multipath-wait*",
     "Wait-k with catch-up": "multipath-catch-up*",
@@ -40,12 +43,12 @@ def bleu_at(lags: list[float], curve: list[System]) -> numpy.ndarray:
     )
 
 
-def gains(systems: list[System]) -> Table:
+def gains(systems: list[System], along: list[float]) -> Table:
     def curve(pattern: str) -> list[System]:
         return [system for system in systems if fnmatchcase(system.row["name"], pattern)]
 
     learned = curve("learned*")
-    meetings = [(name, curve(pattern), LAGS) for name, pattern in RIVALS.items()]
+    meetings = [(name, curve(pattern), along) for name, pattern in RIVALS.items() if curve(pattern)]
     meetings += [
         (label(system.row), [system], [system.row["laal"]])
         for pattern in SINGLE
@@ -63,14 +66,31 @@ def gains(systems: list[System]) -> Table:
     return Table("", "", ["Rival", "At LAAL", "Its BLEU", "Learned", "Gain", "p"], body)
 
 
+def waiting(systems: list[System]) -> Table:
+    """How often a system writes nothing until a long sentence has ended."""
+    body = []
+    for system in systems:
+        summary = system.summary
+        long = [instance for instance in summary.instances if instance.source_length >= LONG]
+        if len(long) >= ENOUGH:
+            share = Summary(long, "none").scores()["waited_to_end"]
+            body.append([system.row["name"], str(len(long)), f"{share:.1%}"])
+    return Table("", "", ["Row", f"Sentences of {LONG} words or more", "Waited to the end"], body)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, required=True, help="holds test.{en,ja}")
-    folder = parser.parse_args().data_dir
+    parser.add_argument("--example", choices=LAGS, default="small_parallel_enja")
+    args = parser.parse_args()
+    folder, results = args.data_dir, EXAMPLES / args.example
     with exit_on_input_error():
         test = read_parallel(folder / "test.en", folder / "test.ja")
-        systems = [read_system(row, log, test, "none") for row, log in stored_rows(RESULTS)]
-    print(markdown_table(gains(systems)))
+        tokenize = read_versioned(results / RESULTS, FORMAT)["tokenize"]
+        systems = [read_system(row, log, test, tokenize) for row, log in stored_rows(results)]
+    print(markdown_table(gains(systems, LAGS[args.example])))
+    if (long := waiting(systems)).body:
+        print(f"\n{markdown_table(long)}")
 
 
 if __name__ == "__main__":
