@@ -33,7 +33,7 @@ sizes:
   small: >
     --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
     --dropout 0.15 --weight-decay 0.1 --lr 3e-3 --total-num-update 9384 --max-epoch 12
-  paper: --weight-decay 0.1
+  paper: --dropout 0.25 --weight-decay 0.1
   multipath: >
     --arch transformer_multipath --batch-size 128 --weight-decay 0.1 --dropout 0.15 --lr 2e-3
   # fairseq's own Transformers have about the parameters and the training time of `small`.
@@ -197,12 +197,13 @@ models:
     start_from: paper-full
     train: >
       --arch lstm_waitk --waitk 3 --criterion label_smoothed_cross_entropy --label-smoothing 0.1
-      --lr 1e-3 --warmup-updates 100 --total-num-update 2346 --max-epoch 3
+      --lr 1e-3 --warmup-updates 100 --total-num-update 3128 --max-epoch 4
   paper-ctc-0.01:
     size: paper
+    start_from: paper-full
     train: >
       --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01
-      --lr 1e-3 --total-num-update 9384 --max-epoch 12
+      --lr 1e-3 --warmup-updates 100 --total-num-update 2346 --max-epoch 3
 
 compare:
   - [small-ctc-0.01, small-wait3]
