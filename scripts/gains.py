@@ -66,14 +66,14 @@ def gains(systems: list[System], along: list[float]) -> Table:
     return Table("", "", ["Rival", "At LAAL", "Its BLEU", "Learned", "Gain", "p"], body)
 
 
-def waiting(systems: list[System]) -> Table:
+def waiting(systems: list[System], tokenize: str) -> Table:
     """How often a system writes nothing until a long sentence has ended."""
     body = []
     for system in systems:
         summary = system.summary
         long = [instance for instance in summary.instances if instance.source_length >= LONG]
         if len(long) >= ENOUGH:
-            share = Summary(long, "none").scores()["waited_to_end"]
+            share = Summary(long, tokenize).scores()["waited_to_end"]
             body.append([system.row["name"], str(len(long)), f"{share:.1%}"])
     return Table("", "", ["Row", f"Sentences of {LONG} words or more", "Waited to the end"], body)
 
@@ -89,7 +89,7 @@ def main() -> None:
         tokenize = read_versioned(results / RESULTS, FORMAT)["tokenize"]
         systems = [read_system(row, log, test, tokenize) for row, log in stored_rows(results)]
     print(markdown_table(gains(systems, LAGS[args.example])))
-    if (long := waiting(systems)).body:
+    if (long := waiting(systems, tokenize)).body:
         print(f"\n{markdown_table(long)}")
 
 
