@@ -200,10 +200,9 @@ models:
       --lr 1e-3 --warmup-updates 100 --total-num-update 3128 --max-epoch 4
   paper-ctc-0.01:
     size: paper
-    start_from: paper-full
     train: >
       --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01
-      --lr 1e-3 --warmup-updates 100 --total-num-update 2346 --max-epoch 3
+      --dropout 0.15 --lr 1e-3 --total-num-update 4692 --max-epoch 6
 
 compare:
   - [small-ctc-0.01, small-wait3]
