@@ -197,7 +197,7 @@ models:
     start_from: paper-full
     train: >
       --arch lstm_waitk --waitk 3 --criterion label_smoothed_cross_entropy --label-smoothing 0.1
-      --lr 1e-3 --warmup-updates 100 --total-num-update 3128 --max-epoch 4
+      --lr 2e-3 --warmup-updates 100 --total-num-update 7820 --max-epoch 10
   paper-ctc-0.01:
     size: paper
     train: >
