@@ -2,12 +2,15 @@ import json
 import re
 
 from helpers import refusal, simulwait, write_lines
+from simulwait.report.folder import read_system
+from simulwait.report.results import Report
+from simulwait.report.tables import all_tables
 
 SOURCES = ["a b c d", "</script><b>e f g"]
 REFERENCES = ["w x y z", "p q r s"]
 
 
-def simuleval_folder(folder, predictions, delays):
+def simuleval_folder(folder, predictions, delays, **more):
     entries = [
         {
             "index": n,
@@ -15,6 +18,7 @@ def simuleval_folder(folder, predictions, delays):
             "source_length": len(source.split()),
             "prediction": said,
             "delays": delays,
+            **more,
         }
         for n, (source, said) in enumerate(zip(SOURCES, predictions, strict=True))
     ]
@@ -57,3 +61,14 @@ def test_a_folder_of_another_test_set_is_refused(tmp_path):
     assert "sentence 1 is not that of the test set" in refusal(
         "report", folder, *flags, "--out", tmp_path / "out"
     )
+
+
+def test_waits_and_repeats_are_left_out_where_they_would_count_every_read(tmp_path):
+    pieces = {"piece_delays": [1, 2, 3, 3], "source_piece_count": 4, "waits": 4, "repeats": 1}
+    log = simuleval_folder(tmp_path, REFERENCES, [1, 2, 3, 3], **pieces)
+    systems = [
+        read_system({"name": name, "system": name}, log, (SOURCES, REFERENCES), "none")
+        for name in ("ctc_wait", "lattice", "a user's own")
+    ]
+    delays = next(table for table in all_tables(Report("", systems)) if table.title == "Delays")
+    assert [line[-2:] for line in delays.body] == [["4.00", "1.00"], ["–", "–"], ["4.00", "1.00"]]

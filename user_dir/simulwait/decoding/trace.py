@@ -16,7 +16,7 @@ class Trace:
     source_pieces: list[str]
     pieces: list[str]
     piece_delays: list[int]  # for each piece, the source pieces read when it was written
-    waits: int  # steps at which the model output <wait>
+    waits: int  # steps at which the model output <wait>; under an adaptive policy, every read
     repeats: int  # steps at which it delayed by repeating a token
 
     @property

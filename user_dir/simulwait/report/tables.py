@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy
 
-from simulwait.report.results import Report, Row, label
+from simulwait.report.results import SYSTEM_NAMES, Report, Row, label
 from simulwait.scoring.bootstrap import RESAMPLES
 
 _MISSING = "–"
@@ -89,16 +89,25 @@ def _tests(report: Report) -> Table:
     return Table("Paired tests", caption, ["A", "B", "BLEU", "p", "RIBES", "p", "LAAL"], body)
 
 
+def _kinds_of_delay(row: Row) -> list[str]:
+    """Our other policies signal every read with ``<wait>``, so their count says nothing."""
+    if row["system"] in SYSTEM_NAMES and row["system"] != "ctc_wait":
+        return [_MISSING] * 2
+    return [_number(row, "waits"), _number(row, "repeats")]
+
+
 def _delays(report: Report) -> Table:
     body = []
     for system in report.systems:
         laal = [latency["laal"] for latency in system.summary.latencies if latency]
         spread = numpy.percentile(laal, [10, 50, 90]).tolist() if laal else []
-        cells = [_number(system.row, key) for key in ("al", "dal", "ap", "atd", "waits", "repeats")]
+        cells = [_number(system.row, key) for key in ("al", "dal", "ap", "atd")]
+        cells += _kinds_of_delay(system.row)
         body.append([*_name(system.row), " / ".join(f"{value:.1f}" for value in spread), *cells])
     header = ["System", "Size", "LAAL 10 / 50 / 90%", "AL", "DAL", "AP", "ATD", "Waits", "Repeats"]
     caption = (
-        "Percentiles are over sentences. Waits and repeats are the two kinds of delay, a sentence."
+        "Percentiles are over sentences. "
+        "Waits and repeats are CTC-wait's two kinds of delay, a sentence."
     )
     return Table("Delays", caption, header, body)
 
