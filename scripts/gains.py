@@ -18,7 +18,7 @@ from simulwait.report.markdown import markdown_table
 from simulwait.report.results import FORMAT, RESULTS, System, label
 from simulwait.report.tables import Table
 from simulwait.scoring import bootstrap
-from simulwait.scoring.summary import Summary
+from simulwait.scoring.summary import waiting_scores
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 LAGS = {"small_parallel_enja": [2.0, 3.0, 4.0], "kftt": [5.0, 7.5, 10.0]}
@@ -50,7 +50,7 @@ def gains(systems: list[System], along: list[float]) -> Table:
     learned = curve("learned*")
     meetings = [(name, curve(pattern), along) for name, pattern in RIVALS.items() if curve(pattern)]
     meetings += [
-        (label(system.row), [system], [system.row["laal"]])
+        (f"{label(system.row)} ({system.row['size']})", [system], [system.row["laal"]])
         for pattern in SINGLE
         for system in curve(pattern)
         if not system.row["variant"]
@@ -66,14 +66,13 @@ def gains(systems: list[System], along: list[float]) -> Table:
     return Table("", "", ["Rival", "At LAAL", "Its BLEU", "Learned", "Gain", "p"], body)
 
 
-def waiting(systems: list[System], tokenize: str) -> Table:
+def waiting(systems: list[System]) -> Table:
     """How often a system writes nothing until a long sentence has ended."""
     body = []
     for system in systems:
-        summary = system.summary
-        long = [instance for instance in summary.instances if instance.source_length >= LONG]
+        long = [i for i in system.summary.instances if i.source_length >= LONG]
         if len(long) >= ENOUGH:
-            share = Summary(long, tokenize).scores()["waited_to_end"]
+            share = waiting_scores(long)["waited_to_end"]
             body.append([system.row["name"], str(len(long)), f"{share:.1%}"])
     return Table("", "", ["Row", f"Sentences of {LONG} words or more", "Waited to the end"], body)
 
@@ -89,7 +88,7 @@ def main() -> None:
         tokenize = read_versioned(results / RESULTS, FORMAT)["tokenize"]
         systems = [read_system(row, log, test, tokenize) for row, log in stored_rows(results)]
     print(markdown_table(gains(systems, LAGS[args.example])))
-    if (long := waiting(systems, tokenize)).body:
+    if (long := waiting(systems)).body:
         print(f"\n{markdown_table(long)}")
 
 

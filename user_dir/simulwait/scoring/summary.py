@@ -36,10 +36,10 @@ class Summary:
             scores |= {name: fmean(latency[name] for latency in timed) for name in timed[0]}
         if silent := sum(not i.delays and i.source_length > 0 for i in self.instances):
             logger.warning("%d sentences have no translation, and count in no latency", silent)
-        return scores | _waiting([i for i in self.instances if i.source_length])
+        return scores | waiting_scores([i for i in self.instances if i.source_length])
 
 
-def _waiting(instances: Sequence[Instance]) -> dict[str, Any]:
+def waiting_scores(instances: Sequence[Instance]) -> dict[str, Any]:
     """In pieces where the log has them; otherwise all that can be said in words."""
     pieces = [
         (i.piece_delays, i.source_piece_count)
