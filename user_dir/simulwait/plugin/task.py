@@ -169,7 +169,9 @@ class SimulTranslationTask(TranslationTask):
             scheduler.validation_losses[self._epoch_to_record] = float(meters["loss"].avg)
             self._epoch_to_record = None
             if self._learns_policy:
-                self.card.lags = calibrate(self.card, self._model.core.eval(), self._held_out())
+                pairs = self._held_out()
+                logger.info("calibrating the lags on %d sentences", len(pairs))
+                self.card.lags = calibrate(self.card, self._model.core.eval(), pairs)
                 logger.info("lags: %s", " ".join(f"{lag:.2f}" for lag, _ in self.card.lags))
 
     def _held_out(self) -> list[tuple[str, str]]:
