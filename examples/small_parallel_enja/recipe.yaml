@@ -194,10 +194,19 @@ models:
     decode: {beam5: --beam 5}
   paper-wait3:
     size: paper
+    variant: start
     start_from: paper-full
     train: >
       --arch lstm_waitk --waitk 3 --criterion label_smoothed_cross_entropy --label-smoothing 0.1
       --lr 2e-3 --warmup-updates 100 --total-num-update 7820 --max-epoch 10
+  # With less dropout the dev loss rises, but so does the dev BLEU, which therefore chooses.
+  paper-wait3-more:
+    size: paper
+    start_from: paper-wait3
+    train: >
+      --arch lstm_waitk --waitk 3 --criterion label_smoothed_cross_entropy --label-smoothing 0.1
+      --dropout 0.1 --lr 1e-3 --warmup-updates 50 --total-num-update 3128 --max-epoch 4
+      --best-checkpoint-metric bleu --maximize-best-checkpoint-metric
   paper-ctc-0.01:
     size: paper
     train: >
