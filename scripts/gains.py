@@ -72,9 +72,11 @@ def waiting(systems: list[System]) -> Table:
     for system in systems:
         long = [i for i in system.summary.instances if i.source_length >= LONG]
         if len(long) >= ENOUGH:
-            share = waiting_scores(long)["waited_to_end"]
-            body.append([system.row["name"], str(len(long)), f"{share:.1%}"])
-    return Table("", "", ["Row", f"Sentences of {LONG} words or more", "Waited to the end"], body)
+            scores = waiting_scores(long)
+            shares = (f"{scores[key]:.1%}" for key in ("waited_to_end", "silent_to_end"))
+            body.append([system.row["name"], str(len(long)), *shares])
+    header = ["Row", f"Sentences of {LONG} words or more", "Waited to the end", "Silent to the end"]
+    return Table("", "", header, body)
 
 
 def main() -> None:

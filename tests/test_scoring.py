@@ -67,6 +67,18 @@ def test_the_papers_latency_is_k_for_wait_k_and_the_length_for_a_full_sentence()
     assert paper_latency([1, 2, 5, 6], 6) == 3  # the first piece, and two waits
 
 
+@pytest.mark.parametrize(
+    ("pieces", "waited"), [({"source_piece_count": 6, "piece_delays": [1, 6, 6]}, 0), ({}, 0.5)]
+)
+def test_an_early_piece_that_shows_nothing_is_still_silence(tmp_path, capsys, pieces, waited):
+    entries = [
+        json.dumps(json.loads(entry(index, "x y", "x y", delays)) | pieces)
+        for index, delays in enumerate([[4, 4], [3, 4]])
+    ]
+    found = scores(capsys, "--log", write_lines(tmp_path / "log", entries))
+    assert (found["waited_to_end"], found["silent_to_end"]) == (waited, 0.5)
+
+
 def test_score_gives_sacrebleus_figures(tmp_path, capsys):
     said, meant = ["the cat sat on a mat", "", "x y"], ["the cat sat on the mat", "z", "y x"]
     files = "--hypothesis", write_lines(tmp_path / "h", said), "--reference"

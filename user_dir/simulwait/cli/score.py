@@ -20,6 +20,7 @@ _LINES = {
     "latency_mean": "latency        {latency_mean:6.2f}  ± {latency_sd:.2f} pieces (the paper's)",
     "waits": "<wait>s        {waits:6.2f}  a sentence, and {repeats:.2f} repeats",
     "waited_to_end": "waited to end  {waited_to_end:6.1%}  of the sentences",
+    "silent_to_end": "silent to end  {silent_to_end:6.1%}  showed no {target_unit} before the end",
 }
 
 

@@ -39,20 +39,23 @@ def _name(row: Row) -> list[str]:
 
 
 def overview(report: Report) -> Table:
-    header = ["System", "Size", "BLEU", "RIBES", "LAAL", "Latency (pieces)", "Waited to the end"]
+    header = ["System", "Size", "BLEU", "RIBES", "LAAL", "Latency (pieces)"]
+    header += ["Waited to the end", "Silent to the end"]
     body = [
         [
             *_name(row),
             *(_with_interval(row, key) for key in ("bleu", "ribes", "laal")),
             _paper_latency(row),
-            _number(row, "waited_to_end", ".0%"),
+            *(_number(row, key, ".0%") for key in ("waited_to_end", "silent_to_end")),
         ]
         for row in report.rows
     ]
     first = report.rows[0]
     caption = (
         f"{first['sentences']} sentences. Brackets hold 95% bootstrap intervals. LAAL is in source "
-        f"words, against target {first['target_unit']}s. BLEU: {first['bleu_signature']}."
+        f"words, against target {first['target_unit']}s. Waited: no piece was written before the "
+        f"last one was read. Silent: no whole {first['target_unit']}, before the last word. "
+        f"BLEU: {first['bleu_signature']}."
     )
     return Table("Quality and latency", caption, header, body)
 

@@ -48,13 +48,16 @@ def waiting_scores(instances: Sequence[Instance]) -> dict[str, Any]:
     ]
     if not instances:
         return {}
+    # A first piece may be a bare word mark, or half a word, and then a reader sees nothing of it.
+    silent = fmean(_at_end(i.delays, i.source_length) for i in instances)
     if len(pieces) < len(instances):
-        return {"waited_to_end": fmean(_at_end(i.delays, i.source_length) for i in instances)}
+        return {"waited_to_end": silent, "silent_to_end": silent}
     latencies = [paper_latency(*sentence) for sentence in pieces]
     return {
         "latency_mean": fmean(latencies),
         "latency_sd": pstdev(latencies),
         "waited_to_end": fmean(_at_end(*sentence) for sentence in pieces),
+        "silent_to_end": silent,
         "waits": fmean(i.waits or 0 for i in instances),
         "repeats": fmean(i.repeats or 0 for i in instances),
     }
