@@ -36,7 +36,10 @@ sizes:
 models:
   full: {size: small, train: --arch lstm_uni}
   wait7: {size: small, train: --arch lstm_waitk --waitk 7}
-  ctc-0.05: {size: small, train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05}
+  # At the others' rate, CTC-wait comes to wait for everything even on short sentences.
+  ctc-0.05:
+    size: small
+    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05 --lr 2e-3
   multipath:
     size: multipath
     prepare: &word-ends --subwords bpe --mark-word-ends
