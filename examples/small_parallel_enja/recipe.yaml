@@ -194,7 +194,7 @@ models:
     decode: {beam5: --beam 5}
   paper-wait3:
     size: paper
-    variant: start
+    variant: warm start
     start_from: paper-full
     train: >
       --arch lstm_waitk --waitk 3 --criterion label_smoothed_cross_entropy --label-smoothing 0.1
@@ -202,10 +202,17 @@ models:
   # With less dropout the dev loss rises, but so does the dev BLEU, which therefore chooses.
   paper-wait3-more:
     size: paper
+    variant: warm start, less dropout
     start_from: paper-wait3
     train: >
       --arch lstm_waitk --waitk 3 --criterion label_smoothed_cross_entropy --label-smoothing 0.1
       --dropout 0.1 --lr 1e-3 --warmup-updates 50 --total-num-update 3128 --max-epoch 4
+      --best-checkpoint-metric bleu --maximize-best-checkpoint-metric
+  paper-wait3-cold:
+    size: paper
+    train: >
+      --arch lstm_waitk --waitk 3 --criterion label_smoothed_cross_entropy --label-smoothing 0.1
+      --dropout 0.2 --lr 2e-3 --warmup-updates 100 --total-num-update 12512 --max-epoch 16
       --best-checkpoint-metric bleu --maximize-best-checkpoint-metric
   paper-ctc-0.01:
     size: paper
