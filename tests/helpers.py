@@ -106,10 +106,10 @@ def read_jsonl(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
-def random_lstm(seed=0, types=10, width=8, layers=2, dtype=torch.float32):
+def random_lstm(seed=0, types=10, width=8, layers=2, dtype=torch.float32, kind=Lstm):
     """With weights so large that the source matters, and that it waits, repeats and ends."""
     torch.manual_seed(seed)
-    model = Lstm(LstmSize(types, types, width, width + 2, layers, width, width, layers, width, 0.0))
+    model = kind(LstmSize(types, types, width, width + 2, layers, width, width, layers, width, 0.0))
     with torch.no_grad():
         for name, parameter in model.named_parameters():
             parameter.normal_(std=0.0 if "bias" in name else 2.0 if "embedding" in name else 0.8)

@@ -10,7 +10,7 @@ from simulwait.backbones.lstm import DecodingLstm
 from simulwait.kernels import Kernels, argmax, products
 from simulwait.kernels.inference import with_packed_linears
 from simulwait.kernels.training import TrainingKernels
-from simulwait.losses.ctc_wait import ctc_wait_terms
+from simulwait.losses.ctc_wait_rollout import rollout_terms
 from simulwait.losses.multipath import path_logits
 from simulwait.losses.rollout import forced_logits, wait_token_rollout
 from simulwait.plugin.optimizer import FusedAdam
@@ -40,7 +40,7 @@ def loss_and_gradient(model, tuned, system, autocast=None):
             loss = -logits.double().log_softmax(dim=2).gather(2, target.unsqueeze(2)).sum()
         else:
             rollout = wait_token_rollout(model, kernels, source, target)
-            loss = sum(ctc_wait_terms(rollout, target, (source != PAD).sum(dim=1) - 1)[:3])
+            loss = sum(rollout_terms(rollout, target, (source != PAD).sum(dim=1) - 1)[:3])
     return loss.detach(), torch.autograd.grad(loss, list(model.parameters()))
 
 

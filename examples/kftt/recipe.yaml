@@ -36,10 +36,10 @@ sizes:
 models:
   full: {size: small, train: --arch lstm_uni}
   wait7: {size: small, train: --arch lstm_waitk --waitk 7}
-  # At the others' rate, CTC-wait comes to wait for everything even on short sentences.
-  ctc-0.05:
+  ctc:
     size: small
-    train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05 --lr 2e-3
+    train: --arch lstm_ctc_wait --criterion ctc_wait --validate-interval 4
+    decode: {lag5: --lag 5, lag7.5: --lag 7.5, lag10: --lag 10}
   multipath:
     size: multipath
     prepare: &word-ends --subwords bpe --mark-word-ends
@@ -63,7 +63,7 @@ models:
     decode: {lag5: --lag 5, lag7.5: --lag 7.5, lag10: --lag 10}
 
 compare:
-  - [ctc-0.05, wait7]
-  - [ctc-0.05, full]
+  - [ctc-lag5, wait7]
+  - [ctc, full]
   - [learned-lag5, multipath-wait9]
   - [learned-lag7.5, multipath-catch-up14]

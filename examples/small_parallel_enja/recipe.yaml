@@ -53,72 +53,59 @@ models:
     decode: {beam5: --beam 5}
   small-wait3: {size: small, train: --arch lstm_waitk --waitk 3}
   small-wait5: {size: small, train: --arch lstm_waitk --waitk 5}
-  # At a higher rate, a new CTC-wait model comes to wait for everything. Each α goes on from here.
-  small-ctc-start:
-    size: small
-    variant: start
-    train: --arch lstm_ctc_wait --criterion ctc_wait --lr 1e-3 --max-epoch 8
-  small-ctc-0:
-    size: small
-    start_from: small-ctc-start
-    train: >
-      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0
-      --lr 2e-3 --total-num-update 2346 --max-epoch 3
-  small-ctc-0.01:
-    size: small
-    start_from: small-ctc-start
-    train: >
-      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01
-      --lr 2e-3 --total-num-update 2346 --max-epoch 3
-  small-ctc-0.03:
-    size: small
-    start_from: small-ctc-start
-    train: >
-      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.03
-      --lr 2e-3 --total-num-update 2346 --max-epoch 3
-  small-ctc-0.05:
-    size: small
-    start_from: small-ctc-start
-    train: >
-      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05
-      --lr 2e-3 --total-num-update 2346 --max-epoch 3
-  small-ctc-0.1:
-    size: small
-    variant: cold start
-    train: >
-      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.1
-      --total-num-update 5474 --max-epoch 7
-  small-ctc-0.01-no-ctc:
-    size: small
-    variant: no CTC term
-    start_from: small-ctc-start
-    train: >
-      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --ctc-weight 0
-      --lr 2e-3 --total-num-update 2346 --max-epoch 3
   small-wait3-seed2: {size: small, variant: seed 2, train: --arch lstm_waitk --waitk 3 --seed 2}
   small-wait3-seed3: {size: small, variant: seed 3, train: --arch lstm_waitk --waitk 3 --seed 3}
-  small-ctc-start-seed2:
+  small-ctc:
     size: small
-    variant: start, seed 2
-    train: --arch lstm_ctc_wait --criterion ctc_wait --lr 1e-3 --max-epoch 8 --seed 2
-  small-ctc-0.01-seed2:
-    size: small
-    variant: seed 2
-    start_from: small-ctc-start-seed2
+    variant: 6 epochs
     train: >
-      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --seed 2
-      --lr 2e-3 --total-num-update 2346 --max-epoch 3
-  small-ctc-start-seed3:
+      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3
+      --total-num-update 4692 --max-epoch 6 --validate-interval 3
+    decode: {lag3: --lag 3, lag3.5: --lag 3.5, lag4: --lag 4, lag5: --lag 5, lag6: --lag 6}
+  small-ctc-seed2:
     size: small
-    variant: start, seed 3
-    train: --arch lstm_ctc_wait --criterion ctc_wait --lr 1e-3 --max-epoch 8 --seed 3
-  small-ctc-0.01-seed3:
-    size: small
-    variant: seed 3
-    start_from: small-ctc-start-seed3
+    variant: 6 epochs, seed 2
     train: >
-      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01 --seed 3
-      --lr 2e-3 --total-num-update 2346 --max-epoch 3
+      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3 --seed 2
+      --total-num-update 4692 --max-epoch 6 --validate-interval 3
+  small-ctc-seed3:
+    size: small
+    variant: 6 epochs, seed 3
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3 --seed 3
+      --total-num-update 4692 --max-epoch 6 --validate-interval 3
+  # Wait-k at CTC-wait's budget.
+  small-wait1-brief:
+    size: small
+    variant: 6 epochs
+    train: >
+      --arch lstm_waitk --waitk 1
+      --total-num-update 4692 --max-epoch 6 --validate-interval 3
+  small-wait3-brief:
+    size: small
+    variant: 6 epochs
+    train: >
+      --arch lstm_waitk --waitk 3
+      --total-num-update 4692 --max-epoch 6 --validate-interval 3
+  # The latency is to be met at any rate.
+  small-ctc-1.5:
+    size: small
+    variant: 2 epochs, rate 1e-3
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 1.5 --lr 1e-3
+      --total-num-update 1564 --max-epoch 2 --validate-interval 2
+  small-ctc-3:
+    size: small
+    variant: 2 epochs, rate 1e-2
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 3 --lr 1e-2
+      --total-num-update 1564 --max-epoch 2 --validate-interval 2
+  small-ctc-6:
+    size: small
+    variant: 2 epochs, rate 3e-3
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 6 --lr 3e-3
+      --total-num-update 1564 --max-epoch 2 --validate-interval 2
   # Each baseline's second latency goes on from its first.
   fairseq-wait5:
     size: fairseq
@@ -192,43 +179,30 @@ models:
       --arch lstm_uni --criterion label_smoothed_cross_entropy --label-smoothing 0.1
       --lr 2e-3 --warmup-updates 100 --total-num-update 9384 --max-epoch 12
     decode: {beam5: --beam 5}
-  paper-wait3:
-    size: paper
-    variant: warm start
-    start_from: paper-full
-    train: >
-      --arch lstm_waitk --waitk 3 --criterion label_smoothed_cross_entropy --label-smoothing 0.1
-      --lr 2e-3 --warmup-updates 100 --total-num-update 7820 --max-epoch 10
-  # With less dropout the dev loss rises, but so does the dev BLEU, which therefore chooses.
-  paper-wait3-more:
-    size: paper
-    variant: warm start, less dropout
-    start_from: paper-wait3
-    train: >
-      --arch lstm_waitk --waitk 3 --criterion label_smoothed_cross_entropy --label-smoothing 0.1
-      --dropout 0.1 --lr 1e-3 --warmup-updates 50 --total-num-update 3128 --max-epoch 4
-      --best-checkpoint-metric bleu --maximize-best-checkpoint-metric
   paper-wait3-cold:
     size: paper
     train: >
       --arch lstm_waitk --waitk 3 --criterion label_smoothed_cross_entropy --label-smoothing 0.1
       --dropout 0.2 --lr 2e-3 --warmup-updates 100 --total-num-update 12512 --max-epoch 16
       --best-checkpoint-metric bleu --maximize-best-checkpoint-metric
-  paper-ctc-0.01:
+  paper-ctc:
     size: paper
     train: >
-      --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01
+      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3 --label-smoothing 0.1
+      --dropout 0.15 --lr 2e-3 --warmup-updates 100 --total-num-update 4692 --max-epoch 6 --validate-interval 3
+  paper-rollout:
+    size: paper
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait_rollout --delay-penalty 0.01
       --dropout 0.15 --lr 1e-3 --total-num-update 4692 --max-epoch 6
 
 compare:
-  - [small-ctc-0.01, small-wait3]
-  - [small-ctc-0.01, small-wait5]
-  - [small-ctc-0.05, small-wait3]
-  - [small-ctc-0.1, small-wait3]
+  - [small-ctc-lag3, small-wait1-brief]
+  - [small-ctc-lag4, small-wait3-brief]
+  - [paper-ctc, paper-rollout]
   - [small-full, small-wait5]
   - [learned, transformer-wait3]
-  - [small-ctc-0.01, small-ctc-0.01-no-ctc]
-  - [learned-lag4, small-ctc-0.05]
+  - [learned-lag4, small-ctc-lag4]
   - [learned-lag2, multipath-wait1]
   - [learned-lag4, multipath-wait4]
   - [learned-lag2, multipath-confidence0.3]

@@ -15,7 +15,7 @@ from simulwait.data.vocabulary import Vocabulary
 from simulwait.errors import InputError
 from simulwait.files import read_versioned
 
-FORMAT = 1
+FORMAT = 2
 _SETTINGS, _WEIGHTS = "bundle.json", "weights.safetensors"
 _SIDES = "source", "target"
 

@@ -6,7 +6,7 @@ from typing import Any
 from simulwait.data.vocabulary import Vocabulary
 from simulwait.errors import check_format
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass
@@ -19,9 +19,17 @@ class Card:
     waitk: int | None = None  # the k of training
     backbone: str = "lstm"
     size: dict[str, Any] | None = None
-    # [LAAL on the validation set, the price that gave it], rising; the last is for full sentences
+    # [LAAL on the validation set, the price or the gate's bias that gave it], rising. The last is
+    # for full sentences.
     lags: list[list[float]] | None = None
     join: bool = False  # whether people read the target without the corpus's spaces
+    delay_penalty: float | None = None  # CTC-wait's α, as it was at the last update
+    target_latency: float | None = None  # what α was steered to, in pieces
+    wait_bias: float = 0.0  # on the gate's log odds, which gave that latency at validation
+
+    def __post_init__(self) -> None:
+        if (self.system, self.backbone) == ("ctc_wait", "lstm"):  # format 1
+            self.system = "ctc_wait_rollout"
 
     @property
     def is_baseline(self) -> bool:

@@ -12,6 +12,7 @@ from simulwait.errors import InputError
 from simulwait.policies import adaptive
 from simulwait.policies.base import Policy
 from simulwait.policies.delegated import Delegated
+from simulwait.policies.gate import Gate
 from simulwait.policies.wait_token import WaitToken
 from simulwait.policies.waitk import FULL_SENTENCE, WaitK
 
@@ -52,7 +53,13 @@ class Request:
 
 
 def select_policy(card: Card, backbone: Backbone, request: Request) -> Policy:
-    if card.system == "ctc_wait" or card.is_baseline:
+    if isinstance(request.policy, Policy):
+        return request.policy
+    if card.system == "ctc_wait" and not request.flags:
+        return Gate(card.wait_bias)
+    if card.system == "ctc_wait" and card.lags and request.lag and request.lag < math.inf:
+        return Gate(float(numpy.interp(request.lag, *zip(*card.lags[:-1], strict=True))))
+    if card.system == "ctc_wait_rollout" or card.is_baseline:
         if flags := request.flags or ["--catch-up"] * request.catch_up:
             raise InputError(
                 f"{flags[0]} does not apply to a {card.system} model: "

@@ -23,6 +23,7 @@ class Scores(NamedTuple):
     logits: Tensor  # [B, V], fp32; the caller may overwrite them
     state: State  # after this step
     cell: Cell | None = None
+    wait: Tensor | None = None  # [B], the log odds of <wait>
 
 
 class Backbone(Protocol):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from simulwait.backbones.gated_lstm import GatedLstm
 from simulwait.backbones.lstm import Lstm, LstmSize
 from simulwait.backbones.multipath import MultipathSize
 from simulwait.backbones.multipath_lstm import MultipathLstm
@@ -9,6 +10,7 @@ from simulwait.backbones.multipath_transformer import MultipathTransformer, Tran
 
 _BACKBONES: dict[str, tuple[Any, Any]] = {
     "lstm": (Lstm, LstmSize),
+    "gated_lstm": (GatedLstm, LstmSize),
     "multipath_lstm": (MultipathLstm, MultipathSize),
     "multipath_transformer": (MultipathTransformer, TransformerSize),
 }

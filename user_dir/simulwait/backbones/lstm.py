@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from simulwait.backbones.base import Scores, State, select
 from simulwait.kernels import Kernels, every_prefix, joined_gates
@@ -15,6 +16,8 @@ from simulwait.kernels.inference import InferenceKernels
 from simulwait.symbols import EOS
 
 Attention = Callable[[Tensor, Tensor], Tensor]
+
+_TIED_SCALE = 8.0
 
 
 @dataclass(frozen=True)
@@ -29,19 +32,23 @@ class LstmSize:
     decoder_layers: int = 2
     decoder_out_embed_dim: int = 512
     dropout: float = 0.3
+    tied_output: bool = False  # the output layer's weights are the target's embeddings
+    tied_source: bool = False  # and so are the source's
 
 
-class Lstm(nn.Module):
-    """The weights, and the encoder as training runs it."""
+class LstmBase(nn.Module):
+    """The embeddings, and the encoder as training runs it."""
+
+    output: nn.Linear
 
     def __init__(self, size: LstmSize) -> None:
         super().__init__()
         self.size = size
-        width, feed = size.decoder_hidden_size, size.decoder_out_embed_dim
+        width = size.decoder_hidden_size
         self.source_embedding = nn.Embedding(size.source_types, size.encoder_embed_dim)
         self.encoder = nn.ModuleList(
             nn.LSTM(inputs, size.encoder_hidden_size, batch_first=True)
-            for inputs in _layer_inputs(
+            for inputs in layer_inputs(
                 size.encoder_embed_dim, size.encoder_hidden_size, size.encoder_layers
             )
         )
@@ -52,18 +59,22 @@ class Lstm(nn.Module):
             else nn.Linear(size.encoder_hidden_size, width, bias=False)
         )
         self.target_embedding = nn.Embedding(size.target_types, size.decoder_embed_dim)
-        # One matrix a layer, over [its input; its own last output], gives the four gates.
-        self.gates = nn.ModuleList(
-            nn.Linear(inputs + width, 4 * width)
-            for inputs in _layer_inputs(size.decoder_embed_dim + feed, width, size.decoder_layers)
-        )
-        self.combine = nn.Linear(2 * width, feed, bias=False)  # W_c
-        self.output = nn.Linear(feed, size.target_types)  # W_s
+
+    def initialise(self) -> None:
         for name, parameter in self.named_parameters():
             if "embedding" in name:
                 nn.init.normal_(parameter, std=0.5)  # small ones take epochs to grow
             else:
                 nn.init.uniform_(parameter, -0.1, 0.1)
+        if self.size.tied_output:
+            self.target_embedding.weight = self.output.weight
+        if self.size.tied_source:
+            self.source_embedding.weight = self.output.weight
+
+    def table(self, embedding: nn.Embedding) -> Tensor:
+        """The embeddings. Tied ones are scaled, since the output layer needs small weights."""
+        tied = embedding.weight is self.output.weight
+        return embedding.weight * _TIED_SCALE if tied else embedding.weight
 
     @property
     def dropout(self) -> float:
@@ -71,20 +82,34 @@ class Lstm(nn.Module):
 
     def encode(self, source: Tensor, kernels: Kernels) -> Tensor:
         """Eq. 5: [B, S] -> [B, S, H]. Padding is on the right, so it reaches no real position."""
-        x = kernels.dropout(self.source_embedding(source), self.dropout)
+        x = kernels.dropout(functional.embedding(source, self.table(self.source_embedding)), self.dropout)
         for layer in self.encoder:
             x = kernels.dropout(kernels.sequence(layer, x), self.dropout)
         return self.bridge(x)
+
+
+class Lstm(LstmBase):
+    def __init__(self, size: LstmSize) -> None:
+        super().__init__(size)
+        width, feed = size.decoder_hidden_size, size.decoder_out_embed_dim
+        # One matrix a layer, over [its input; its own last output], gives the four gates.
+        self.gates = nn.ModuleList(
+            nn.Linear(inputs + width, 4 * width)
+            for inputs in layer_inputs(size.decoder_embed_dim + feed, width, size.decoder_layers)
+        )
+        self.combine = nn.Linear(2 * width, feed, bias=False)  # W_c
+        self.output = nn.Linear(feed, size.target_types)  # W_s
+        self.initialise()
 
     def for_decoding(self, weights: str = "fp32") -> "DecodingLstm":
         return DecodingLstm(self, InferenceKernels(weights))
 
 
-def _layer_inputs(first: int, width: int, layers: int) -> list[int]:
+def layer_inputs(first: int, width: int, layers: int) -> list[int]:
     return [first] + [width] * (layers - 1)
 
 
-class _Layers:
+class Layers:
     """A stack of LSTM layers over embedded tokens, a position at a time."""
 
     def __init__(
@@ -116,7 +141,7 @@ class LstmDecoder:
         self.kernels = kernels
         self.dropout = model.dropout
         gates = [tuple(layer.parameters()) for layer in model.gates]
-        self.layers = _Layers(kernels, model.target_embedding.weight, gates, self.dropout)
+        self.layers = Layers(kernels, model.table(model.target_embedding), gates, self.dropout)
         self.combine = kernels.linear(model.combine.weight)
         self.output = kernels.linear(model.output.weight, model.output.bias)
 
@@ -142,34 +167,41 @@ def unread_mask(memory: Tensor, visible: Tensor) -> Tensor:
     return torch.arange(memory.size(1), device=memory.device) >= visible.unsqueeze(-1)
 
 
-class DecodingLstm(LstmDecoder):
-    """The model as a ``Backbone``: its encoder, too, goes on from a state."""
+class DecodingEncoder:
+    """``Backbone.encode``: the encoder, going on from a state."""
 
-    def __init__(self, model: Lstm, kernels: Kernels) -> None:
-        super().__init__(model, kernels)
+    def __init__(self, model: LstmBase, kernels: Kernels) -> None:
         gates = [joined_gates(layer) for layer in model.encoder]
-        self.encoder = _Layers(kernels, model.source_embedding.weight, gates, 0.0)
-        self.bridge = model.bridge
-        if isinstance(self.bridge, nn.Linear):  # then the context is too large for int8's scale
-            self.combine = Kernels().linear(model.combine.weight)
-        self.zero = model.output.bias.new_zeros(self.size.encoder_hidden_size)
-        # Every sentence's first step is fed </s> and zeros, so the layers take it only once.
-        feed, *state = super().start(self.zero.unsqueeze(0))
-        self.first = self.layers.step(torch.tensor([EOS], device=feed.device), tuple(state), feed)
+        self.layers = Layers(kernels, model.table(model.source_embedding), gates, 0.0)
+        self.kernels, self.bridge, self.size = kernels, model.bridge, model.size
+        self.zero = model.source_embedding.weight.new_zeros(self.size.encoder_hidden_size)
 
-    def start(self, memory: Tensor) -> State:
-        return ()
-
-    def encode(self, tokens: Tensor, state: State | None) -> tuple[Tensor, State]:
+    def __call__(self, tokens: Tensor, state: State | None) -> tuple[Tensor, State]:
         positions = every_prefix(tokens) if state else self.kernels.distinct_prefixes(tokens)
         if state is None:
             zero = self.zero.expand(len(tokens), -1)
             state = (zero,) * 2 * self.size.encoder_layers
         memory: list[Tensor] = []
         for last, parent, of_row in positions:
-            state = self.encoder.step(last, select(state, parent))
+            state = self.layers.step(last, select(state, parent))
             memory += select((state[-2],), of_row)
         return self.bridge(torch.stack(memory, dim=1)), select(state, of_row)
+
+
+class DecodingLstm(LstmDecoder):
+    """The model as a ``Backbone``."""
+
+    def __init__(self, model: Lstm, kernels: Kernels) -> None:
+        super().__init__(model, kernels)
+        self.encode = DecodingEncoder(model, kernels)
+        if isinstance(model.bridge, nn.Linear):  # then the context is too large for int8's scale
+            self.combine = Kernels().linear(model.combine.weight)
+        # Every sentence's first step is fed </s> and zeros, so the layers take it only once.
+        feed, *state = super().start(self.encode.zero.unsqueeze(0))
+        self.first = self.layers.step(torch.tensor([EOS], device=feed.device), tuple(state), feed)
+
+    def start(self, memory: Tensor) -> State:
+        return ()
 
     def score(self, previous: Tensor, state: State, memory: Tensor, visible: Tensor) -> Scores:
         attend, unread = self.kernels.attention(memory), unread_mask(memory, visible)

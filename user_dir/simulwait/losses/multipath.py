@@ -12,7 +12,7 @@ from simulwait.backbones.base import Cell
 from simulwait.backbones.multipath import Multipath
 from simulwait.backbones.read_head import GREATEST_PRICE, LEAST_PRICE, certainty
 from simulwait.kernels import at_least_fp32
-from simulwait.losses.lattice import policy_chances
+from simulwait.losses.lattice import diagonal, lateness, lengths, policy_chances
 from simulwait.symbols import EOS, PAD
 
 _WHOLE_SOURCE = 0.3  # the share of target pieces that are trained with all of the source
@@ -20,20 +20,10 @@ _EARLIEST = 2  # pieces ahead of the diagonal
 _SCORES_AT_ONCE = {"cpu": 2**19, "other": 2**26}  # cells × target types
 
 
-def lengths(tokens: Tensor) -> Tensor:
-    return (tokens != PAD).sum(dim=1)
-
-
-def _diagonal(source: Tensor, target: Tensor) -> Tensor:
-    """[B, J]: j·I/J from j = 0, the source that an even pace has dealt with before each piece."""
-    pace = (lengths(source) - 1) / (lengths(target) - 1).clamp(min=1)
-    return torch.arange(target.size(1), device=target.device) * pace.unsqueeze(1)
-
-
 def random_visible(source: Tensor, target: Tensor, chance: Tensor) -> Tensor:
     """A source prefix for each target piece [B, J], from uniform numbers of that shape."""
     positions = lengths(source).unsqueeze(1)
-    least = (_diagonal(source, target) + 1 - _EARLIEST).clamp(min=1)
+    least = (diagonal(source, target) + 1 - _EARLIEST).clamp(min=1)
     drawn = least + (positions - least) * chance / (1 - _WHOLE_SOURCE)
     return torch.minimum(drawn.long().clamp(min=1), positions)
 
@@ -92,9 +82,7 @@ def policy_cost(
     prices, positions = prices[..., None, None], lengths(source)
     odds = model.head(lattice.cells, lattice.certainty, prices)  # [P, B, J, S]
     chances = policy_chances(odds.flatten(0, 1), positions.repeat(len(prices))).view(odds.shape)
-    pieces_read = torch.minimum(lattice.cells.read, positions.view(-1, 1, 1) - 1)
-    late = (pieces_read - 1 - _diagonal(source, target).unsqueeze(2)).clamp(min=0)
     weights = chances * ((target != PAD) & (target != EOS)).unsqueeze(2) / len(prices)
-    surprise, lateness = (weights * lattice.surprise).sum(), weights * late
-    loss = surprise + (prices * lateness).sum()
-    return PolicyCost(loss, surprise, lateness.sum())
+    surprise, late = (weights * lattice.surprise).sum(), weights * lateness(source, target)
+    loss = surprise + (prices * late).sum()
+    return PolicyCost(loss, surprise, late.sum())

@@ -1,7 +1,8 @@
 """All that imports fairseq. Importing this package registers simulwait's parts with it."""
 
 from simulwait.plugin import (  # noqa: F401
-    criterion,
+    ctc_wait,
+    ctc_wait_rollout,
     lattice,
     mends,
     models,

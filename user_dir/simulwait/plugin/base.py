@@ -25,7 +25,7 @@ def card_of(task: Any) -> Card:
 def check_size(cfg: Any, config: Any) -> None:
     for name in (entry.name for entry in fields(config) if entry.name != "_name"):
         value = getattr(cfg, name)
-        if value is not None and not (0 <= value < 1 if name == "dropout" else value >= 1):
+        if type(value) in (int, float) and not (0 <= value < 1 if name == "dropout" else value >= 1):
             raise InputError(f"--{name.replace('_', '-')} cannot be {value}")
 
 

@@ -10,9 +10,13 @@ from typing import Any
 import torch
 from fairseq.distributed import utils as distributed_utils
 from fairseq.file_io import PathManager
+from fairseq.trainer import Trainer
 
 from simulwait.checkpoint import PLAIN_CLASSES
 from simulwait.files import replacing
+
+
+_load_checkpoint = Trainer.load_checkpoint
 
 
 def apply() -> None:
@@ -20,6 +24,7 @@ def apply() -> None:
     torch.serialization.add_safe_globals(PLAIN_CLASSES)
     distributed_utils._broadcast_object_slow = _broadcast_object
     PathManager.copy = staticmethod(_copy_whole)
+    Trainer.load_checkpoint = _load_with_task
 
 
 def _broadcast_object(obj: Any, src_rank: int, group: Any, dist_device: torch.device) -> Any:
@@ -27,6 +32,15 @@ def _broadcast_object(obj: Any, src_rank: int, group: Any, dist_device: torch.de
     box = [obj]
     torch.distributed.broadcast_object_list(box, src=src_rank, group=group, device=dist_device)
     return box[0]
+
+
+def _load_with_task(
+    trainer: Any, filename: str, reset_optimizer: bool = False, *args: Any, **kwargs: Any
+) -> Any:
+    """The trainer saves the task's state, but does not give it back."""
+    if hasattr(trainer.task, "train_on_from") and Path(filename).is_file():
+        trainer.task.train_on_from(Path(filename), resuming=not reset_optimizer)
+    return _load_checkpoint(trainer, filename, reset_optimizer, *args, **kwargs)
 
 
 def _copy_whole(src_path: str, dst_path: str, overwrite: bool = False) -> bool:

@@ -1,5 +1,6 @@
 """The paper's three systems as fairseq architectures. They differ only in their policy."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Optional
 
@@ -7,11 +8,12 @@ from fairseq.dataclass import FairseqDataclass
 from fairseq.models import register_model
 from torch import Tensor
 
+from simulwait.backbones.gated_lstm import GatedLstm
 from simulwait.backbones.lstm import Lstm, LstmSize
 from simulwait.card import Card
 from simulwait.kernels import Kernels
 from simulwait.kernels.training import TrainingKernels
-from simulwait.losses.rollout import Rollout, forced_logits, wait_token_rollout
+from simulwait.losses.rollout import forced_logits
 from simulwait.plugin.base import SimultaneousModel, card_of, check_size, flag
 from simulwait.policies.waitk import ENDLESS, WaitK
 
@@ -28,6 +30,8 @@ class LstmConfig(FairseqDataclass):
         None, "width of the output layer's input; default: --decoder-hidden-size"
     )
     dropout: float = flag(0.3, "dropout probability")
+    share_decoder_input_output_embed: bool = flag(False, "tie the output layer to the embeddings")
+    share_all_embeddings: bool = flag(False, "tie the source's too; needs one joined dictionary")
 
 
 def _size(cfg: LstmConfig, card: Card) -> LstmSize:
@@ -43,20 +47,23 @@ def _size(cfg: LstmConfig, card: Card) -> LstmSize:
         decoder_layers=cfg.decoder_layers,
         decoder_out_embed_dim=cfg.decoder_out_embed_dim or width,
         dropout=cfg.dropout,
+        tied_output=cfg.share_decoder_input_output_embed or cfg.share_all_embeddings,
+        tied_source=cfg.share_all_embeddings,
     )
 
 
 class LstmModel(SimultaneousModel):
     core: Lstm
-    system: str
+    system: str | None
 
     @classmethod
     def build_model(cls, cfg: LstmConfig, task: Any) -> "LstmModel":
         card = card_of(task)
         check_size(cfg, LstmConfig)
         size = _size(cfg, card)
-        card.system, card.backbone, card.size = cls.system, "lstm", asdict(size)
-        return cls(Lstm(size), card)
+        card.system, card.size = cls.system or card.system, asdict(size)
+        card.backbone = "gated_lstm" if card.system == "ctc_wait" else "lstm"
+        return cls(GatedLstm(size) if card.system == "ctc_wait" else Lstm(size), card)
 
     def kernels(self) -> Kernels:
         return TrainingKernels(self.core.output.weight)
@@ -82,7 +89,7 @@ class WaitKLstm(FullSentenceLstm):
 
 @register_model("lstm_ctc_wait", dataclass=LstmConfig)
 class CtcWaitLstm(LstmModel):
-    system = "ctc_wait"
+    system = None  # the task has named it after the criterion
 
-    def forward(self, source: Tensor, target: Tensor) -> Rollout:
-        return wait_token_rollout(self.core, self.kernels(), source, target)
+    def forward(self, objective: Callable[..., Any]) -> Any:
+        return objective(self.core, self.kernels())

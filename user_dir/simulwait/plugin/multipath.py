@@ -14,7 +14,8 @@ from simulwait.backbones.multipath_lstm import MultipathLstm
 from simulwait.backbones.multipath_transformer import MultipathTransformer, TransformerSize
 from simulwait.card import Card
 from simulwait.errors import InputError
-from simulwait.losses.multipath import lengths, path_logits, random_visible
+from simulwait.losses.lattice import lengths
+from simulwait.losses.multipath import path_logits, random_visible
 from simulwait.plugin.base import SimultaneousModel, card_of, check_size, flag
 
 

@@ -2,17 +2,21 @@
 
 import logging
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any, Optional
 
-from fairseq import utils
+from fairseq import metrics, utils
 from fairseq.tasks import register_task
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
+from omegaconf import II
 from torch import Tensor
 
-from simulwait.calibration import calibrate
+from simulwait import steering
+from simulwait.calibration import BIASES, PRICES, calibrate
 from simulwait.card import Card
-from simulwait.checkpoint import CARD_KEY, HARDWARE_KEY
+from simulwait.checkpoint import CARD_KEY, HARDWARE_KEY, read_checkpoint
 from simulwait.data.vocabulary import Vocabulary
 from simulwait.errors import InputError, exit_on_input_error
 from simulwait.kernels.hardware import describe_hardware
@@ -22,8 +26,11 @@ from simulwait.plugin.data_folder import as_dictionary, read_card
 from simulwait.plugin.generator import PieceCodec, SimultaneousGenerator
 from simulwait.plugin.graphs import Loss
 from simulwait.plugin.steps import TrainingSteps
+from simulwait.policies.adaptive import learned
+from simulwait.policies.gate import Gate
 from simulwait.selection import Request, select_policy
 from simulwait.symbols import UNK
+from simulwait.translator import Translator
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +56,7 @@ class SimulTranslationConfig(TranslationConfig):
     consistency: float = flag(
         0.0, "R-Drop's α: train each pair twice, and penalise the two predictions' divergence"
     )
+    criterion_name: Any = II("criterion._name")
 
 
 @register_task("simul_translation", dataclass=SimulTranslationConfig)
@@ -59,6 +67,7 @@ class SimulTranslationTask(TranslationTask):
         super().__init__(cfg, None, None)
         self._card: Card | None = None
         self._learns_policy = False
+        self._steered_at = 0
         self._epoch_to_record: int | None = None
         self._steps = TrainingSteps(cfg.mixed_bf16, cfg.cuda_graphs, cfg.consistency)
         if card:
@@ -123,6 +132,7 @@ class SimulTranslationTask(TranslationTask):
             baselines.describe(self.card, cfg)
             if not from_checkpoint:
                 self._take_training_k(cfg._name)
+                self._take_criterion(cfg._name)
             self._model = super().build_model(cfg, from_checkpoint)
             return self._model
 
@@ -135,13 +145,27 @@ class SimulTranslationTask(TranslationTask):
             raise InputError("--catch-up, --lag and --confidence do not apply in training")
         self.card.waitk = self._request().waitk
 
+    def _take_criterion(self, arch: str) -> None:
+        criterion = self.cfg.criterion_name
+        if (arch == "lstm_ctc_wait") != (criterion in ("ctc_wait", "ctc_wait_rollout")):
+            raise InputError("--arch lstm_ctc_wait and --criterion ctc_wait go only together")
+        if arch == "lstm_ctc_wait":
+            self.card.system = criterion
+
+    @exit_on_input_error()
+    def train_on_from(self, checkpoint: Path, resuming: bool) -> None:
+        stored = read_checkpoint(checkpoint)[0]
+        if stored.target_latency and self.card.delay_penalty is None:
+            self.card.delay_penalty = stored.delay_penalty
+
     def _request(self) -> Request:
         return Request(self.cfg.waitk, self.cfg.catch_up, self.cfg.lag, self.cfg.confidence)
 
     @exit_on_input_error()
     def build_criterion(self, cfg: Any) -> Any:
-        if (cfg._name == "ctc_wait") != (self.card.system == "ctc_wait"):
-            raise InputError("--arch lstm_ctc_wait and --criterion ctc_wait go only together")
+        if cfg._name == "ctc_wait":
+            self._criterion_cfg = cfg
+            self.card.delay_penalty = cfg.delay_penalty
         self._steps.check(self._model, cfg)
         self._learns_policy = cfg._name == "lattice"
         if self._learns_policy:
@@ -159,7 +183,30 @@ class SimulTranslationTask(TranslationTask):
         update_num: int,
         ignore_grad: bool = False,
     ) -> Loss:
+        if self.card.system == "ctc_wait":
+            criterion.set_num_updates(update_num)
+            if self._criterion_cfg.delay_penalty is None:
+                self._steer(update_num)
         return self._steps(sample, model, criterion, optimizer, update_num, ignore_grad)
+
+    def _translator(self) -> Translator:
+        core = self._model.core.eval()
+        return Translator(self.card, core.for_decoding(), core.output.weight.device)
+
+    def _steer(self, update: int) -> None:
+        card = self.card
+        if card.target_latency is None or card.delay_penalty is None:
+            self._length = fmean(len(card.source.encode(source)) for source, _ in self._held_out)
+            card.target_latency = self._criterion_cfg.target_latency or max(1, steering.DEFAULT_SHARE * self._length)
+            card.delay_penalty = card.delay_penalty or 1.5 / self._length
+        if update % steering.UPDATES_BETWEEN == 0 and update != self._steered_at:
+            self._steered_at = update
+            sources = steering.turn([source for source, _ in self._held_out], update)
+            latency = steering.latency(self._translator(), sources, 0.0)
+            miss = (latency - card.target_latency) / self._length
+            card.delay_penalty = steering.next_alpha(card.delay_penalty, miss)
+            metrics.log_scalar("latency", latency, round=2)
+        metrics.log_scalar("alpha", card.delay_penalty, weight=0, round=4)
 
     def begin_valid_epoch(self, epoch: int, model: Any) -> None:
         self._epoch_to_record = epoch
@@ -168,12 +215,22 @@ class SimulTranslationTask(TranslationTask):
         if self._epoch_to_record is not None:  # the first validation subset only
             scheduler.validation_losses[self._epoch_to_record] = float(meters["loss"].avg)
             self._epoch_to_record = None
+            card, pairs = self.card, self._held_out
             if self._learns_policy:
-                pairs = self._held_out()
-                logger.info("calibrating the lags on %d sentences", len(pairs))
-                self.card.lags = calibrate(self.card, self._model.core.eval(), pairs)
-                logger.info("lags: %s", " ".join(f"{lag:.2f}" for lag, _ in self.card.lags))
+                policy = partial(learned, self._model.core.head)
+                card.lags = calibrate(self._translator(), pairs, policy, PRICES)
+            elif card.system == "ctc_wait":
+                translator, sources = self._translator(), [source for source, _ in pairs]
+                card.lags = calibrate(translator, pairs, Gate, BIASES)
+                if card.target_latency:
+                    found = steering.bias_for(translator, sources, card.target_latency)
+                    card.wait_bias, latency = found
+                else:
+                    latency = steering.latency(translator, sources, 0.0)
+                stats["latency"], stats["alpha"] = round(latency, 2), round(card.delay_penalty, 4)
+                stats["wait_bias"] = card.wait_bias
 
+    @cached_property
     def _held_out(self) -> list[tuple[str, str]]:
         """Evenly spaced pairs of the first validation subset, as text."""
         data = next(d for split, d in self.datasets.items() if split != self.cfg.train_subset)

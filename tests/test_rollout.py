@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from helpers import padded, random_lstm, random_sentences
 from simulwait.kernels import Kernels
 from simulwait.kernels.training import TrainingKernels
-from simulwait.losses.ctc_wait import ctc_loss, ctc_wait_terms
+from simulwait.losses.ctc_wait_rollout import ctc_loss, rollout_terms
 from simulwait.losses.rollout import Rollout, forced_logits, wait_token_rollout
 from simulwait.policies.waitk import WaitK
 from simulwait.symbols import EOS, PAD, WAIT
@@ -49,7 +49,7 @@ def by_hand(model, source, target):
 def terms_of(model, sources, targets, kernels=None):
     source, target = padded(sources), padded(targets)
     rollout = wait_token_rollout(model, kernels or Kernels(), source, target)
-    return ctc_wait_terms(rollout, target, (source != PAD).sum(dim=1) - 1)
+    return rollout_terms(rollout, target, (source != PAD).sum(dim=1) - 1)
 
 
 @pytest.mark.parametrize("seed", [0, 3, 4, 5])
@@ -97,7 +97,7 @@ def test_gradcheck(term):
 
     def loss(logits):
         rollout = Rollout(logits, step, sentence, output, delays.bool(), torch.tensor([5, 4, 2]))
-        return getattr(ctc_wait_terms(rollout, target, pieces), term)
+        return getattr(rollout_terms(rollout, target, pieces), term)
 
     torch.manual_seed(0)
     assert torch.autograd.gradcheck(loss, torch.randn(len(cells), 6).double().requires_grad_())

@@ -1,7 +1,8 @@
-"""The paper's objective (eq. 15) as a fairseq criterion."""
+"""``--criterion ctc_wait_rollout``: eq. 15 on the scores of one roll-out."""
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from fairseq import metrics
@@ -11,19 +12,22 @@ from omegaconf import II
 from torch import Tensor
 
 from simulwait.errors import InputError
-from simulwait.losses.ctc_wait import ctc_wait_terms
+from simulwait.losses.ctc_wait_rollout import rollout_terms
+from simulwait.losses.rollout import wait_token_rollout
 from simulwait.plugin.base import flag
 
 
 @dataclass
-class CtcWaitConfig(FairseqDataclass):
+class RolloutConfig(FairseqDataclass):
     delay_penalty: float = flag(0.01, "α, the weight of the delay penalty; more waits less")
     ctc_weight: float = flag(1.0, "weight of the CTC term; the paper's is 1")
     sentence_avg: bool = II("optimization.sentence_avg")
 
 
-@register_criterion("ctc_wait", dataclass=CtcWaitConfig)
+@register_criterion("ctc_wait_rollout", dataclass=RolloutConfig)
 class CtcWaitCriterion(FairseqCriterion):
+    """fairseq stores this class's name in a checkpoint, and resumes only under the same."""
+
     def __init__(
         self, task: Any, delay_penalty: float, ctc_weight: float, sentence_avg: bool
     ) -> None:
@@ -39,8 +43,8 @@ class CtcWaitCriterion(FairseqCriterion):
     ) -> tuple[Tensor, int, dict[str, Any]]:
         inputs, target = sample["net_input"], sample["target"]
         # Through the model's forward, which is where DistributedDataParallel hooks in.
-        rollout = model(inputs["src_tokens"], target)
-        terms = ctc_wait_terms(rollout, target, inputs["src_lengths"] - 1)
+        rollout = model(partial(wait_token_rollout, source=inputs["src_tokens"], target=target))
+        terms = rollout_terms(rollout, target, inputs["src_lengths"] - 1)
         loss = (
             terms.cross_entropy
             + self.ctc_weight * terms.ctc
