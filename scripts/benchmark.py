@@ -30,9 +30,9 @@ def main() -> None:
     from benchmarks import decoding, live, multipath, scaling, training
     from benchmarks.harness import Setup
 
-    from simulwait.errors import exit_on_input_error
-    from simulwait.kernels.hardware import describe_hardware
-    from simulwait.loading import SHIPPED
+    from simulwait.core.errors import exit_on_input_error
+    from simulwait.models.native.kernels.hardware import describe_hardware
+    from simulwait.models.native.loading import SHIPPED
 
     with exit_on_input_error():
         setup = Setup(args.data_dir, args.out, args.device, args.rounds, args.size.split())

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy
 
-from simulwait.data.text import read_parallel
-from simulwait.errors import exit_on_input_error
-from simulwait.files import read_versioned
-from simulwait.report.folder import read_system, stored_rows
-from simulwait.report.markdown import markdown_table
-from simulwait.report.results import FORMAT, RESULTS, System, label
-from simulwait.report.tables import Table
+from simulwait.text.reading import read_parallel
+from simulwait.core.errors import exit_on_input_error
+from simulwait.text.files import read_versioned
+from simulwait.experiment.report.folder import read_system, stored_rows
+from simulwait.experiment.report.markdown import markdown_table
+from simulwait.experiment.report.results import FORMAT, RESULTS, System, label
+from simulwait.experiment.report.tables import Table
 from simulwait.scoring import bootstrap
 from simulwait.scoring.summary import waiting_scores
 

@@ -8,7 +8,7 @@ from filelock import FileLock
 from hypothesis import Phase, settings
 
 from helpers import CTC, TINY, TRAINING, serving, simulwait, train, write_lines
-from simulwait.data.toy import toy_corpus
+from simulwait.experiment.toy import toy_corpus
 
 settings.register_profile(
     "seeded",
@@ -34,6 +34,7 @@ MODELS = {
     "full": f"{TINY} --arch lstm_uni --dropout 0 --max-epoch 2 --eval-bleu",
     "waitk": f"{TINY} --arch lstm_waitk --waitk 3 --dropout 0 --max-epoch 2 --eval-bleu",
     "ctc_wait": f"{TINY} {CTC} --dropout 0 --max-epoch 2 --eval-bleu",
+    "ctc_wait_rollout": f"{TINY} {CTC}_rollout --dropout 0 --max-epoch 1",
     "multipath": f"{MULTIPATH} --max-epoch 4 --eval-bleu",
     "lattice": f"{MULTIPATH} --criterion lattice --max-epoch 1 --eval-bleu",
     "fairseq_waitk": f"{BASELINE} waitk --waitk-lagging 3",

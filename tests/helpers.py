@@ -1,23 +1,28 @@
 """What several test files share: running the real programs, and small random models."""
 
+import io
 import json
 import os
 import subprocess
 import sysconfig
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import torch
 
+from bidirectional import Bidirectional
 from forked import forked
-from simulwait.backbones.catalogue import untrained
-from simulwait.backbones.lstm import Lstm, LstmSize
-from simulwait.card import Card
-from simulwait.cli import main
-from simulwait.data.vocabulary import Vocabulary
-from simulwait.symbols import CONTROL_TOKENS, EOS, PAD, WAIT
-from simulwait.translator import Translator
+from simulwait.apps.cli import main
+from simulwait.models.native.card import Card
+from simulwait.models.native.catalogue import untrained
+from simulwait.models.native.gated_lstm import GatedLstm
+from simulwait.models.native.loading import as_model
+from simulwait.models.native.lstm import Lstm, LstmSize
+from simulwait.models.translator import Translator
+from simulwait.text.symbols import CONTROL_TOKENS, EOS, PAD, WAIT
+from simulwait.text.vocabulary import Vocabulary
 
 ROOT = Path(__file__).parents[1]
 USER_DIR = ROOT / "user_dir"
@@ -27,6 +32,14 @@ MULTIPATH = ["lstm", "transformer"]
 TINY = "--encoder-embed-dim 32 --decoder-embed-dim 32 --encoder-layers 1 --decoder-layers 1"
 CTC = "--arch lstm_ctc_wait --criterion ctc_wait"
 TRAINING = "--optimizer adam --lr 1e-2 --batch-size 32 --lr-scheduler decay_on_rise"
+
+
+def piped(content, *parts):
+    """What the program prints for ``content`` on its standard input."""
+    out = io.StringIO()
+    with patch("sys.stdin", io.TextIOWrapper(io.BytesIO(content.encode()))), redirect_stdout(out):
+        simulwait(*parts)
+    return out.getvalue()
 
 
 def shared_data(name):
@@ -147,14 +160,20 @@ def padded(rows):
 
 def random_translator(system, seed=0, device="cpu", weights="fp32"):
     """Its words are the letters a to f. ``system`` may also be the kind of a multipath model."""
+    if system == "bidirectional":
+        return Translator(Bidirectional(seed))
     vocabulary = Vocabulary(["<s>", "<pad>", "</s>", "<unk>", *"abcdef"])
-    card = Card(vocabulary, vocabulary, system=system, length_ratio=1.5)
+    card = Card(vocabulary, vocabulary, system=system, length_ratio=1.5, backbone="random")
     card.waitk = 3 if system == "waitk" else None
     if system in MULTIPATH:
-        card.system, card.lags = "multipath", [[1, 2.0], [5, 0.02], [8, 0.0]]
-    model = random_multipath(system, seed) if card.lags else random_lstm(seed)
-    model = model.to(device).requires_grad_(False)
-    return Translator(card, model.for_decoding(weights), torch.device(device))
+        card.system, card.lags = "multipath", [[1, 2.0], [5, 0.02], [6, 0.0]]
+        model = random_multipath(system, seed)
+    elif system == "ctc_wait":
+        card.lags, model = [[1, -2.0], [5, 2.0], [6, 0.0]], random_lstm(seed, kind=GatedLstm)
+        model.gate.decide.weight.data.sub_(model.gate.decide.weight.data.mean()).mul_(0.1)
+    else:
+        model = random_lstm(seed)
+    return Translator(as_model(card, model.to(device).requires_grad_(False), weights))
 
 
 def streamed(translator, sentence, **settings):

@@ -30,12 +30,12 @@ models:
     decode: {beam5: --beam 5}
   wait5: {size: paper, train: --arch lstm_waitk --waitk 5}
   wait7: {size: paper, train: --arch lstm_waitk --waitk 7}
-  ctc-0.03: {size: paper, train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.03}
-  ctc-0.05: {size: paper, train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05}
-  ctc-0.1: {size: paper, train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.1}
+  ctc-10: {size: paper, train: --arch lstm_ctc_wait --criterion ctc_wait --target-latency 10}
+  ctc-17: {size: paper, train: --arch lstm_ctc_wait --criterion ctc_wait --target-latency 17.13}
+  ctc-23: {size: paper, train: --arch lstm_ctc_wait --criterion ctc_wait --target-latency 23.03}
 
 compare:
-  - [ctc-0.1, wait7]
+  - [ctc-10, wait7]
 
 published:
   - {system: full, bleu: 32.22, ribes: 80.17, latency_mean: 29.81, latency_sd: 14.30}

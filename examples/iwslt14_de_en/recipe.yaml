@@ -26,8 +26,8 @@ models:
     decode: {beam5: --beam 5}
   wait3: {size: paper, train: --arch lstm_waitk --waitk 3}
   wait7: {size: paper, train: --arch lstm_waitk --waitk 7}
-  ctc-0.01: {size: paper, train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01}
-  ctc-0.05: {size: paper, train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.05}
+  ctc-7: {size: paper, train: --arch lstm_ctc_wait --criterion ctc_wait --target-latency 7}
+  ctc-3: {size: paper, train: --arch lstm_ctc_wait --criterion ctc_wait --target-latency 3}
   fairseq-wait3: {size: iwslt, train: --simul-type waitk --waitk-lagging 3}
   fairseq-wait7: {size: iwslt, train: --simul-type waitk --waitk-lagging 7}
   mma-h-0.1: {size: iwslt, train: --simul-type hard_aligned --latency-avg-weight 0.1}
@@ -36,5 +36,5 @@ models:
   mma-il-0.3: {size: iwslt, train: --simul-type infinite_lookback --latency-avg-weight 0.3}
 
 compare:
-  - [ctc-0.05, wait3]
-  - [ctc-0.05, mma-il-0.3]
+  - [ctc-3, wait3]
+  - [ctc-3, mma-il-0.3]

@@ -15,7 +15,7 @@ sizes:
     --dropout 0.1 --max-epoch 8
 
 models:
-  ctc-wait: {size: tiny, train: --arch lstm_ctc_wait --criterion ctc_wait --delay-penalty 0.01}
+  ctc-wait: {size: tiny, train: --arch lstm_ctc_wait --criterion ctc_wait --target-latency 3}
   wait2: {size: tiny, train: --arch lstm_waitk --waitk 2}
   full: {size: tiny, train: --arch lstm_uni}
 

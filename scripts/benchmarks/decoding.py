@@ -13,10 +13,10 @@ import torch
 
 import simulwait
 from benchmarks.harness import Row, Setup, compare, in_new_process, peak_megabytes, timed
-from simulwait.checkpoint import build_model, read_checkpoint
+from simulwait.models.native.checkpoint import build_model, read_checkpoint
 from simulwait.policies.waitk import ENDLESS
 from simulwait.scoring.quality import Quality
-from simulwait.translator import Translator
+from simulwait.models.translator import Translator
 
 _REPEATS = 5
 

@@ -13,8 +13,8 @@ from typing import Any
 
 import torch
 
-from simulwait import cli
-from simulwait.data.text import read_lines
+from simulwait.apps import cli
+from simulwait.text.reading import read_lines
 
 Row = tuple[str, str, str, str]  # work, ours, peer, ratio
 

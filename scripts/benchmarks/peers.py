@@ -10,13 +10,13 @@ from fairseq.sequence_generator import SequenceGenerator
 from fairseq.utils import apply_to_sample
 from torch import Tensor
 
-from simulwait.backbones.base import State
-from simulwait.backbones.lstm import DecodingLstm, Lstm
-from simulwait.card import Card
-from simulwait.kernels import Kernels
-from simulwait.kernels.inference import InferenceKernels
-from simulwait.plugin.data_folder import as_dictionary
-from simulwait.symbols import EOS
+from simulwait.models.native.backbone import State
+from simulwait.models.native.lstm import DecodingLstm, Lstm
+from simulwait.models.native.card import Card
+from simulwait.models.native.kernels import Kernels
+from simulwait.models.native.kernels.inference import InferenceKernels
+from simulwait.training.plugin.data_folder import as_dictionary
+from simulwait.text.symbols import EOS
 
 
 class Rereading(DecodingLstm):

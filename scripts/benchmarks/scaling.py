@@ -6,7 +6,7 @@ from pathlib import Path
 import simulwait
 from benchmarks import training
 from benchmarks.harness import Row, Setup, compare, in_new_process, peak_megabytes, prepare, timed
-from simulwait.files import write_text
+from simulwait.text.files import write_text
 
 _FACTOR = 10
 _USUAL_SENTENCES = 500
@@ -26,7 +26,7 @@ def _joined(lines: list[str]) -> list[str]:
 
 
 def _prepare(setup: Setup, train: Path, out: Path, *flags: str) -> tuple[float, float]:
-    import simulwait.plugin  # noqa: F401  # start-up is not timed
+    import simulwait.training.plugin  # noqa: F401  # start-up is not timed
 
     return timed(prepare, train, setup.corpus / "dev", out, *flags)[0], peak_megabytes()
 

@@ -3,21 +3,23 @@
 import argparse
 import logging
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from simuleval.agents import TextToTextAgent
 from simuleval.agents.actions import Action, ReadAction, WriteAction
+from simuleval.data.dataloader.t2t_dataloader import TextToTextDataloader
 from simuleval.evaluator.scorers.quality_scorer import (
     QualityScorer,
     add_sacrebleu_args,
     register_quality_scorer,
 )
 
-from simulwait import options
-from simulwait.errors import InputError, exit_on_input_error
+from simulwait.apps import options
+from simulwait.core.errors import InputError, exit_on_input_error
+from simulwait.core.words import UNSPACED, split
 from simulwait.scoring.pitfalls import simuleval_warnings
-from simulwait.scoring.quality import Quality
+from simulwait.scoring.quality import Quality, choose_tokenizer
+from simulwait.text import reading
 
 __all__ = ["Agent"]
 
@@ -34,25 +36,40 @@ class Agent(TextToTextAgent):
             raise InputError("the agent does not run in fp16; use --weights bf16")
         if given.get("computation_aware") or given.get("eval_latency_unit") == "spm":
             raise InputError("--computation-aware and --eval-latency-unit spm are not supported")
-        self._translator = options.load(args)
-        self._unit = given.get("eval_latency_unit", self._translator.target_unit)
-        self._options = options.policy_options(args)
-        if self._unit == "word" and self._translator.target_unit == "char":
-            logger.warning("this model writes without spaces; give --eval-latency-unit char")
+        self._translator, self._settings = options.load(args)
         if given.get("source") and given.get("target"):
-            tokenize = given.get("sacrebleu_tokenizer", "13a")
-            for warning in simuleval_warnings(Path(args.source), Path(args.target), tokenize):
-                logger.warning(warning)
+            self._check_files(args)
+        self._unit = given.get("eval_latency_unit", self._translator.target_unit)
         super().__init__(args)
+
+    def _check_files(self, args: argparse.Namespace) -> None:
+        sources, references = reading.read_parallel(Path(args.source), Path(args.target))
+        for number, line in enumerate(sources, 1):
+            reading.check_source(f"{args.source}:{number}", line, args.no_split)
+        if not self._translator.model.info.segmented_source and any(map(UNSPACED.search, sources)):
+            # SimulEval would send, and count, such a sentence as one word.
+            TextToTextDataloader.preprocess_source = lambda _, line: split(line, characters=True)
+        if reading.is_unsegmented(references) and vars(args).get("eval_latency_unit") == "word":
+            logger.warning("the references have no spaces; leave out --eval-latency-unit word")
+        for warning in simuleval_warnings(Path(args.target)):
+            logger.warning(warning)
 
     @staticmethod
     def add_args(parser: argparse.ArgumentParser) -> None:
+        """SimulEval's defaults suit only references with spaces, so others get their own."""
         options.add_model_arguments(parser)
-        options.add_policy_arguments(parser)
+        early = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+        early.add_argument("--target", type=Path)
+        if (target := early.parse_known_args()[0].target) and target.is_file():
+            with exit_on_input_error():
+                references = reading.read_lines(target)
+            if reading.is_unsegmented(references):
+                tokenizer = choose_tokenizer(references)
+                parser.set_defaults(eval_latency_unit="char", sacrebleu_tokenizer=tokenizer)
 
     def reset(self) -> None:
         super().reset()
-        self._stream = self._translator.stream(unit=self._unit, **self._options)
+        self._stream = self._translator.stream(unit=self._unit, **self._settings)
         self._pushed = 0
 
     @exit_on_input_error()
@@ -87,4 +104,4 @@ class RibesScorer(QualityScorer):
     def __call__(self, instances: dict[int, Any]) -> float:
         hypotheses = [instance.prediction for instance in instances.values()]
         references = [instance.reference for instance in instances.values()]
-        return fmean(Quality(hypotheses, references, self._tokenize).ribes)
+        return float(Quality(hypotheses, references, self._tokenize).scores()["ribes"])

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from simulwait.data.text import read_parallel
 from simulwait.experiment.evaluation import FACTS, FACTS_FORMAT, TRACES
 from simulwait.experiment.plan import Plan
-from simulwait.files import read_versioned
-from simulwait.report.folder import read_system, stored_rows
-from simulwait.report.results import Report, Row
+from simulwait.experiment.report.folder import read_system, stored_results, stored_rows
+from simulwait.experiment.report.results import Report, Row
+from simulwait.text.files import read_versioned
+from simulwait.text.reading import read_parallel
 
 
 def reusable_rows(plan: Plan) -> dict[str, tuple[Row, Path]]:
@@ -44,4 +44,9 @@ def collect(plan: Plan, reused: dict[str, tuple[Row, Path]]) -> Report:
         comparisons=recipe.comparisons,
         published=recipe.published,
         tokenize=recipe.tokenize,
+        known_tests=[
+            test
+            for test in stored_results(recipe.folder).get("comparisons", [])
+            if test["a"] in reused and test["b"] in reused
+        ],
     )

@@ -3,33 +3,61 @@
 import hashlib
 from pathlib import Path
 
-from simulwait.data.aspec import read_aspec
-from simulwait.data.text import read_parallel
-from simulwait.data.toy import toy_corpus
-from simulwait.errors import InputError
-from simulwait.experiment.download import download
+from simulwait.core.errors import InputError
+from simulwait.experiment.aspec import read_aspec
+from simulwait.experiment.download import download, sha256
 from simulwait.experiment.recipe import SPLITS, CorpusSpec
-from simulwait.files import write_text
+from simulwait.experiment.toy import toy_corpus
+from simulwait.text.files import read_versioned, write_json, write_text
+from simulwait.text.reading import read_parallel
+
+_RECORD, _RECORD_FORMAT = ".written.json", 1  # the files' digests, by which they are known as ours
 
 
-def gather_corpus(spec: CorpusSpec, data_dir: Path | None, out: Path) -> dict[str, str]:
-    """Write ``out/corpus/SPLIT.LANG``. Return a digest of each split."""
+def gather_corpus(
+    spec: CorpusSpec, data_dir: Path | None, out: Path, dry_run: bool = False
+) -> dict[str, str]:
+    """Write ``out/corpus/SPLIT.LANG``. Return a digest of each split.
+
+    A ``dry_run`` writes nothing, and has no digests of a corpus that is not there yet.
+    """
     if data_dir is None and spec.layout != "toy":
+        if dry_run and not (spec.downloads and (out / "download").is_dir()):
+            return {}
         if not spec.downloads:
             raise InputError("this recipe has no download; give the corpus's folder as --data-dir")
-        download(spec.downloads, out / "download")
-    digests = {}
+        if not dry_run:
+            download(spec.downloads, out / "download")
+    digests, files = {}, {}
     for split in SPLITS:
         digest = hashlib.sha256()
         sides = _read(spec, split, data_dir or out / "download")
         for language in spec.source, spec.target:
             if language not in sides:
                 raise InputError(f"the {spec.layout} corpus has en and ja, but no {language}")
-            text = "".join(f"{line}\n" for line in sides[language])
-            write_text(out / "corpus" / f"{split}.{language}", text)
+            text = files[f"{split}.{language}"] = "".join(f"{line}\n" for line in sides[language])
             digest.update(text.encode())
         digests[split] = digest.hexdigest()
+    _write(files, out / "corpus", dry_run)
     return digests
+
+
+def _write(files: dict[str, str], folder: Path, dry_run: bool) -> None:
+    record = folder / _RECORD
+    ours = read_versioned(record, _RECORD_FORMAT)["digests"] if record.exists() else []
+    new = {name: hashlib.sha256(text.encode()).hexdigest() for name, text in files.items()}
+    there = {name: sha256(folder / name) for name in files if (folder / name).exists()}
+    for name, digest in there.items():
+        if digest != new[name] and digest not in ours:
+            raise InputError(
+                f"{folder / name}: would be written over; move it, or give another --out"
+            )
+    changed = [name for name in files if there.get(name) != new[name]]
+    if changed and not dry_run:
+        ours = sorted({*ours, *(new[name] for name in changed)})
+        write_json(record, {"format": _RECORD_FORMAT, "digests": ours})
+        for name in changed:
+            write_text(folder / name, files[name])
 
 
 def _read(spec: CorpusSpec, split: str, folder: Path) -> dict[str, list[str]]:

@@ -2,12 +2,13 @@
 
 import hashlib
 import shutil
+import tarfile
 import urllib.request
 from http.client import HTTPException
 from pathlib import Path
 
-from simulwait.errors import InputError
-from simulwait.files import replacing
+from simulwait.core.errors import InputError
+from simulwait.text.files import replacing
 
 
 def sha256(path: Path) -> str:
@@ -37,4 +38,17 @@ def download(files: dict[str, str], folder: Path) -> None:
             if (found := sha256(draft)) != checksum:
                 raise InputError(f"{url}: its SHA-256 is {found}, and the recipe says {checksum}")
             if path.name.endswith((".tar.gz", ".tgz")):
-                shutil.unpack_archive(draft, folder, "gztar", filter="data")
+                _unpack(draft, folder, url)
+
+
+def _unpack(archive: Path, folder: Path, url: str) -> None:
+    """Plain files only, and none outside ``folder``. tarfile has no filter before Python 3.11.4."""
+    with tarfile.open(archive) as tar:
+        for member in filter(tarfile.TarInfo.isfile, tar):
+            place = (folder / member.name).resolve()
+            if not place.is_relative_to(folder.resolve()):
+                raise InputError(f"{url}: has a file outside its folder, {member.name}")
+            content = tar.extractfile(member)
+            assert content
+            with replacing(place) as draft, draft.open("wb") as file:
+                shutil.copyfileobj(content, file)

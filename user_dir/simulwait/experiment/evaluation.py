@@ -3,17 +3,18 @@
 import argparse
 import csv
 import math
+import re
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from simulwait.card import Card
-from simulwait.checkpoint import HARDWARE_KEY, build_model, read_checkpoint
-from simulwait.files import write_json
-from simulwait.kernels.hardware import describe_hardware
-from simulwait.options import add_policy_arguments
-from simulwait.scoring.instances import read_log
-from simulwait.selection import Request
+from simulwait import policies
+from simulwait.models.native.card import Card
+from simulwait.models.native.checkpoint import HARDWARE_KEY, build_model, read_checkpoint
+from simulwait.models.native.described import model_info
+from simulwait.models.native.kernels.hardware import describe_hardware
+from simulwait.scoring.logs import read_log
+from simulwait.text.files import write_json
 
 FACTS_FORMAT = 1
 FACTS, TRACES = "facts.json", "traces.jsonl"
@@ -21,7 +22,7 @@ FACTS, TRACES = "facts.json", "traces.jsonl"
 # Each system's setting: the section of fairseq's configuration, and the name there.
 _SETTINGS = {
     "waitk": ("task", "waitk"),
-    "ctc_wait": ("criterion", "delay_penalty"),
+    "ctc_wait_rollout": ("criterion", "delay_penalty"),
     "fairseq_waitk": ("model", "waitk_lagging"),
     "fairseq_mma_h": ("criterion", "latency_avg_weight"),
     "fairseq_mma_il": ("criterion", "latency_avg_weight"),
@@ -37,43 +38,70 @@ def finish_evaluation(folder: Path, checkpoint: Path, flags: list[str]) -> None:
 
 def _system(card: Card, cfg: dict[str, Any], flags: list[str]) -> dict[str, Any]:
     """A multipath model is named after its policy. Flags left over become the row's label."""
-    system, setting = card.system, None
-    if system in _SETTINGS:
-        section, name = _SETTINGS[system]
-        setting = (cfg[section] if isinstance(cfg[section], dict) else vars(cfg[section])).get(name)
-    elif system == "multipath":
-        parser = argparse.ArgumentParser()
-        add_policy_arguments(parser)
-        asked, flags = parser.parse_known_args(flags)
-        system, setting = _policy(card, asked)
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    policies.add_arguments(parser)
+    asked, others = parser.parse_known_args(flags)
+    facts: dict[str, Any] = {"system": card.system, "setting": None}
+    if card.system in _SETTINGS:
+        section, name = _SETTINGS[card.system]
+        facts["setting"] = (
+            cfg[section] if isinstance(cfg[section], dict) else vars(cfg[section])
+        ).get(name)
+    elif card.system == "ctc_wait":
+        steered = card.target_latency and round(card.target_latency, 2)
+        facts |= {"setting": steered or card.delay_penalty, "target_latency": steered}
+        facts |= {"delay_penalty": card.delay_penalty, "wait_bias": card.wait_bias}
+        if asked.lag and asked.lag < math.inf:
+            facts, flags = (
+                facts | {"setting": asked.lag, "lag": asked.lag, "wait_bias": None},
+                others,
+            )
+    elif card.system == "multipath":
+        options = policies.with_default(model_info(card), vars(asked))
+        facts, flags = _policy(card, options) | {"catch_up": asked.catch_up}, others
     label = " ".join(word.lstrip("-") for word in flags)
-    backbone = card.backbone.removeprefix("multipath_")
-    facts = {"system": system, "backbone": backbone, "setting": setting, "decoding": label}
-    return facts | ({"catch_up": asked.catch_up} if card.system == "multipath" else {})
+    return facts | {"backbone": card.backbone.rpartition("_")[2], "decoding": label}
 
 
-def _policy(card: Card, asked: argparse.Namespace) -> tuple[str, float | None]:
-    if asked.policy:
-        return Path(asked.policy).stem, None
-    request = Request(asked.waitk, asked.catch_up, asked.lag, asked.confidence).or_default(card)
-    if request.confidence is not None:
-        return "confidence", request.confidence
-    if request.waitk:
-        return "waitk" if request.waitk == card.waitk else "multipath_waitk", request.waitk
-    return ("full", None) if request.lag == math.inf else ("lattice", request.lag)
+def _policy(card: Card, options: dict[str, Any]) -> dict[str, Any]:
+    name, value = next(option for option in options.items() if option[0] in policies.POLICIES)
+    if name == "policy":
+        name, value = Path(value).stem, None
+    elif name == "waitk" and value != card.waitk:
+        name = "multipath_waitk"
+    elif name == "lag":
+        name, value = ("full", None) if value == math.inf else ("lattice", value)
+    return {"system": name, "setting": value}
+
+
+def _epochs(state: dict[str, Any], log: Path) -> float:
+    """Of one that was stopped midway, the part that was trained counts."""
+    position = state["extra_state"]["train_iterator"]
+    lengths = re.findall(r"grouped total_num_itrs = (\d+)", log.read_text("utf-8", "replace"))
+    if not (position["iterations_in_epoch"] and lengths):
+        return position["epoch"] - (position["iterations_in_epoch"] == 0)
+    return round(state["optimizer_history"][-1]["num_updates"] / max(map(int, lengths)), 2)
+
+
+def _parameters(card: Card, state: dict[str, Any], checkpoint: Path) -> int:
+    if card.is_baseline:
+        from simulwait.training.plugin.baselines import rebuild
+
+        module = rebuild(card, state)
+    else:
+        module = build_model(card, state, checkpoint)
+    return sum(p.numel() for p in module.parameters() if p.requires_grad)
 
 
 def _training_facts(card: Card, state: dict[str, Any], checkpoint: Path) -> dict[str, Any]:
-    last = read_checkpoint(checkpoint.with_name("checkpoint_last.pt"))[1]["extra_state"]
-    cfg, parameters = state["cfg"], build_model(card, state, checkpoint).parameters()
+    cfg, last = state["cfg"], read_checkpoint(checkpoint.with_name("checkpoint_last.pt"))[1]
     return {
-        "parameters": sum(p.numel() for p in parameters if p.requires_grad),
+        "parameters": _parameters(card, state, checkpoint),
         "seed": cfg["common"]["seed"],
-        "epochs": last["train_iterator"]["epoch"]
-        - (last["train_iterator"]["iterations_in_epoch"] == 0),
+        "epochs": _epochs(last, checkpoint.with_name("job.log")),
         "chosen_update": state["optimizer_history"][-1]["num_updates"],
         "chosen_by": f"validation {cfg['checkpoint']['best_checkpoint_metric']}",
-        "training_minutes": round(last["previous_training_time"] / 60, 1),
+        "training_minutes": round(last["extra_state"]["previous_training_time"] / 60, 1),
         "hardware": state["task_state"].get(HARDWARE_KEY)
         or describe_hardware("cpu" if cfg["common"]["cpu"] else "cuda"),
         "versions": {name: version(name) for name in ("simulwait", "torch", "fairseq")},

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from simulwait.files import read_versioned, write_json
+from simulwait.text.files import read_versioned, write_json
 
 STAMP_FORMAT = 1
 

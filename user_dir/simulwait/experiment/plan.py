@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from simulwait.cli.user_dir import USER_DIR
-from simulwait.data.manifest import read_manifest
 from simulwait.experiment.evaluation import TRACES, finish_evaluation
 from simulwait.experiment.job import Job, fingerprint
 from simulwait.experiment.recipe import SPLITS, Model, Recipe, Row
+from simulwait.training import USER_DIR
+from simulwait.training.manifest import read_manifest
 
 BEST = "checkpoint_best.pt"
+_DECODING = 2  # rises when a change of the decoder makes rows that were evaluated before it stale
 
 
 def _take(wanted: str, flags: list[str]) -> tuple[list[str], int]:
@@ -88,22 +89,17 @@ class Plan:
         source, target = str(self.test_file(corpus.source)), str(self.test_file(corpus.target))
 
         def commands(device: str) -> list[list[str]]:
-            shared = ["--model", str(checkpoint), *row.flags, "--device", device]
+            shared = ["--model", str(checkpoint), "--no-split", *row.flags, "--device", device]
             translate = ["simulwait", "translate", *shared, "--input", source]
             translate += ["--format", "jsonl", "--output", str(folder / TRACES)]
-            if any(flag.startswith("--beam") for flag in row.flags):
-                return [translate]  # not simultaneous, so there is no agent for it
             unit = (read_manifest(self._prepare(model).folder) or {}).get("target_unit", "word")
             simuleval = ["simuleval", "--agent-class", "simulwait.agent.Agent", *shared]
             simuleval += ["--source", source, "--target", target, "--output", str(folder)]
             simuleval += ["--user-dir", str(USER_DIR), "--quality-metrics", "BLEU", "RIBES"]
             simuleval += ["--latency-metrics", "LAAL", "AL", "AP", "DAL", "--no-progress-bar"]
-            simuleval += [
-                "--sacrebleu-tokenizer",
-                self.recipe.tokenize,
-                "--eval-latency-unit",
-                unit,
-            ]
+            simuleval += ["--eval-latency-unit", unit]
+            if self.recipe.tokenize:
+                simuleval += ["--sacrebleu-tokenizer", self.recipe.tokenize]
             return [translate, simuleval]
 
         return Job(
@@ -111,7 +107,11 @@ class Plan:
             folder=folder,
             commands=commands,
             settings=fingerprint(
-                training.version, row.flags, self.digests.get("test"), self.recipe.tokenize
+                training.version,
+                row.flags,
+                self.digests.get("test"),
+                self.recipe.tokenize,
+                _DECODING,
             ),
             needs=[training],
             finish=partial(finish_evaluation, folder, checkpoint, row.flags),

@@ -10,9 +10,9 @@ from typing import Any
 
 import yaml
 
-from simulwait.data.text import raw_lines
-from simulwait.errors import InputError
+from simulwait.core.errors import InputError
 from simulwait.scoring.quality import TOKENIZERS
+from simulwait.text.reading import raw_lines
 
 SPLITS = ("train", "valid", "test")
 LAYOUTS = ("parallel", "aspec", "toy")
@@ -40,7 +40,7 @@ class Row:
 @dataclass(frozen=True)
 class Model:
     name: str
-    size: str
+    size: str | None
     prepare: list[str]  # beside the recipe's
     flags: list[str]
     start_from: str | None
@@ -54,7 +54,7 @@ class Recipe:
     note: str
     corpus: CorpusSpec
     prepare: list[str]
-    tokenize: str
+    tokenize: str | None
     models: dict[str, Model]
     comparisons: list[list[str]]
     published: list[dict[str, Any]]
@@ -117,16 +117,16 @@ def _file_name(name: Any, where: str) -> str:
 
 
 def _recipe(value: Any, folder: Path) -> Recipe:
-    optional = "title note prepare tokenize train compare published"
-    top = _section(value, "the recipe", "corpus sizes models", optional)
+    optional = "title note sizes prepare tokenize train compare published"
+    top = _section(value, "the recipe", "corpus models", optional)
     common = _flags(top.get("train", ""), "train")
     sizes = {
-        name: common + _flags(flags, f"size {name}")
-        for name, flags in _typed(top["sizes"], dict, "sizes").items()
+        name: _flags(flags, f"size {name}")
+        for name, flags in _typed(top.get("sizes", {}), dict, "sizes").items()
     }
     models: dict[str, Model] = {}
     for name, entry in _typed(top["models"], dict, "models").items():
-        models[name] = _model(_file_name(name, "models"), entry, sizes, models)
+        models[name] = _model(_file_name(name, "models"), entry, common, sizes, models)
     rows = [row.name for model in models.values() for row in model.rows]
     if len(set(rows)) < len(rows):
         raise InputError("two rows have the same name")
@@ -140,7 +140,7 @@ def _recipe(value: Any, folder: Path) -> Recipe:
         note=_typed(top.get("note", ""), str, "note").strip(),
         corpus=_corpus(top["corpus"]),
         prepare=_flags(top.get("prepare", ""), "prepare"),
-        tokenize=_known(top.get("tokenize", "13a"), TOKENIZERS, "tokenizer"),
+        tokenize=_known(top["tokenize"], TOKENIZERS, "tokenizer") if "tokenize" in top else None,
         models=models,
         comparisons=comparisons,
         published=[_published(row) for row in _typed(top.get("published", []), list, "published")],
@@ -149,6 +149,8 @@ def _recipe(value: Any, folder: Path) -> Recipe:
 
 def _corpus(value: Any) -> CorpusSpec:
     corpus = _section(value, "corpus", "source target", "layout train valid test download")
+    if corpus["source"] == corpus["target"]:
+        raise InputError("the corpus's source and target must be different languages")
     splits = {}
     for split in SPLITS:
         places = corpus.get(split, split)
@@ -163,10 +165,13 @@ def _corpus(value: Any) -> CorpusSpec:
     )
 
 
-def _model(name: str, value: Any, sizes: dict[str, list[str]], earlier: Collection[str]) -> Model:
+def _model(
+    name: str, value: Any, common: list[str], sizes: dict[str, list[str]], earlier: Collection[str]
+) -> Model:
     where = f"model {name}"
-    entry = _section(value, where, "size train", "prepare start_from variant decode")
-    size, start_from = _known(entry["size"], sizes, "size"), entry.get("start_from")
+    entry = _section(value, where, "train", "size prepare start_from variant decode")
+    size = _known(entry["size"], sizes, "size") if "size" in entry else None
+    start_from = entry.get("start_from")
     variant = _typed(entry.get("variant", ""), str, f"{where}: variant")
     rows = [Row(name, [], variant or None)]
     for suffix, flags in _typed(entry.get("decode", {}), dict, f"{where}: decode").items():
@@ -176,7 +181,7 @@ def _model(name: str, value: Any, sizes: dict[str, list[str]], earlier: Collecti
         name=name,
         size=size,
         prepare=_flags(entry.get("prepare", ""), f"{where}: prepare"),
-        flags=sizes[size] + _flags(entry["train"], f"{where}: train"),
+        flags=common + (sizes[size] if size else []) + _flags(entry["train"], f"{where}: train"),
         start_from=start_from and _known(start_from, earlier, "earlier model"),
         rows=rows,
     )

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from simulwait.errors import InputError
+from simulwait.core.errors import InputError
 from simulwait.experiment.job import Job
 from simulwait.experiment.progress import Progress, log_tail
 

@@ -1,1 +1,67 @@
-"""Policies: read, or write?"""
+"""The policies, and the way from what a user asks for to the one that decodes.
+
+A policy is a module with ``OPTIONS``, of which the first selects it, and ``make(info, **values)``.
+Every front end takes its options from here.
+"""
+
+import argparse
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from simulwait.core.errors import InputError
+from simulwait.core.model import ModelInfo
+from simulwait.core.policy import Option, Policy
+from simulwait.policies.lag import OwnWait
+
+_MODULES = [
+    "lag",
+    "confidence",
+    "waitk",
+    "hold",
+    "custom",
+]
+
+_LOADED = [import_module(f"{__name__}.{name}") for name in _MODULES]
+POLICIES: dict[str, Any] = {module.OPTIONS[0].name: module for module in _LOADED}
+OPTIONS: dict[str, Option] = {o.name: o for module in _LOADED for o in module.OPTIONS}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    for option in OPTIONS.values():
+        if option.kind is bool:
+            parser.add_argument(option.flag, action="store_true", help=option.help)
+        else:
+            parser.add_argument(
+                option.flag, type=option.kind, metavar=option.metavar, help=option.help
+            )
+
+
+def given(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The policy options among ``values`` that are set."""
+    return {n: v for n in OPTIONS if (v := values.get(n)) is not None and v is not False}
+
+
+def with_default(info: ModelInfo, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Without any policy, a model decodes as it was trained to."""
+    asked = given(values)
+    return asked if asked.keys() & POLICIES else {**info.default_policy, **asked}
+
+
+def select(info: ModelInfo, values: Mapping[str, Any]) -> Policy:
+    asked = with_default(info, values)
+    if asked and not info.steerable:
+        flag = OPTIONS[next(iter(asked))].flag
+        raise InputError(f"{flag} does not apply to this model: it decides by itself when to wait")
+    chosen = [name for name in asked if name in POLICIES]
+    if len(chosen) > 1:
+        flags = " and ".join(OPTIONS[name].flag for name in chosen)
+        raise InputError(f"{flags} are different policies; give one")
+    for name, module in POLICIES.items():
+        for option in (option for option in module.OPTIONS if option.name in asked):
+            if name not in chosen:
+                raise InputError(f"{option.flag} needs {OPTIONS[name].flag} with this model")
+            option.check(asked[option.name])
+    if not chosen:
+        return OwnWait(info.wait_setting, info.reads_each_step)
+    return POLICIES[chosen[0]].make(info, **asked)

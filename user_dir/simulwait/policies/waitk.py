@@ -1,12 +1,20 @@
 """Wait-k (Ma et al. 2019), and full-sentence translation as its limit."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import torch
-from torch import Tensor
+from simulwait.core.model import ModelInfo
+from simulwait.core.policy import Option, Policy
 
-from simulwait.backbones.base import Scores
-from simulwait.policies.base import Choice, Policy, best_token
+if TYPE_CHECKING:
+    from simulwait.core.situation import Situation
+
+OPTIONS = (
+    Option("waitk", int, "impose wait-k, with K in pieces", "K", least=1),
+    Option("catch_up", bool, "with wait-k, write at the corpus's length ratio"),
+)
 
 ENDLESS = 2**30  # more positions than any source has
 
@@ -18,11 +26,15 @@ class WaitK(Policy):
     k: int
     rate: float = 1.0
 
-    def wanted(self, steps: Tensor, written: Tensor) -> Tensor:
-        return self.k + (written if self.rate == 1 else (written / self.rate).long())
+    def wanted(self, read: int, written: int) -> int:
+        return self.k + int(written / self.rate)
 
-    def choose(self, scores: Scores, previous: Tensor, ended: Tensor) -> Choice:
-        return Choice(best_token(scores.logits, ended), torch.ones_like(ended))
+    def should_read(self, now: Situation) -> list[bool]:
+        return [False] * len(now)
 
 
 FULL_SENTENCE = WaitK(ENDLESS)
+
+
+def make(info: ModelInfo, waitk: int, catch_up: bool = False) -> Policy:
+    return WaitK(int(waitk), info.length_ratio if catch_up else 1.0)

@@ -12,14 +12,16 @@ _SEED = 12345
 def resample(summary: Summary) -> dict[str, numpy.ndarray]:
     """Each metric on each resampled test set. Systems with equally many sentences get the same
     sets, so their scores can be subtracted."""
-    count = len(summary.instances)
+    count = len(summary.traces)
     draws = numpy.random.default_rng(_SEED).multinomial(count, [1 / count] * count, RESAMPLES)
     sums = (draws @ summary.quality.bleu_statistics()).tolist()
     laal = numpy.array([latency["laal"] if latency else 0 for latency in summary.latencies])
     timed = numpy.array([latency is not None for latency in summary.latencies])
     return {
         "bleu": numpy.array([bleu_from_statistics(row) for row in sums]),
-        "ribes": draws @ summary.quality.ribes / count,
+        "ribes": draws
+        @ summary.quality.ribes
+        / numpy.maximum(draws @ summary.quality.is_sentence, 1),
         "laal": draws @ laal / numpy.maximum(draws @ timed, 1),
     }
 

@@ -9,10 +9,9 @@ from itertools import pairwise
 from statistics import fmean
 
 
-def _lagging(delays: Sequence[float], source: int, target: int) -> float:
-    """The mean lag behind an ideal translator, up to the first unit written at the source's end."""
-    last = next((j for j, delay in enumerate(delays) if delay >= source), len(delays) - 1)
-    return fmean(delay - j * source / target for j, delay in enumerate(delays[: last + 1]))
+def lagging(delays: Sequence[float], pace: float) -> float:
+    """The mean lag, in words or in seconds, behind one who writes a unit at every ``pace``."""
+    return fmean(delay - j * pace for j, delay in enumerate(delays))
 
 
 def _differentiable_lagging(delays: Sequence[float], source: int) -> float:
@@ -44,9 +43,11 @@ def reference_length(reference: str, unit: str) -> int:
 
 
 def word_latencies(delays: Sequence[float], source: int, reference: int) -> dict[str, float]:
+    # Up to the first unit that was written at the source's end.
+    counted = delays[: 1 + next((j for j, d in enumerate(delays) if d >= source), len(delays))]
     return {
-        "al": _lagging(delays, source, reference),
-        "laal": _lagging(delays, source, max(reference, len(delays))),
+        "al": lagging(counted, source / reference),
+        "laal": lagging(counted, source / max(reference, len(delays))),
         "ap": sum(delays) / (source * reference),
         "dal": _differentiable_lagging(delays, source),
         "atd": _token_delay(delays),

@@ -1,19 +1,15 @@
-"""Checks the files that SimulEval is about to read by itself, and as they are."""
+"""Checks the references that SimulEval is about to read by itself, and as they are."""
 
 import codecs
 import unicodedata
 from pathlib import Path
 
-from simulwait.data import text
-from simulwait.scoring.quality import segmentation_warning
+from simulwait.text import reading
 
 
-def simuleval_warnings(source: Path, target: Path, tokenize: str) -> list[str]:
-    """What would skew SimulEval's scores. What would stop it raises ``InputError``."""
-    sources, references = text.read_parallel(source, target)
-    for number, line in enumerate(sources, 1):
-        text.check_source_at(f"{source}:{number}", line.split())
-    raw = [line.removesuffix("\n") for line in text.raw_lines(target)]
+def simuleval_warnings(target: Path) -> list[str]:
+    """What would skew SimulEval's scores."""
+    raw = [line.removesuffix("\n") for line in reading.raw_lines(target)]
     faults = {
         "is empty, which SimulEval's latency metrics cannot handle": [not line for line in raw],
         "has white space other than single spaces, so SimulEval miscounts its length": [
@@ -30,6 +26,4 @@ def simuleval_warnings(source: Path, target: Path, tokenize: str) -> list[str]:
     ]
     if target.read_bytes().startswith(codecs.BOM_UTF8):
         warnings.append(f"{target}: SimulEval takes its byte-order mark as part of the first word")
-    if warning := segmentation_warning([], references, tokenize):
-        warnings.append(f"{target}: {warning}")
     return warnings

@@ -1,14 +1,16 @@
 """BLEU and chrF by sacrebleu, and RIBES."""
 
 import logging
+import re
 from collections.abc import Sequence
 
 import numpy
 from sacrebleu.metrics import BLEU, CHRF
 
-from simulwait.data.text import is_unsegmented
-from simulwait.errors import InputError
+from simulwait.core.errors import InputError
+from simulwait.core.words import without_spaces
 from simulwait.scoring.ribes import ribes
+from simulwait.text.reading import is_unsegmented
 
 logger = logging.getLogger(__name__)
 
@@ -18,25 +20,36 @@ SEGMENTERS = ("ja-mecab", "ko-mecab", "zh", "char")
 TOKENIZERS = ("13a", "none", "intl", *SEGMENTERS)
 
 
-def segmentation_warning(
-    hypotheses: Sequence[str], references: Sequence[str], tokenize: str
-) -> str | None:
-    """The reason why BLEU would be far too low for a good translation, if there is one."""
-    unspaced = is_unsegmented(references)
-    if unspaced and tokenize not in SEGMENTERS:
-        return (
-            f"the references have no spaces between words and the tokenizer {tokenize!r} splits "
-            "at spaces, so BLEU and RIBES will be near 0; use ja-mecab, zh or char"
-        )
-    if any(hypotheses) and is_unsegmented(hypotheses) != unspaced and tokenize != "char":
-        return "only one of hypothesis and reference has spaces between its words; scores suffer"
-    return None
+def choose_tokenizer(references: Sequence[str]) -> str:
+    """By the script of text without spaces; other text gets sacrebleu's default."""
+    if not is_unsegmented(references):
+        return "13a"
+    text = "".join(references[:1000])
+    kana, han = (len(re.findall(script, text)) for script in ("[\u3041-\u30ff]", "[\u3400-\u9fff]"))
+    return "char" if 4 * (kana + han) < len(text) else "ja-mecab" if 20 * kana > han else "zh"
 
 
 class Quality:
-    """Scores of a corpus, and the statistics of its sentences for resampling."""
+    """Scores of a corpus, and the statistics of its sentences for resampling.
 
-    def __init__(self, hypotheses: Sequence[str], references: Sequence[str], tokenize: str) -> None:
+    If one side has no spaces between its words, the other loses its own, and both are cut alike.
+    """
+
+    def __init__(
+        self, hypotheses: Sequence[str], references: Sequence[str], tokenize: str | None = None
+    ) -> None:
+        if is_unsegmented(references) or is_unsegmented(hypotheses):
+            if tokenize in (None, *SEGMENTERS):
+                said, meant = (list(map(without_spaces, side)) for side in (hypotheses, references))
+                hypotheses = hypotheses if is_unsegmented(hypotheses) else said
+                references = references if is_unsegmented(references) else meant
+            else:
+                logger.warning(
+                    "the text has no spaces between its words, and the tokenizer %r splits at "
+                    "spaces, so BLEU and RIBES will be near 0; leave out --tokenize",
+                    tokenize,
+                )
+        tokenize = tokenize or choose_tokenizer(references)
         if tokenize not in TOKENIZERS:
             raise InputError(f"unknown tokenizer {tokenize!r}; choose from {', '.join(TOKENIZERS)}")
         try:
@@ -44,19 +57,21 @@ class Quality:
         except RuntimeError:
             extra = tokenize.partition("-")[0]
             raise InputError(f"{tokenize} needs MeCab: pip install 'sacrebleu[{extra}]'") from None
-        if warning := segmentation_warning(hypotheses, references, tokenize):
-            logger.warning(warning)
         self._hypotheses, self._references = list(hypotheses), list(references)
         cut = self._bleu.tokenizer if tokenize in SEGMENTERS else str
-        pairs = zip(hypotheses, references, strict=True)
+        pairs = list(zip(hypotheses, references, strict=True))
         self.ribes = numpy.array([100 * ribes(cut(said), cut(meant)) for said, meant in pairs])
+        # A line that is empty on both sides is no sentence.
+        self.is_sentence = numpy.array(
+            [bool(said.strip() or meant.strip()) for said, meant in pairs]
+        )
 
     def scores(self) -> dict[str, float | str]:
         chrf = CHRF()
         return {
             "bleu": self._bleu.corpus_score(self._hypotheses, [self._references]).score,
             "chrf": chrf.corpus_score(self._hypotheses, [self._references]).score,
-            "ribes": float(self.ribes.mean()),
+            "ribes": float(self.ribes.sum() / max(1, self.is_sentence.sum())),
             "bleu_signature": str(self._bleu.get_signature()),
             "chrf_signature": str(chrf.get_signature()),
         }

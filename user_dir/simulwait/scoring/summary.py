@@ -5,52 +5,53 @@ from collections.abc import Sequence
 from statistics import fmean, pstdev
 from typing import Any
 
-from simulwait.scoring.instances import Instance, target_unit
+from simulwait.core.trace import Trace
 from simulwait.scoring.latency import paper_latency, reference_length, word_latencies
 from simulwait.scoring.quality import Quality
+from simulwait.scoring.units import in_comparable_units
 
 logger = logging.getLogger(__name__)
 
 
 class Summary:
-    def __init__(self, instances: Sequence[Instance], tokenize: str) -> None:
-        self.instances = instances
-        self.unit = target_unit(instances)
-        references = [instance.reference or "" for instance in instances]
-        self.quality = Quality([i.prediction for i in instances], references, tokenize)
+    def __init__(self, traces: Sequence[Trace], tokenize: str | None) -> None:
+        self.traces = traces = in_comparable_units(traces)
+        self.unit = traces[0].target_unit
+        references = [trace.reference or "" for trace in traces]
+        self.quality = Quality([t.text for t in traces], references, tokenize)
         # None where nothing was written, which SimulEval too leaves out of its means.
         self.latencies = [
-            word_latencies(i.delays, i.source_length, reference_length(reference, self.unit))
-            if i.delays and i.source_length
+            word_latencies(t.delays, t.source_length, reference_length(reference, self.unit))
+            if t.delays and t.source_length
             else None
-            for i, reference in zip(instances, references, strict=True)
+            for t, reference in zip(traces, references, strict=True)
         ]
 
     def scores(self) -> dict[str, Any]:
         scores = {
             **self.quality.scores(),
-            "sentences": len(self.instances),
+            "sentences": len(self.traces),
             "target_unit": self.unit,
         }
         if timed := [latency for latency in self.latencies if latency]:
             scores |= {name: fmean(latency[name] for latency in timed) for name in timed[0]}
-        if silent := sum(not i.delays and i.source_length > 0 for i in self.instances):
+        if silent := sum(not t.delays and t.source_length > 0 for t in self.traces):
             logger.warning("%d sentences have no translation, and count in no latency", silent)
-        return scores | waiting_scores([i for i in self.instances if i.source_length])
+        return scores | waiting_scores([t for t in self.traces if t.source_length])
 
 
-def waiting_scores(instances: Sequence[Instance]) -> dict[str, Any]:
+def waiting_scores(traces: Sequence[Trace]) -> dict[str, Any]:
     """In pieces where the log has them; otherwise all that can be said in words."""
     pieces = [
-        (i.piece_delays, i.source_piece_count)
-        for i in instances
-        if i.piece_delays is not None and i.source_piece_count is not None
+        (t.piece_delays, t.source_piece_count)
+        for t in traces
+        if t.piece_delays is not None and t.source_piece_count is not None
     ]
-    if not instances:
+    if not traces:
         return {}
     # A first piece may be a bare word mark, or half a word, and then a reader sees nothing of it.
-    silent = fmean(_at_end(i.delays, i.source_length) for i in instances)
-    if len(pieces) < len(instances):
+    silent = fmean(_at_end(t.delays, t.source_length) for t in traces)
+    if len(pieces) < len(traces):
         return {"waited_to_end": silent, "silent_to_end": silent}
     latencies = [paper_latency(*sentence) for sentence in pieces]
     return {
@@ -58,8 +59,8 @@ def waiting_scores(instances: Sequence[Instance]) -> dict[str, Any]:
         "latency_sd": pstdev(latencies),
         "waited_to_end": fmean(_at_end(*sentence) for sentence in pieces),
         "silent_to_end": silent,
-        "waits": fmean(i.waits or 0 for i in instances),
-        "repeats": fmean(i.repeats or 0 for i in instances),
+        "waits": fmean(t.waits or 0 for t in traces),
+        "repeats": fmean(t.repeats or 0 for t in traces),
     }
 
 

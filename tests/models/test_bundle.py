@@ -1,0 +1,54 @@
+"""`simulwait export`, and loading what it writes."""
+
+import pytest
+
+import simulwait as package
+from helpers import refusal, simulwait
+from simulwait.text.reading import read_lines
+
+
+@pytest.fixture
+def bundle(trained, tmp_path):
+    simulwait("export", trained("lattice"), "--out", tmp_path / "my 束", "--note Grammar-made.")
+    return tmp_path / "my 束"
+
+
+@pytest.mark.parametrize("system", ["ctc_wait", "lattice"])
+def test_a_bundle_translates_as_its_checkpoint_without_pickle(
+    trained, toy, tmp_path, monkeypatch, system
+):
+    sources = read_lines(toy / "test.en")
+    expected = package.load(trained(system)).translate(sources)
+    simulwait("export", trained(system), "--out", tmp_path / "bundle")
+    for name in "pickle.load", "pickle.loads", "pickle.Unpickler", "torch.load":
+        monkeypatch.setattr(name, None)
+    assert package.load(tmp_path / "bundle").translate(sources) == expected
+
+
+def test_half_weights_are_half_the_size_and_write_nearly_the_same(trained, toy, bundle, tmp_path):
+    simulwait("export --half", trained("lattice"), "--out", tmp_path / "half")
+    folders, sources = (bundle, tmp_path / "half"), read_lines(toy / "test.en")
+    whole, half = ((folder / "weights.safetensors").stat().st_size for folder in folders)
+    assert half < 0.55 * whole
+    traces = (package.load(folder).translate(sources) for folder in folders)
+    assert sum(a == b for a, b in zip(*traces, strict=True)) >= len(sources) - 2
+
+
+def test_the_model_card_has_the_note_and_the_lags(bundle):
+    card = (bundle / "README.md").read_text("utf-8")
+    assert "Grammar-made." in card and "Calibrated lags" in card
+
+
+@pytest.mark.parametrize("name", ["bundle.json", "weights.safetensors", "source.spm"])
+@pytest.mark.parametrize("kept", [0, 100])
+def test_a_file_cut_short_is_named(bundle, name, kept):
+    (bundle / name).write_bytes((bundle / name).read_bytes()[:kept])
+    assert name in refusal("translate --model", bundle)
+
+
+def test_what_is_no_bundle_of_ours_is_refused(trained, bundle, tmp_path):
+    assert "exists already" in refusal("export", trained("waitk"), "--out", bundle)
+    assert "need fairseq" in refusal("export", trained("fairseq_waitk"), "--out", tmp_path / "new")
+    assert "not a bundle" in refusal("translate --model", tmp_path)
+    (bundle / "bundle.json").write_text('{"format": 1000}')
+    assert "upgrade" in refusal("translate --model", bundle)

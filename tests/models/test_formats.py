@@ -1,0 +1,84 @@
+"""What a release stored opens in every later one.
+
+``stored/format-1.tar.xz`` is the output of ``simulwait run`` on the recipe inside it, with the toy
+corpus. ``stored/multipath-1.tar.xz`` has a multipath checkpoint, its bundle and what they wrote.
+Never make them again: a new format gets an archive of its own.
+"""
+
+import json
+import shutil
+
+import pytest
+
+from helpers import ROOT, logged, read_jsonl, refusal, simulwait, train
+from simulwait.experiment.recipe import read_recipe
+from simulwait.models.native.checkpoint import read_checkpoint
+
+
+@pytest.fixture
+def stored(tmp_path):
+    for archive in (ROOT / "tests/stored").glob("*-1.tar.xz"):
+        shutil.unpack_archive(archive, tmp_path / "stored", filter="data")
+    return tmp_path / "stored"
+
+
+def report_arguments(stored, out):
+    source, reference = stored / "corpus/test.en", stored / "corpus/test.ja"
+    return "report", stored, "--source", source, "--reference", reference, "--out", out
+
+
+@pytest.mark.parametrize("name", ["wait2", "ctc", "mma"])
+def test_a_stored_checkpoint_writes_what_it_wrote(stored, name, tmp_path):
+    model = stored / "models" / name / "checkpoint_last.pt"
+    files = "--input", stored / "corpus/test.en", "--output", tmp_path / "log"
+    simulwait("translate --format jsonl --model", model, *files)
+    now, then = (
+        [(entry["prediction"], entry["delays"]) for entry in read_jsonl(log)]
+        for log in (tmp_path / "log", stored / "outputs" / f"{name}.jsonl")
+    )
+    assert now == then and len(set(map(str, then))) > 1
+
+
+@pytest.mark.parametrize("name", ["checkpoint.pt", "bundle"])
+def test_a_stored_multipath_model_writes_what_it_wrote(stored, name, tmp_path):
+    folder = stored / "multipath"
+    files = "--input", folder / "typed.en", "--output", tmp_path / "log"
+    simulwait("translate --format jsonl --lag 2 --model", folder / name, *files)
+    for now, then in zip(
+        *map(read_jsonl, [tmp_path / "log", folder / f"{name}.jsonl"]), strict=True
+    ):
+        assert now.items() >= then.items()
+
+
+def test_stored_data_and_a_stored_checkpoint_train_on(stored):
+    folder, flags = stored / "models/ctc", read_recipe(stored).models["ctc"].flags
+    before = read_checkpoint(folder / "checkpoint_last.pt")[1]["extra_state"]["val_loss"]
+    assert "ctc_wait_rollout" in train(stored / "data", folder, *flags, ok=False).stderr
+    more = "--max-epoch 3 --criterion ctc_wait_rollout"
+    (epoch,) = logged(train(stored / "data", folder, *flags, more).stdout, "valid")
+    assert epoch["epoch"] == 3 and float(epoch["valid_loss"]) < before
+
+
+def test_stored_results_give_the_same_rows(stored, tmp_path):
+    simulwait(*report_arguments(stored, tmp_path / "out"))
+    now, then = (
+        json.loads((folder / "results.json").read_text("utf-8"))["rows"]
+        for folder in (tmp_path / "out", stored)
+    )
+    for new, old in zip(now, then, strict=True):
+        lasting = [key for key in old if not key.endswith("_signature")]
+        assert [new[key] for key in lasting] == [old[key] for key in lasting]
+
+
+def test_stored_results_are_not_scored_against_other_references(stored, tmp_path):
+    references = stored / "corpus/test.ja"
+    references.write_text("".join(references.read_text("utf-8").splitlines(True)[::-1]), "utf-8")
+    assert "other sources or references" in refusal(*report_arguments(stored, tmp_path / "out"))
+
+
+def test_newer_results_and_data_are_refused(stored, tmp_path):
+    for name in "results.json", "data/simulwait.json":
+        (stored / name).write_text('{"format": 1000}')
+    assert "upgrade" in refusal(*report_arguments(stored, tmp_path / "out"))
+    flags = read_recipe(stored).models["ctc"].flags
+    assert "upgrade" in train(stored / "data", tmp_path / "model", *flags, ok=False).stderr

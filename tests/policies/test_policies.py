@@ -1,0 +1,107 @@
+"""Each policy's own promise, and what a user's policy sees."""
+
+import pytest
+import torch
+
+import simulwait
+from helpers import piped, random_translator, write_lines
+from simulwait import InputError
+
+TEXTS = ["a b c d e f a b", "f e d"]
+
+
+@pytest.mark.parametrize(("k", "length"), [(1, 6), (3, 6), (3, 3), (5, 2), (3, 1)])
+def test_wait_k_has_read_k_plus_j_minus_1(k, length):
+    source = " ".join("abcdef"[:length])
+    traces = [random_translator("full", seed).translate([source], waitk=k)[0] for seed in range(8)]
+    steady = [trace for trace in traces if not trace.waits]
+    assert steady
+    for trace in steady:
+        assert trace.piece_delays == [min(k + j, length) for j in range(len(trace.pieces))]
+
+
+def test_catch_up_writes_at_the_length_ratio():
+    (trace,) = random_translator("bidirectional").translate(TEXTS[:1], waitk=3, catch_up=True)
+    assert trace.piece_delays[:4] == [3, 3, 4, 5]
+
+
+def test_hold_n_commits_all_of_the_draft_but_its_last_words():
+    translator, words = simulwait.load(), ["My", "father", "goes", "to", "work", "by"]
+    stream = translator.stream(hold=3)
+    for word in words:
+        stream.push(word)
+        assert len(stream.draft) <= 3
+    assert stream.text and len(stream.draft) == 3
+
+
+@pytest.mark.parametrize("system", ["waitk", "ctc_wait", "lstm", "transformer"])
+def test_a_users_policy_sees_the_tokens_the_drafts_and_the_attention(system):
+    seen = []
+
+    def should_read(now):
+        seen.append((now.source[0], now.target[0], now.draft[0], now.last_draft[0]))
+        assert now.attention.shape == (1, now.read[0]) and now.features.dim() == 2
+        assert float(now.attention.sum()) == pytest.approx(1)
+        return now.read < 4
+
+    (trace,) = random_translator(system, seed=1).translate(TEXTS[:1], policy=should_read)
+    sources, targets, drafts, last_drafts = zip(*seen, strict=True)
+    assert sources[:4] == tuple(list("abcd"[:n]) for n in range(1, 5))
+    assert last_drafts[1:4] == drafts[:3] and any(drafts)
+    assert all(target == trace.pieces[: len(target)] for target in targets)
+
+
+def test_a_users_policy_cannot_corrupt_the_decoder():
+    def careless(now):
+        g = now.read
+        g -= now.written
+        for tensor in now.log_probs, now.features, now.attention, now.written, now.words:
+            tensor.zero_()
+        for rows in now.source, now.target, now.draft, now.last_draft:
+            rows[0].clear()
+        return g < 2
+
+    for system in "waitk", "ctc_wait", "transformer":
+        translator = random_translator(system)
+        careful = translator.translate(TEXTS, policy=lambda now: now.read - now.written < 2)
+        assert translator.translate(TEXTS, policy=careless) == careful
+
+
+def test_a_policys_file_works_in_python_too_and_may_import_its_neighbours(tmp_path):
+    write_lines(tmp_path / "neighbour_of_policy.py", ["K = 2"])
+    lines = [
+        "def should_read(now):",
+        "    from neighbour_of_policy import K",
+        "    return now.read < K + now.written",
+    ]
+    path, translator = write_lines(tmp_path / "own.py", lines), random_translator("lstm")
+    expected = [trace.delays for trace in translator.translate(TEXTS, waitk=2)]
+    for policy in path, str(path):
+        assert [trace.delays for trace in translator.translate(TEXTS, policy=policy)] == expected
+    assert piped("I like dogs.", "translate --policy", path) == piped(
+        "I like dogs.", "translate --waitk 2"
+    )
+
+
+@pytest.mark.parametrize(
+    ("system", "options", "message"),
+    [
+        ("ctc_wait_rollout", {"waitk": 3}, "decides by itself"),
+        ("ctc_wait_rollout", {"beam": 3}, "--beam does not apply"),
+        ("ctc_wait", {"catch_up": True}, "needs --waitk"),
+        ("full", {"waitk": 0}, "at least 1"),
+        ("full", {"waitk": 1.5}, "whole number"),
+        ("full", {"catch_up": True}, "needs --waitk"),
+        ("full", {"beam": 0}, "at least 1"),
+        ("waitk", {"lag": 3}, "--criterion lattice"),
+        ("lstm", {"lag": 0.5}, "at least 1"),
+        ("lstm", {"lag": float("nan")}, "at least 1"),
+        ("lstm", {"confidence": 50}, "from 0 to 1"),
+        ("lstm", {"lag": 3, "waitk": 3}, "give one"),
+        ("lstm", {"policy": lambda now: True}, "bool tensor"),
+        ("lstm", {"policy": lambda now: torch.zeros(len(now))}, "bool tensor"),
+    ],
+)
+def test_a_setting_that_makes_no_sense_is_refused(system, options, message):
+    with pytest.raises(InputError, match=message):
+        random_translator(system).translate(["a"], **options)

@@ -1,0 +1,225 @@
+"""The plugin under fairseq's own programs."""
+
+import math
+import re
+import shutil
+from argparse import Namespace
+from statistics import fmean
+
+import pytest
+import sentencepiece
+import torch
+
+import simulwait
+from helpers import (
+    CTC,
+    TINY,
+    TRAINING,
+    USER_DIR,
+    command,
+    logged,
+    run,
+    train,
+    training_arguments,
+    write_lines,
+)
+from simulwait.scoring.latency import paper_latency
+from simulwait.scoring.quality import Quality
+from simulwait.text.reading import read_lines
+
+
+def hypotheses(output):
+    found = re.findall(r"^D-(\d+)\t[^\t]+\t(.*)$", output, re.MULTILINE)
+    return [text for _, text in sorted(found, key=lambda pair: int(pair[0]))]
+
+
+def texts(model, sources, **options):
+    return [
+        trace.text for trace in simulwait.load(model).translate(sources, split=False, **options)
+    ]
+
+
+def in_process(program, *parts, monkeypatch):
+    """For refusals, which come before any work: it saves starting Python and fairseq again."""
+    module = __import__(f"fairseq_cli.{program}", fromlist=["cli_main"])
+    monkeypatch.setattr("sys.argv", command(f"fairseq-{program}", *parts))
+    with pytest.raises(SystemExit) as stop:
+        module.cli_main()
+    return str(stop.value.code)
+
+
+def last_validation(model):
+    return logged(model.with_name("log").read_text(encoding="utf-8"), "valid")[-1]
+
+
+def test_ctc_wait_steers_to_45_percent_of_the_source_and_logs_how(trained, toy):
+    valid, translator = last_validation(trained("ctc_wait")), simulwait.load(trained("ctc_wait"))
+    names = "loss", "cross_entropy", "ctc", "delay_penalty", "latency", "alpha"
+    loss, entropy, ctc, penalty, latency, alpha = (float(valid[f"valid_{name}"]) for name in names)
+    assert loss == pytest.approx(entropy + ctc, abs=0.002) and penalty > 0
+    traces = translator.translate(read_lines(toy / "valid.en"), split=False)
+    found = fmean(paper_latency(t.piece_delays, t.source_piece_count) for t in traces)
+    assert found == pytest.approx(latency, abs=0.01)
+    assert found == pytest.approx(0.45 * fmean(t.source_piece_count for t in traces), abs=0.5)
+    assert alpha == pytest.approx(translator.model.card.delay_penalty, abs=1e-3)
+    assert "calibrating the lags, 3 of 11" in trained("ctc_wait").with_name("log").read_text(
+        "utf-8"
+    )
+
+
+def test_the_roll_out_logs_its_terms_and_delays(trained):
+    valid = last_validation(trained("ctc_wait_rollout"))
+    names = "loss", "cross_entropy", "ctc", "delay_penalty", "waits", "repeats", "no_ctc_path"
+    loss, entropy, ctc, penalty, *others = (float(valid[f"valid_{name}"]) for name in names)
+    assert loss == pytest.approx(entropy + ctc + 0.01 * penalty, abs=0.002)
+    assert all(map(math.isfinite, others))
+
+
+@pytest.mark.parametrize(
+    ("system", "policy"), [("waitk", {}), ("ctc_wait", {}), ("multipath", {"waitk": 3})]
+)
+def test_eval_bleu_is_simultaneous_in_training_and_in_fairseq_validate(
+    trained, toy, system, policy
+):
+    model = trained(system).with_name("checkpoint_last.pt")
+    stock = toy / "data", "--user-dir", USER_DIR, "--task simul_translation --cpu --path", model
+    output = run(
+        "fairseq-validate", *stock, "--batch-size 32 --log-format json --num-workers 0"
+    ).stdout
+    said = texts(model, read_lines(toy / "valid.en"), **policy)
+    bleu = Quality(said, read_lines(toy / "valid.ja")).scores()["bleu"]
+    found = [
+        float(line["valid_bleu"]) for line in (last_validation(model), logged(output, "valid")[-1])
+    ]
+    assert found == pytest.approx([bleu, bleu], abs=0.02) and bleu > 5
+
+
+@pytest.mark.parametrize(
+    ("system", "flags", "options"),
+    [
+        ("ctc_wait", "", {}),
+        ("full", "", {"beam": 5}),
+        ("waitk", "--hold 2 --beam 2", {"hold": 2, "beam": 2}),
+    ],
+)
+def test_fairseq_generate_gives_our_translations(trained, toy, system, flags, options):
+    model = trained(system)
+    stock = toy / "data", "--user-dir", USER_DIR, "--task simul_translation --cpu --path", model
+    output = run("fairseq-generate", *stock, flags).stdout
+    assert hypotheses(output) == texts(model, read_lines(toy / "test.en"), **options)
+
+
+def test_fairseq_interactive_takes_raw_text_and_needs_no_data_folder(trained, tmp_path):
+    model, sources = trained("waitk"), ["he runs .", "", "today she buys red shoes ."]
+    stock = (
+        tmp_path / "gone",
+        "--user-dir",
+        USER_DIR,
+        "--task simul_translation --cpu --path",
+        model,
+    )
+    done = run(
+        "fairseq-interactive", *stock, "--buffer-size 3 --batch-size 3", input="\n".join(sources)
+    )
+    assert hypotheses(done.stdout) == texts(model, sources)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--arch lstm_waitk", "needs --waitk"),
+        ("--arch lstm_waitk --waitk 0", "at least 1"),
+        ("--arch lstm_uni --waitk 3", "trains only"),
+        ("--arch lstm_ctc_wait", "only together"),
+        ("--arch lstm_uni --criterion ctc_wait", "only together"),
+        (f"{CTC} --delay-penalty=-1", "negative"),
+        (f"{CTC} --delay-penalty 1 --target-latency 3", "give one"),
+        (f"{CTC} --target-latency 0", "at least 1"),
+        (f"{CTC} --lag 3", "does not apply in training"),
+        ("--arch lstm_uni --share-all-embeddings", "--joined-dictionary"),
+        ("--arch lstm_uni --share-decoder-input-output-embed --decoder-out-embed-dim 8", "wide"),
+        ("--arch lstm_uni --left-pad-source", "on the right"),
+        ("--arch lstm_uni --decoder-layers 0", "--decoder-layers cannot be 0"),
+        ("--arch lstm_uni --valid-subset nope", "no binarised split"),
+        ("--arch transformer_monotonic", "needs --simul-type"),
+    ],
+)
+def test_a_training_flag_that_makes_no_sense_gets_a_message(
+    toy, tmp_path, monkeypatch, flags, message
+):
+    parts = training_arguments(toy / "data", tmp_path, "--cpu", TRAINING, TINY, flags)
+    assert message in in_process("train", *parts, monkeypatch=monkeypatch)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--waitk 2 --num-workers 0", "by itself"),
+        ("--sampling --beam 1", "--sampling"),
+        ("--task translation", "needs --task simul_translation"),
+    ],
+)
+def test_a_generation_flag_that_makes_no_sense_gets_a_message(
+    trained, toy, monkeypatch, flags, message
+):
+    stock = toy / "data", "--user-dir", USER_DIR, "--task simul_translation --cpu --path"
+    assert message in in_process(
+        "generate", *stock, trained("ctc_wait_rollout"), flags, monkeypatch=monkeypatch
+    )
+
+
+@pytest.mark.parametrize("subwords", [False, True])
+def test_data_from_fairseq_preprocess_trains_and_translates(toy, tmp_path, subwords):
+    flags = []
+    for language, side in ("en", "source"), ("ja", "target"):
+        lines = [
+            *read_lines(toy / f"test.{language}"),
+            "走る 走る" if side == "target" else "runs",
+            "",
+        ]
+        if subwords:
+            model = shutil.copy(toy / f"data/spm.{language}.model", tmp_path)
+            cutter = sentencepiece.SentencePieceProcessor(model_file=model)
+            lines = [" ".join(cutter.encode(line, out_type=str)) for line in lines]
+            flags += f"--{side}-spm", model
+        write_lines(tmp_path / f"c.{language}", lines * 8)
+    prefixes = "--trainpref", tmp_path / "c", "--validpref", tmp_path / "c"
+    run("fairseq-preprocess", "-s en -t ja", *prefixes, "--destdir", tmp_path / "data")
+    done = train(
+        tmp_path / "data",
+        tmp_path,
+        TRAINING,
+        TINY,
+        CTC,
+        "--max-epoch 3 --disable-validation",
+        *flags,
+    )
+    assert all(math.isfinite(float(epoch["train_loss"])) for epoch in logged(done.stdout, "train"))
+    shutil.rmtree(tmp_path / "data")
+    source = read_lines(toy / "test.en")[0]
+    (trace,) = simulwait.load(tmp_path / "checkpoint_last.pt").translate([source])
+    assert trace.text and "▁" not in trace.text
+    assert (trace.source_pieces == source.split()) != subwords
+
+
+def test_the_rate_decays_after_each_rise_over_the_epoch_before():
+    from fairseq.optim.sgd import SGD
+
+    from simulwait.training.plugin import scheduler
+
+    def new():
+        optimizer = SGD(
+            Namespace(lr=[1.0], momentum=0, weight_decay=0), [torch.zeros(1, requires_grad=True)]
+        )
+        cfg = scheduler.DecayOnRiseConfig(lr=[1.0], task_name="simul_translation")
+        return optimizer, scheduler.DecayOnRise(cfg, optimizer)
+
+    (optimizer, rule), rates = new(), []
+    for epoch, loss in enumerate([5, 4, 4.5, 4.2, 4.3, 3], 1):
+        rule.validation_losses[epoch] = loss
+        saved = rule.state_dict()
+        optimizer, rule = new()  # as if resumed after every epoch
+        rule.load_state_dict(saved)
+        rule.step(epoch, val_loss=-loss)  # the checkpoint metric, which may be BLEU
+        rates.append(optimizer.get_lr())
+    assert rates == pytest.approx([1, 1, 2**-0.5, 2**-0.5, 0.5, 0.5])

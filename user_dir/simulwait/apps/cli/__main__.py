@@ -1,0 +1,3 @@
+from simulwait.apps.cli import main
+
+main()

@@ -1,0 +1,43 @@
+"""Write a checkpoint as a bundle, which loads without fairseq and without pickle."""
+
+import argparse
+from pathlib import Path
+
+from simulwait.core.errors import InputError
+from simulwait.text.normalisation import RULES
+
+
+def _rules(text: str) -> list[str]:
+    if not set(rules := text.split(",")) <= set(RULES):
+        raise argparse.ArgumentTypeError(f"the rules are {', '.join(RULES)}, not {text!r}")
+    return rules
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("checkpoint", type=Path, help="a checkpoint trained with --task simul_translation")
+    add("--out", required=True, type=Path, metavar="DIR", help="the folder to make")
+    add("--half", action="store_true", help="store 16-bit weights, which may change a few words")
+    add(
+        "--normalise",
+        type=_rules,
+        default=[],
+        metavar="RULES",
+        help=f"to turn typed words into the corpus's spelling: any of {','.join(RULES)}",
+    )
+    add("--join", action="store_true", help="show people Japanese or Chinese without spaces")
+    add("--note", default="", help="text for the model card, such as the corpus's credit")
+
+
+def main(args: argparse.Namespace) -> None:
+    from simulwait.models.native.bundle import write_bundle
+    from simulwait.models.native.checkpoint import build_model, read_checkpoint
+
+    card, state = read_checkpoint(args.checkpoint)
+    if card.is_baseline:
+        raise InputError(
+            f"{args.checkpoint}: fairseq's own models need fairseq, and have no bundle"
+        )
+    card.source.rules, card.join = args.normalise, args.join
+    model = build_model(card, state, args.checkpoint)
+    write_bundle(card, model.half() if args.half else model, args.out, args.note)

@@ -1,3 +1,0 @@
-from simulwait.cli import main
-
-main()

@@ -1,0 +1,38 @@
+"""The error that users can act on."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+
+class InputError(ValueError):
+    """A file, flag or sentence cannot be used. The message names it and gives the cause."""
+
+
+@contextmanager
+def exit_on_input_error() -> Iterator[None]:
+    """End the program with one message, and no traceback. Also a decorator."""
+    try:
+        yield
+    except InputError as error:
+        sys.exit(f"simulwait: error: {error}")
+
+
+def check_format(found: object, known: int, what: object) -> None:
+    """Refuse stored data that a later release wrote."""
+    if not isinstance(found, int):
+        raise InputError(f"{what}: has no format version, so simulwait did not write it")
+    if found > known:
+        raise InputError(
+            f"{what}: has format {found}, and this simulwait reads up to {known}; upgrade simulwait"
+        )
+
+
+def require_extra(extra: str, what: str, *modules: str) -> None:
+    for module in modules:
+        if module not in sys.modules and find_spec(module) is None:
+            raise InputError(
+                f"{what} needs {module}, which comes with the extra [{extra}]: in simulwait's "
+                f"folder, pip install 'pip<24.1' && pip install '.[{extra}]'"
+            )

@@ -1,0 +1,94 @@
+"""A model says what follows a source prefix and a target prefix. It knows no policy and no time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from simulwait.core.words import Segmenter
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    source_end: int  # the token that ends a source
+    target_end: int
+    banned: tuple[int, ...] = ()  # target tokens that are never written
+    target_unit: str = "word"  # "char" for a target written without spaces
+    shown_without_spaces: bool = False  # whether people read the target without the model's spaces
+    # Whether a source in Chinese, Japanese or Thai comes with spaces between its words.
+    segmented_source: bool = False
+    length_ratio: float = 1.0  # target tokens for each source token
+    # The policy options that hold when the user names none. With none, the model's own wait does.
+    default_policy: Mapping[str, Any] = field(default_factory=lambda: {"lag": math.inf})
+    wait_setting: float = 0.0  # of ``Prediction.wait``, in that case
+    # (LAAL, the setting that gave it on held-out sentences), rising; and their mean length
+    lags: Sequence[tuple[float, float]] = ()
+    mean_source_length: float = math.inf
+    reads_each_step: bool = False  # under its own wait, as CTC-wait does
+    # Whether ``predict`` may be asked about any prefixes. If not, only its own wait can drive it.
+    steerable: bool = True
+
+
+class Prefix(NamedTuple):
+    source: Sequence[int]  # what has been read; once that is all, it ends in ``source_end``
+    target: Sequence[int]  # that of ``cache``'s prediction, or one token more
+    cache: Any  # the model's own, from ``prefetch`` or ``predict``
+
+
+class Prediction(NamedTuple):
+    """For B prefixes. The functions are called only if a policy asks."""
+
+    logits: Tensor  # [B, V], fp32; the caller may overwrite them
+    caches: Sequence[Any]  # a steerable model never changes one, so that searches can branch
+    features: Tensor | None = None  # [B, F], the model's inner state
+    attention: Callable[[], Tensor] | None = None  # [B, source positions]
+    wait: Callable[[float], Tensor] | None = None  # a setting -> its own log odds of reading [B]
+    repeats: Sequence[bool] = ()  # where that wait is the paper's other delay, a repeated token
+
+
+class Codec(Protocol):
+    """Between one sentence's text and its tokens."""
+
+    def encode(self, word: str) -> list[tuple[str, int]]:
+        """The pieces, with their tokens, that this word settles."""
+
+    def end_source(self, positions: int | None = None) -> list[tuple[str, int]]:
+        """Those that were held back. With ``positions``, the source is cut short to so many."""
+
+    def decode(self, token: int, read: int) -> str:
+        """The text that a token adds, written after ``read`` positions. A space ends a word."""
+
+    def end_target(self) -> str:
+        """The text that was held back."""
+
+    def copy(self) -> Codec: ...
+
+
+class Model(Protocol):
+    """It holds no sentence, so any number of streams can share it."""
+
+    info: ModelInfo
+
+    def codec(self) -> Codec: ...
+
+    def segmenter(self) -> Segmenter: ...
+
+    def piece(self, token: int) -> str:
+        """A target token's name."""
+
+    def spell(self, token: int) -> str:
+        """A target token's text, with a space at each word boundary that it marks."""
+
+    def prefetch(self, sources: Sequence[Sequence[int]], caches: Sequence[Any]) -> Sequence[Any]:
+        """The caches, at first None, now that each source is as given.
+
+        ``predict`` will be asked about prefixes of these. So a causal encoder can do its work
+        here, and any other model returns ``caches``.
+        """
+
+    def predict(self, prefixes: Sequence[Prefix]) -> Prediction: ...

@@ -1,0 +1,105 @@
+"""One sentence's read/write path, in tokens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from simulwait.core.model import Prefix
+from simulwait.core.search import Draft
+
+_LONGEST_LOOP, _LOOP_COPIES = 12, 3
+
+
+@dataclass(eq=False, slots=True)
+class Path:
+    """Put tokens in it by ``arrive``, and have a ``Decoder`` step it while it is ``busy``."""
+
+    wanted: int  # source positions that the next step is to see
+    source: list[int] = field(default_factory=list)  # all that has arrived
+    pieces: list[str] = field(default_factory=list)  # their names, without the end's
+    words: list[int] = field(default_factory=list)  # for each position, the words read with it
+    ended: bool = False
+    fetched: bool = True  # whether the model has been told of ``source``
+    read: int = 0  # positions, the source's end among them
+    target: list[int] = field(default_factory=list)  # committed, without the end
+    visible: list[int] = field(default_factory=list)  # ``read`` at each of those
+    log_probs: list[float] = field(default_factory=list)  # if asked for; with that of the end
+    waits: int = 0  # steps that wrote nothing
+    repeats: int = 0  # those of them that were the paper's other delay are counted here instead
+    early: int = 0  # tokens written before the source's end was read
+    finished: bool = False
+    draft: Draft | None = None  # what is left of it, if one was made since the last read
+    last_draft: tuple[int, ...] = ()  # what is left of the one before
+    cache: Any = None
+
+    def arrive(self, pieces: Sequence[tuple[str, int]], words: int) -> None:
+        for piece, token in pieces:
+            self.pieces.append(piece)
+            self.source.append(token)
+            self.words.append(words)
+            self.fetched = False
+
+    def end(self, token: int) -> None:
+        """An empty source has an empty translation."""
+        self.finished, self.ended, self.fetched = not self.source, True, False
+        self.source.append(token)
+        self.words += self.words[-1:]
+
+    def cut(self, positions: int) -> None:
+        """The source turns out to stop here. What has been written stands."""
+        del self.source[positions:], self.pieces[positions:], self.words[positions:]
+        self.read, self.draft = min(self.read, positions), None
+
+    @property
+    def can_step(self) -> bool:
+        return not self.finished and (self.ended or self.wanted <= len(self.source))
+
+    @property
+    def busy(self) -> bool:
+        return not self.finished and (
+            self.ended or not self.fetched or self.wanted <= len(self.source)
+        )
+
+    @property
+    def all_read(self) -> bool:
+        return self.ended and self.read == len(self.source)
+
+    def read_on(self) -> Prefix:
+        """Read as far as is wanted."""
+        read = min(self.wanted, len(self.source))
+        if read != self.read and (self.draft or self.last_draft):
+            self.last_draft, self.draft = self.draft.tokens if self.draft else (), None
+        self.read = read
+        return Prefix(self.source[:read], self.target, self.cache)
+
+    def write(self, token: int) -> None:
+        self.target.append(token)
+        self.visible.append(self.read)
+        self.early += not self.all_read
+        if self.draft:
+            tokens, log_probs = self.draft
+            follows = len(tokens) > 1 and tokens[0] == token
+            self.draft = Draft(tokens[1:], log_probs[1:]) if follows else None
+        if self.last_draft:
+            self.last_draft = self.last_draft[1:] if self.last_draft[0] == token else ()
+
+    def would_loop(self, token: int) -> bool:
+        """Whether ``token`` begins a fourth copy in a row of some phrase."""
+        target = self.target
+        return token in target[-_LONGEST_LOOP:] and any(
+            target[-size] == token
+            and target[-size:] * _LOOP_COPIES == target[-size * _LOOP_COPIES :]
+            for size in range(1, min(_LONGEST_LOOP, len(target) // _LOOP_COPIES) + 1)
+        )
+
+    def drop_loop(self) -> None:
+        """Cut a phrase that the target ends by repeating back to its first copy. Only what was
+        written after the source's end can go, for that has not been given out yet."""
+        target, keep = self.target, len(self.target)
+        for size in range(1, len(target) // 2 + 1):
+            end = len(target)
+            while end > size and target[end - 1] == target[end - 1 - size]:
+                end -= 1
+            keep = min(keep, end) if len(target) - end >= size else keep
+        keep = max(keep, self.early)
+        del target[keep:], self.visible[keep:], self.log_probs[keep:]

@@ -1,0 +1,52 @@
+"""A policy says how much of the draft is safe to commit. It does not know which model it drives."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from simulwait.core.errors import InputError
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from simulwait.core.situation import Situation
+
+
+class Policy(Protocol):
+    """It is asked a token at a time, so one that needs no more of the draft pays for no more.
+
+    It never sees the source's length. Whatever it says, the decoder reads on while the best token
+    would end the translation, and writes once the source has ended. Equal policies share batches.
+    """
+
+    def wanted(self, read: int, written: int) -> int:
+        """The source positions to have read before the model is next asked, at the least."""
+        return 1
+
+    def should_read(self, now: Situation) -> Sequence[bool] | Tensor:
+        """For each sentence, whether to read another position, or to commit the next token."""
+
+
+class Option(NamedTuple):
+    """A policy's setting: a keyword in Python and the server's messages, and a flag elsewhere."""
+
+    name: str
+    kind: type  # int, float, bool, or str for a file
+    help: str
+    metavar: str | None = None
+    least: float = -math.inf
+    most: float = math.inf
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    def check(self, value: Any) -> None:
+        if self.kind in (int, float) and not self.least <= value <= self.most:
+            bounds = f"at least {self.least}"
+            bounds = bounds if self.most == math.inf else f"from {self.least} to {self.most}"
+            raise InputError(f"{self.flag} must be {bounds}, not {value}")
+        if self.kind is int and value % 1:
+            raise InputError(f"{self.flag} must be a whole number, not {value}")

@@ -1,0 +1,187 @@
+"""A text of any length, translated while it arrives. Every front end works through this."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from simulwait.core import words
+from simulwait.core.decoder import Decoder
+from simulwait.core.errors import InputError
+from simulwait.core.path import Path
+from simulwait.core.sentence import Moment, Sentence
+from simulwait.core.trace import Trace, joined
+from simulwait.core.words import Cut, Segmenter, Word
+
+
+class Stream:
+    """Get one from ``Translator.stream``.
+
+    ``push`` and ``finish`` do the work at once. To share it between streams, ``feed`` or ``close``
+    each, ``advance`` them together while any is ``busy``, and ``take`` their answers.
+    """
+
+    def __init__(
+        self,
+        decoder: Decoder,
+        segmenter: Callable[[], Segmenter] | None,
+        unit: str,
+        clock: Callable[[], float] = time.perf_counter,
+    ) -> None:
+        self.decoder, self._unit, self._clock = decoder, unit, clock
+        self._new_segmenter, self._segmenter = segmenter, segmenter and segmenter()
+        self._characters = not decoder.model.info.segmented_source
+        self._now, self._breaks = Moment(0, None), 0
+        self._done: list[Sentence] = []
+        self._live = [Sentence(decoder, unit, 0)]
+        self._held: list[Word] = []  # the segmenter's undecided words
+        self._taken = 0  # units of the first live sentence
+        self._working_since: float | None = None
+        self._free = 0.0  # in the talk's time: when the work so far was over
+        self.closed = False
+
+    def push(self, text: str, start: float | None = None, end: float | None = None) -> list[str]:
+        """Read a source word, or several; return the target words (or characters) that are now
+        complete. ``start`` and ``end`` are when it was spoken, in seconds."""
+        self.feed(text, start, end)
+        return self._answer()
+
+    def finish(self, at: float | None = None) -> list[str]:
+        """End the text, if need be ``at`` a time; return the rest of its translation."""
+        self.close(at)
+        return self._answer()
+
+    def end_sentence(self, at: float | None = None) -> list[str]:
+        """As ``finish``, but more may follow: the speaker has paused."""
+        self._end_sentence(at)
+        last = self._live[-1]
+        self._live.append(Sentence(self.decoder, self._unit, last.before + len(last.words)))
+        self._segmenter = self._new_segmenter and self._new_segmenter()
+        return self._answer()
+
+    def _answer(self) -> list[str]:
+        while paths := self._paths():
+            self.decoder.step(paths)
+        return self.take()
+
+    def feed(self, text: str, start: float | None = None, end: float | None = None) -> None:
+        """Text that is refused changes nothing."""
+        lines = [words.split(line, self._characters) for line in re.split("\r\n?|\n", text)]
+        for line in lines:
+            words.check_words(line)
+        if not self._segmenter:
+            words.check_sentence(
+                len(self._live[-1].words) + sum(map(len, lines)) if self._live else 0
+            )
+        now = self._begin_work(end)
+        for number, line in enumerate(lines):
+            self._breaks += number > 0
+            for item in line:
+                word, self._breaks = Word(item, start, end, self._breaks), 0
+                self._now = Moment(self._now.words + 1, now)
+                self._share_out([word], self._segmenter.push(word) if self._segmenter else ())
+
+    def close(self, at: float | None = None) -> None:
+        self._end_sentence(at)
+        self.closed = True
+
+    def _end_sentence(self, at: float | None) -> None:
+        self._now = Moment(self._now.words, self._begin_work(at))
+        self._share_out([], self._segmenter.finish() if self._segmenter else ())
+        self._live[-1].end(Cut(len(self._live[-1].words)), self._now)
+
+    def _begin_work(self, at: float | None) -> float | None:
+        """The time, which never goes back."""
+        if self.closed:
+            raise InputError("this stream is finished; begin another for the next text")
+        now = self._now.time if at is None else max(at, self._now.time or 0)
+        if now is not None and self._working_since is None:
+            self._working_since, self._free = self._clock(), max(self._free, now)
+        return now
+
+    def _share_out(self, pending: list[Word], cuts: Sequence[Cut]) -> None:
+        pending = self._held + pending
+        for cut in cuts:
+            sentence = self._live[-1]
+            while len(sentence.words) < cut.length:
+                sentence.read(pending.pop(0), self._now)
+            pending = sentence.end(cut, self._now) + pending
+            self._live.append(Sentence(self.decoder, self._unit, sentence.before + cut.length))
+        ready = max(0, len(pending) - (self._segmenter.undecided if self._segmenter else 0))
+        self._held = pending[ready:]
+        for word in pending[:ready]:
+            self._live[-1].read(word, self._now)
+
+    def _paths(self) -> list[Path]:
+        return [sentence.path for sentence in self._live if sentence.busy]
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._paths())
+
+    def take(self) -> list[str]:
+        """The units that have become complete. The stream must not be ``busy``."""
+        new = []
+        for sentence in self._live:
+            sentence.spell()
+            new += sentence.units[self._taken :]
+            self._taken = 0
+        if self._working_since is not None:
+            self._free += self._clock() - self._working_since
+            self._working_since = None
+            for sentence in self._live:
+                sentence.computed += [self._free] * (len(sentence.units) - len(sentence.computed))
+        ended = len(self._live) - (not self.closed)
+        self._done += [sentence for sentence in self._live[:ended] if sentence.words]
+        del self._live[:ended]
+        self._taken = len(self._live[0].units) if self._live else 0
+        return new
+
+    @property
+    def draft(self) -> list[str]:
+        """The units that would follow the committed ones now. They may still change."""
+        return self._live[-1].draft() if self._live else []
+
+    @property
+    def separator(self) -> str:
+        """What stands between two sentences of ``text``."""
+        return "" if self._unit == self.decoder.model.info.target_unit == "char" else " "
+
+    @property
+    def text(self) -> str:
+        """All that has been returned, spelled like the training targets."""
+        return self.separator.join(filter(None, (s.text for s in self._done + self._live)))
+
+    @property
+    def trace(self) -> Trace:
+        """The text so far."""
+        sentences = [s for s in self._done + self._live if s.words]
+        traces = [s.trace() for s in sentences or [Sentence(self.decoder, self._unit, 0)]]
+        return joined(traces, self.separator, self._characters)
+
+    def pop_sentences(self) -> list[Trace]:
+        """A trace for each finished sentence. They leave ``text`` and ``trace``, so that an
+        endless talk takes no more memory than a short one."""
+        done, self._done = self._done, []
+        return [joined([sentence.trace()]) for sentence in done]
+
+
+def _by_decoder(streams: Iterable[Stream]) -> dict[Decoder, list[Path]]:
+    groups: dict[Decoder, list[Path]] = defaultdict(list)
+    for stream in streams:
+        if paths := stream._paths():
+            groups[stream.decoder] += paths
+    return groups
+
+
+def advance(streams: Iterable[Stream]) -> None:
+    """One step of each busy stream. Its time goes into reading the weights, which they share."""
+    for decoder, paths in _by_decoder(streams).items():
+        decoder.step(paths)
+
+
+def catch_up(streams: Sequence[Stream], positions: int) -> None:
+    """All the steps that the streams can take, in batches of so many source positions."""
+    while groups := _by_decoder(streams):
+        for decoder, paths in groups.items():
+            decoder.run(paths, positions)

@@ -1,0 +1,81 @@
+"""The stages before the model: which words were said, and where their sentences end."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from simulwait.core.errors import InputError
+
+MAX_WORDS = 2000  # in a source sentence
+MAX_WORD_LENGTH = 1000  # characters in a source word
+
+# The scripts that put no spaces between words, with their punctuation.
+SOUTH_EAST_ASIAN = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+UNSPACED = re.compile(
+    f"[{SOUTH_EAST_ASIAN}\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff\uff01-\uff9f\U00020000-\U0003ffff]"
+)
+_CHARACTERS = re.compile(f"({UNSPACED.pattern})")
+
+
+class Word(NamedTuple):
+    """A source word or, in a script without spaces, a character."""
+
+    text: str
+    start: float | None = None  # seconds
+    end: float | None = None
+    breaks: int = 0  # the line ends before it
+
+
+class Recogniser(Protocol):
+    def words(self) -> Iterator[Word]:
+        """A talk's timed words, each as soon as it is known."""
+
+
+class Cut(NamedTuple):
+    length: int  # words in the sentence that has ended; any others begin the next
+    mark: str = ""  # final punctuation that it lacks, and that the model expects
+
+
+class Segmenter(Protocol):
+    """Finds the sentence ends of one text. It may know of an end only some words later."""
+
+    undecided: int  # the last words, which may begin another sentence and are not to be read yet
+
+    def push(self, word: Word) -> Sequence[Cut]: ...
+
+    def finish(self) -> Sequence[Cut]:
+        """The text has ended. Words that are left after these cuts are its last sentence."""
+
+
+def split(text: str, characters: bool = False) -> list[str]:
+    """Split at any white space, as SimulEval does, with accents and kana composed.
+
+    With ``characters``, each one of a script without spaces is a word.
+    """
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.replace("\ufeff", ""))
+        text = _CHARACTERS.sub(r" \1 ", text) if characters else text
+    return text.split()
+
+
+def unsplit(words: Sequence[str], characters: bool = False) -> str:
+    text = " ".join(words)
+    return without_spaces(text) if characters else text
+
+
+def without_spaces(text: str) -> str:
+    """Drops each space beside a character of such a script, so "New York" keeps its own."""
+    if text.isascii():
+        return text
+    return re.sub(f"(?<={UNSPACED.pattern}) | (?={UNSPACED.pattern})", "", text)
+
+
+def check_words(words: Sequence[str]) -> None:
+    if any(len(word) > MAX_WORD_LENGTH for word in words):
+        raise InputError(f"a word has over {MAX_WORD_LENGTH} characters")
+
+
+def check_sentence(length: int) -> None:
+    if length > MAX_WORDS:
+        raise InputError(f"the sentence has over {MAX_WORDS} words; put one sentence on a line")

@@ -1,1 +1,0 @@
-"""Corpora, subwords and filtering."""

@@ -1,1 +1,0 @@
-"""The trace, the one step, and the drivers that repeat it."""

@@ -1,0 +1,28 @@
+"""The report as Markdown."""
+
+import re
+
+from simulwait.experiment.report.results import Report
+from simulwait.experiment.report.tables import Table, all_tables
+
+
+def _plain(text: str) -> str:
+    """Names come from users, and stay text."""
+    return re.sub(r"[\\`*<>|&#]|\](?=\()|(?<!\w)_", r"\\\g<0>", " ".join(text.split()))
+
+
+def markdown_table(table: Table) -> str:
+    """Padded, so that it also reads well in a terminal."""
+    rows = [[_plain(cell) for cell in row] for row in (table.header, *table.body)]
+    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+
+
+def markdown_report(report: Report, pictures: dict[str, str]) -> str:
+    """``pictures`` maps a file name to its description."""
+    parts = [f"# {_plain(report.title)}", _plain(report.note)]
+    parts += [f"![{description}]({name})" for name, description in pictures.items()]
+    for table in all_tables(report):
+        parts += [f"## {table.title}", markdown_table(table), _plain(table.caption)]
+    return "\n\n".join(filter(None, parts)) + "\n"

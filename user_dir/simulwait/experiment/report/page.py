@@ -1,0 +1,38 @@
+"""The report as one HTML page that needs nothing else, with a browser of sentences."""
+
+import base64
+from importlib.resources import files
+
+import jinja2
+
+from simulwait.core.words import split
+from simulwait.experiment.report.results import Report, label
+from simulwait.experiment.report.tables import all_tables
+
+
+def html_report(report: Report, pictures: dict[str, str]) -> str:
+    """``pictures`` maps a description to its SVG."""
+    summaries = [(system.row, system.summary) for system in report.systems if system.summary]
+    traces = summaries[0][1].traces if summaries else []
+    sentences = {
+        "sources": [split(t.source, len(split(t.source)) != t.source_length) for t in traces],
+        "references": [trace.reference for trace in traces],
+        "systems": [
+            {
+                "name": ", ".join(filter(None, [label(row), row["size"]])),
+                "unit": summary.unit,
+                "outputs": [
+                    [trace.prediction, trace.delays, latency and round(latency["laal"], 1)]
+                    for trace, latency in zip(summary.traces, summary.latencies, strict=True)
+                ],
+            }
+            for row, summary in summaries
+        ],
+    }
+    source = files("simulwait.experiment.report").joinpath("page.html").read_text(encoding="utf-8")
+    return jinja2.Template(source, autoescape=True).render(
+        report=report,
+        tables=all_tables(report),
+        pictures={name: base64.b64encode(svg.encode()).decode() for name, svg in pictures.items()},
+        sentences=sentences,
+    )

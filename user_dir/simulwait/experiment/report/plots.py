@@ -1,0 +1,127 @@
+"""The report's two pictures, as SVG."""
+
+import io
+from collections import defaultdict
+from itertools import cycle
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from simulwait.experiment.report.results import (
+    PERCENTILES,
+    SYSTEM_NAMES,
+    Report,
+    Row,
+    label,
+    system_name,
+)
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ["#000000", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]
+_COLOURS += ["#999999", "#882255"]
+_MARKERS = "osD^vPX<*>dp"  # more than the colours, so that users' own systems look like no other
+_REPEATS = [("-", "full"), ("--", "none"), (":", "left"), ("-.", "top")]  # of one system
+_NOTE_SIZE = 0.07, 0.04  # as shares of a panel's width and height
+_STYLE: Any = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "simulwait",
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+
+def _svg(figure: Figure) -> str:
+    text = io.StringIO()
+    figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
+    return text.getvalue()
+
+
+def _looks(report: Report) -> dict[str, tuple[str, str]]:
+    """A known system has the same colour and marker in every report."""
+    systems = dict.fromkeys([*SYSTEM_NAMES, *(row["system"] for row in report.rows)])
+    return dict(zip(systems, zip(cycle(_COLOURS), cycle(_MARKERS)), strict=False))
+
+
+def _note_settings(axes: Any, metric: str, points: list[tuple[Row, str]]) -> None:
+    """Writes each row's setting beside it, in its colour, unless another is there already."""
+    axes.autoscale_view()
+    taken: list[Any] = []
+    for row, colour in points:
+        if row["setting"] is not None:
+            place = row["laal"], row[metric]
+            share = axes.transLimits.transform(place)
+            if all((abs(share - other) > _NOTE_SIZE).any() for other in taken):
+                taken.append(share)
+                note = f"{row['setting']:g}"
+                axes.annotate(
+                    note, place, (5, -10), textcoords="offset points", color=colour, size=8
+                )
+
+
+@matplotlib.rc_context(_STYLE)
+def curves(report: Report) -> str:
+    """A line for each system and size, with the settings of its ends. Other seeds and ablations
+    are left to the tables."""
+    lines: dict[tuple[str, str, str | None], list[Row]] = defaultdict(list)
+    for row in report.rows:
+        if not row["variant"] and "laal" in row:
+            lines[row["system"], system_name(row), row["size"]].append(row)
+    figure = Figure(figsize=(9, 3.8 + 0.07 * len(lines)), layout="constrained")
+    looks = _looks(report)
+    panels = figure.subplots(1, 2)
+    for axes, metric in zip(panels, ("bleu", "ribes"), strict=True):
+        drawn: list[str] = []
+        ends: list[tuple[Row, str]] = []
+        for (system, name, size), rows in lines.items():
+            rows.sort(key=lambda row: row["laal"])
+            (colour, marker), again = looks[system], drawn.count(system)
+            drawn.append(system)
+            x, y = [row["laal"] for row in rows], [row[metric] for row in rows]
+            low, high = zip(*(row[f"{metric}_ci"] for row in rows), strict=True)
+            axes.vlines(x, low, high, colour, alpha=0.25)
+            axes.plot(
+                x,
+                y,
+                color=colour,
+                marker=marker,
+                linestyle=_REPEATS[again % len(_REPEATS)][0],
+                fillstyle=_REPEATS[again % len(_REPEATS)][1],
+                label=name + (f" ({size})" if size else ""),
+            )
+            ends += [(row, colour) for row in rows[:1] + rows[1:][-1:]]
+        _note_settings(axes, metric, ends)
+        axes.set(xlabel="LAAL (source words)", ylabel=metric.upper())
+        axes.grid(alpha=0.2)
+    handles, names = panels[0].get_legend_handles_labels()
+    figure.legend(handles, names, loc="outside lower center", ncols=3, frameon=False, fontsize=8.5)
+    return _svg(figure)
+
+
+@matplotlib.rc_context(_STYLE)
+def delay_spread(report: Report) -> str:
+    """Each system's sentences by their LAAL: the quartiles, and the 5th and 95th percentile."""
+    systems = [s for s in reversed(report.systems) if not s.row["variant"] and "laal" in s.row]
+    figure = Figure(figsize=(9, 0.9 + 0.3 * len(systems)), layout="constrained")
+    axes, looks = figure.subplots(), _looks(report)
+    for place, system in enumerate(systems):
+        pen = {"color": looks[system.row["system"]][0]}
+        spread = dict(zip(PERCENTILES, system.row["laal_spread"], strict=True))
+        box = {"whislo": 5, "q1": 25, "med": 50, "q3": 75, "whishi": 95}
+        axes.bxp(
+            [{name: spread[percentile] for name, percentile in box.items()}],
+            positions=[place],
+            orientation="horizontal",
+            widths=0.6,
+            showfliers=False,
+            boxprops=pen,
+            whiskerprops=pen,
+            capprops=pen,
+            medianprops={**pen, "linewidth": 2},
+        )
+    names = [label(s.row) + (f" ({s.row['size']})" if s.row["size"] else "") for s in systems]
+    axes.set_yticks(range(len(systems)), names)
+    axes.set_xlabel("LAAL of a sentence (source words): quartiles, and 5% to 95%")
+    axes.grid(axis="x", alpha=0.2)
+    return _svg(figure)

@@ -1,1 +1,0 @@
-"""Speech as it flows: cut into sentences, timed in seconds, and written as subtitles."""

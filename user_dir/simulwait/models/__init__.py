@@ -1,0 +1,1 @@
+"""The models, and the translator that a loaded one becomes."""

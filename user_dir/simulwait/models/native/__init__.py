@@ -1,0 +1,1 @@
+"""Our own models: the LSTMs and the Transformer, their kernels, and their files."""

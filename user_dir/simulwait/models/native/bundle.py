@@ -1,0 +1,96 @@
+"""A bundle: a model as a folder of plain files, which loads without fairseq and without pickle."""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from safetensors import SafetensorError
+from torch import nn
+
+from simulwait.core.errors import InputError
+from simulwait.models.native.card import Card
+from simulwait.text.files import read_versioned
+from simulwait.text.normalisation import RULES
+from simulwait.text.tagger import Tagger
+from simulwait.text.vocabulary import Vocabulary
+
+FORMAT = 2
+_SETTINGS, _WEIGHTS = "bundle.json", "weights.safetensors"
+_SIDES = "source", "target"
+
+
+def write_bundle(card: Card, model: nn.Module, folder: Path, note: str = "") -> None:
+    """The folder appears whole or not at all."""
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise InputError(f"{folder}: exists already; name a new folder")
+    settings = vars(card) | {side: getattr(card, side).symbols for side in _SIDES}
+    settings["subwords"] = [side for side in _SIDES if getattr(card, side).subwords]
+    settings["normalisation"] = card.source.rules
+    settings["unspaced_source"] = card.source.is_unspaced
+    settings["tagger"] = card.tagger and card.tagger.to_json()
+    files = {
+        _SETTINGS: json.dumps({"format": FORMAT, **settings}, ensure_ascii=False).encode(),
+        _WEIGHTS: safetensors.torch.save(dict(model.named_parameters())),
+        "README.md": _model_card(card, model, note).encode(),
+        **{f"{side}.spm": getattr(card, side).subwords for side in settings["subwords"]},
+    }
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as drafts:
+        draft = Path(drafts, "bundle")
+        draft.mkdir()
+        try:
+            for name, content in files.items():
+                (draft / name).write_bytes(content)
+        except OSError as error:
+            raise InputError(f"{folder}: {error.strerror}") from None
+        draft.replace(folder)
+
+
+def _model_card(card: Card, model: nn.Module, note: str) -> str:
+    weights = list(model.parameters())
+    facts = {
+        "System": card.system + (f", k = {card.waitk}" if card.waitk else ""),
+        "Backbone": card.backbone,
+        "Parameters": f"{sum(p.numel() for p in weights):,}, stored as {weights[0].dtype}",
+        "Types": f"{len(card.source):,} in the source, {len(card.target):,} in the target",
+        "Source normalisation": ", ".join(card.source.rules) or "none",
+        "Target unit": card.target_unit + ", shown without spaces" * card.join,
+    }
+    if card.lags:
+        least, greatest = max(0, card.lags[0][0]), card.lags[-2][0]
+        facts["Calibrated lags"] = f"{least:.1f} to {greatest:.1f} source words"
+    parts = "# A simulwait model", note, "\n".join(f"- {k}: {v}" for k, v in facts.items())
+    usage = "Use it with `simulwait translate --model FOLDER`, or `simulwait.load`."
+    return "\n\n".join(filter(None, [*parts, usage])) + "\n"
+
+
+def read_card(folder: Path) -> Card:
+    if not (folder / _SETTINGS).is_file():
+        raise InputError(f"{folder}: is not a bundle; give one, or a checkpoint file")
+    values: dict[str, Any] = read_versioned(folder / _SETTINGS, FORMAT)
+    del values["format"]
+    rules = {"source": values.pop("normalisation"), "target": []}
+    if unknown := set(rules["source"]) - set(RULES):
+        raise InputError(f"{folder}: needs the normalisation {unknown.pop()}; upgrade simulwait")
+    unspaced = {"source": values.pop("unspaced_source", None), "target": None}
+    values["tagger"] = values.get("tagger") and Tagger.from_json(values["tagger"])
+    for side in _SIDES:
+        path = folder / f"{side}.spm"
+        try:
+            subwords = path.read_bytes() if side in values["subwords"] else None
+            values[side] = Vocabulary(values[side], subwords, rules[side], unspaced[side])
+        except (OSError, RuntimeError):
+            subwords = b""
+        if subwords == b"":
+            raise InputError(f"{path}: is missing or cut short")
+    del values["subwords"]
+    return Card(**values)
+
+
+def read_weights(folder: Path, model: nn.Module) -> None:
+    try:
+        safetensors.torch.load_model(model, folder / _WEIGHTS)
+    except (OSError, RuntimeError, SafetensorError):
+        raise InputError(f"{folder / _WEIGHTS}: is missing, cut short or another model's") from None

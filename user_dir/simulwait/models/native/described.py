@@ -1,0 +1,56 @@
+"""The part of a ``Model`` that follows from its card: its text, and what it can do."""
+
+import math
+
+from simulwait.core.model import Codec, ModelInfo
+from simulwait.core.words import Segmenter
+from simulwait.models.native.card import Card
+from simulwait.text.codec import SubwordCodec
+from simulwait.text.sentences import SentenceFinder
+from simulwait.text.symbols import EOS, PAD, WAIT
+
+DEFAULT_LAG = 3.0
+
+
+def model_info(card: Card) -> ModelInfo:
+    steerable = not (card.is_baseline or card.system == "ctc_wait_rollout")
+    gated = card.system.startswith("ctc_wait")
+    *calibrated, (whole, _) = card.lags or [[math.inf, 0]]
+    default: dict[str, float] = {"lag": DEFAULT_LAG if card.lags else math.inf}
+    return ModelInfo(
+        source_end=EOS,
+        target_end=EOS,
+        banned=(WAIT, PAD),
+        target_unit=card.target_unit,
+        shown_without_spaces=card.join,
+        segmented_source=card.source.is_segmented,
+        length_ratio=card.length_ratio,
+        default_policy=(
+            {} if gated or not steerable else {"waitk": card.waitk} if card.waitk else default
+        ),
+        wait_setting=card.wait_bias,
+        # Between two prices, it is their log that is linear in the lag.
+        lags=[(lag, value if gated else math.log(value)) for lag, value in calibrated],
+        mean_source_length=whole,
+        reads_each_step=gated,
+        steerable=steerable,
+    )
+
+
+class Described:
+    def __init__(self, card: Card) -> None:
+        self.card, self.info = card, model_info(card)
+
+    def codec(self) -> Codec:
+        return SubwordCodec(self.card.source, self.card.target)
+
+    def segmenter(self) -> Segmenter:
+        # The tagger finds an end some words late, and then the model must take a shorter source.
+        tagger = self.card.tagger if self.info.steerable else None
+        return SentenceFinder(self.card.source_lang, tagger, not self.info.segmented_source)
+
+    def piece(self, token: int) -> str:
+        return self.card.target.symbols[token]
+
+    def spell(self, token: int) -> str:
+        return self.card.target.spelled[token]

@@ -1,0 +1,58 @@
+"""A checkpoint or a bundle, to a model on a device."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from simulwait.core.errors import InputError
+from simulwait.core.model import Model
+from simulwait.models.native import bundle, checkpoint
+from simulwait.models.native.card import Card
+from simulwait.models.native.catalogue import untrained
+from simulwait.models.native.model import NativeModel, RolloutModel
+
+SHIPPED = Path(__file__).parents[2] / "shipped"
+
+# fairseq's own models are built by the plugin: (card, checkpoint, device) -> model.
+BaselineLoader = Callable[[Card, dict[str, Any], torch.device], Model]
+
+
+def _find_device(name: str) -> torch.device:
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"device {name!r} is not available: {error}".splitlines()[0]) from None
+
+
+def as_model(card: Card, module: Any, weights: str = "fp32") -> NativeModel:
+    """One of our ``nn.Module``s, made ready for decoding where it is."""
+    device = module.output.weight.device
+    if card.system == "ctc_wait_rollout":
+        return RolloutModel(card, module.for_decoding(weights, feeds_wait=True), device)
+    return NativeModel(card, module.for_decoding(weights), device)
+
+
+def read_card(path: Path) -> Card:
+    return bundle.read_card(path) if path.is_dir() else checkpoint.read_checkpoint(path)[0]
+
+
+def load_model(
+    path: Path, device: str, weights: str, source_lang: str | None, baseline: BaselineLoader
+) -> Model:
+    place = _find_device(device)
+    card, state = (
+        (bundle.read_card(path), None) if path.is_dir() else checkpoint.read_checkpoint(path)
+    )
+    card.source_lang = source_lang or card.source_lang
+    if state is None:
+        module = untrained(card.backbone, card.size or {})
+        bundle.read_weights(path, module)
+    elif not card.is_baseline:
+        module = checkpoint.build_model(card, state, path)
+    elif weights == "fp32":
+        return baseline(card, state, place)
+    else:
+        raise InputError(f"fairseq's baselines run in fp32 only, not with --weights {weights}")
+    return as_model(card, module.eval().requires_grad_(False).to(place), weights)

@@ -1,0 +1,127 @@
+"""Translators whose scores depend on the two prefixes alone, and not on the path that led there.
+
+The source and the target are encoded apart, and meet only in ``join``. So one pass gives the
+scores of any cell (i read, j written), and one model serves every policy.
+
+Shapes: B sentences, S source positions, N cells a sentence, D the width, V target types.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor, nn
+
+from simulwait.core.errors import InputError
+from simulwait.core.tensors import at_least_fp32
+from simulwait.models.native.backbone import Cell, Scores, State
+from simulwait.models.native.kernels.inference import with_packed_linears
+from simulwait.models.native.kernels.training import quick_dropout
+from simulwait.models.native.read_head import ReadHead, certainty
+from simulwait.text.symbols import WAIT
+
+
+@dataclass(frozen=True)
+class MultipathSize:
+    source_types: int
+    target_types: int
+    width: int
+    encoder_layers: int
+    decoder_layers: int
+    dropout: float
+    tied_source: bool = field(default=False, kw_only=True)  # its embeddings are the target's
+
+
+class Multipath(nn.Module, ABC):
+    def __init__(self, size: MultipathSize) -> None:
+        super().__init__()
+        self.size = size
+        self.source_embedding = nn.Embedding(size.source_types, size.width)
+        self.target_embedding = nn.Embedding(size.target_types, size.width)
+        self.output = nn.Linear(size.width, size.target_types)
+        self.output.weight = self.target_embedding.weight
+        for embedding in self.source_embedding, self.target_embedding:
+            nn.init.normal_(embedding.weight, std=size.width**-0.5)
+        if size.tied_source:
+            self.source_embedding.weight = self.target_embedding.weight
+        nn.init.zeros_(self.output.bias)
+        self.head = ReadHead(2 * size.width)
+
+    @abstractmethod
+    def encode(self, tokens: Tensor, state: State | None) -> tuple[Tensor, State]:
+        """As ``Backbone.encode``. The memory's first D columns are the encoder's output."""
+
+    @abstractmethod
+    def prefixes(self, tokens: Tensor) -> Tensor:
+        """The target fed so far [B, J] -> a vector for each of its prefixes [B, J, D]."""
+
+    @abstractmethod
+    def extend(self, token: Tensor, state: State, moving: Tensor) -> tuple[Tensor, State]:
+        """``prefixes`` for one more token [B] -> [B, D]. The first state is empty.
+
+        A sentence that is not ``moving`` goes on as if it had not been given its token.
+        """
+
+    @abstractmethod
+    def attend(self, prefixes: Tensor, last: Tensor, memory: Tensor, read: Tensor) -> Tensor:
+        """What ``output`` scores [B, N, D]. ``read`` [B, N, S] says where attention may look."""
+
+    @abstractmethod
+    def attention_scores(
+        self, prefixes: Tensor, last: Tensor, memory: Tensor, read: Tensor
+    ) -> Tensor:
+        """Those of ``attend``'s last attention to the source [B, heads, N, S], before the mask."""
+
+    def join(self, prefixes: Tensor, memory: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+        """For each prefix [B, N, D] with so many positions ``visible`` [B, N]: the input of
+        ``output``, and the encoder's output at the last of those positions."""
+        width = self.size.width
+        last = memory[..., :width].gather(1, (visible - 1).unsqueeze(2).expand(-1, -1, width))
+        read = torch.arange(memory.size(1), device=memory.device) < visible.unsqueeze(2)
+        return self.attend(prefixes, last, memory, read), last
+
+    def embed(self, embedding: nn.Embedding, tokens: Tensor) -> Tensor:
+        return embedding(tokens) * self.size.width**0.5
+
+    def drop(self, x: Tensor) -> Tensor:
+        return quick_dropout(x, self.size.dropout) if self.training else x
+
+    def for_decoding(self, weights: str = "fp32") -> "DecodingMultipath":
+        if weights != "fp32":
+            raise InputError(f"a multipath model decodes with fp32 weights only, not {weights}")
+        return DecodingMultipath(self)
+
+
+class DecodingMultipath:
+    """The model as a ``Backbone``."""
+
+    def __init__(self, model: Multipath) -> None:
+        self.model = with_packed_linears(model)
+        self.encode = self.model.encode
+
+    def start(self, memory: Tensor) -> State:
+        return ()
+
+    def score(self, previous: Tensor, state: State, memory: Tensor, visible: Tensor) -> Scores:
+        model, moving = self.model, previous != WAIT
+        if not state:
+            prefix, rest = model.extend(previous, (), moving)
+            state = prefix, torch.zeros_like(previous), *rest
+        elif not previous.is_cpu or moving.any():  # a GPU is not asked
+            prefix, rest = model.extend(previous, state[2:], moving)
+            state = torch.where(moving.unsqueeze(1), prefix, state[0]), state[1] + moving, *rest
+        hidden, last = model.join(state[0].unsqueeze(1), memory, visible.unsqueeze(1))
+        logits = at_least_fp32(model.output(hidden.squeeze(1)))
+        cell = Cell(visible, state[1], torch.cat([hidden, last], dim=2).squeeze(1))
+
+        def attention() -> Tensor:
+            read = torch.arange(memory.size(1), device=memory.device) < visible.view(-1, 1, 1)
+            scores = model.attention_scores(state[0].unsqueeze(1), last, memory, read)
+            return scores.squeeze(2).masked_fill(~read, -torch.inf).softmax(dim=2).mean(dim=1)
+
+        def wait(log_price: float) -> Tensor:
+            price = logits.new_full((1,), math.exp(log_price))
+            return model.head(cell, certainty(logits.log_softmax(dim=1)), price)
+
+        return Scores(logits, state, cell.features, attention, wait)

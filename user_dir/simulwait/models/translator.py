@@ -1,0 +1,99 @@
+"""A loaded model, as users and programs hold it."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+from weakref import WeakValueDictionary
+
+from simulwait import policies
+from simulwait.core.decoder import Decoder
+from simulwait.core.errors import InputError
+from simulwait.core.model import Model
+from simulwait.core.policy import Policy
+from simulwait.core.search import Beam
+from simulwait.core.stream import Stream, catch_up
+from simulwait.core.trace import Trace
+from simulwait.core.words import without_spaces
+
+_BATCH_POSITIONS = 16_000
+_TEXTS_AT_ONCE = 10_000
+
+
+def _stream(decoder: Decoder, split: bool, unit: str | None) -> Stream:
+    if unit not in (None, "word", "char"):
+        raise InputError(f"unit must be word or char, not {unit!r}")
+    model = decoder.model
+    return Stream(decoder, model.segmenter if split else None, unit or model.info.target_unit)
+
+
+def translate_with(
+    decoder: Decoder, texts: Iterable[str], split: bool, unit: str | None = None, beam: int = 1
+) -> list[Trace]:
+    """Each text goes through a stream of its own, and the streams share their steps."""
+    traces, rest = [], iter(texts)
+    while part := list(islice(rest, _TEXTS_AT_ONCE)):
+        streams = [_stream(decoder, split, unit) for _ in part]
+        for stream, text in zip(streams, part, strict=True):
+            stream.feed(text)
+            stream.close()
+        catch_up(streams, _BATCH_POSITIONS // beam)
+        for stream in streams:
+            stream.take()
+            traces.append(stream.trace)
+    return traces
+
+
+class Translator:
+    """Get one from ``simulwait.load``.
+
+    ``translate`` and ``stream`` take the options of at most one policy as keywords, such as
+    ``lag=3`` or ``waitk=5, catch_up=True``, and these:
+
+    - ``beam`` searches so many ways to go on from the committed words.
+    - ``split=False`` takes each text for one sentence, whatever it holds.
+    - ``unit`` is what is written at a time, ``word`` or ``char``; by default, ``target_unit``.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._decoders: WeakValueDictionary[tuple[Policy, int], Decoder] = WeakValueDictionary()
+
+    @property
+    def target_unit(self) -> str:
+        """``word``, or ``char`` for a model whose targets are written without spaces."""
+        return self.model.info.target_unit
+
+    def readable(self, text: str) -> str:
+        """A translation as people read it: without the corpus's spaces, if the model says so."""
+        return without_spaces(text) if self.model.info.shown_without_spaces else text
+
+    def translate(
+        self,
+        sentences: Iterable[str],
+        *,
+        beam: int = 1,
+        split: bool = True,
+        unit: str | None = None,
+        **policy: Any,
+    ) -> list[Trace]:
+        """Translate in batches, exactly as if each text had been streamed."""
+        if isinstance(sentences, str):
+            raise TypeError("translate takes a list of sentences, not one string")
+        return translate_with(self._decoder(beam, policy), sentences, split, unit, beam)
+
+    def stream(
+        self, *, beam: int = 1, split: bool = True, unit: str | None = None, **policy: Any
+    ) -> Stream:
+        """Begin translating a text live. Any number of streams can share one translator."""
+        return _stream(self._decoder(beam, policy), split, unit)
+
+    def _decoder(self, beam: int, options: dict[str, Any]) -> Decoder:
+        """Streams with equal settings get the same one, and so share their steps."""
+        if unknown := options.keys() - policies.OPTIONS.keys():
+            raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
+        policy = policies.select(self.model.info, options)
+        if beam < 1:
+            raise InputError(f"--beam must be at least 1, not {beam}")
+        if beam > 1 and not self.model.info.steerable:
+            raise InputError("--beam does not apply to this model: it follows one path of its own")
+        return self._decoders.setdefault((policy, beam), Decoder(self.model, policy, Beam(beam)))

@@ -1,0 +1,28 @@
+"""Read while the best next piece is improbable."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from simulwait.core.model import ModelInfo
+from simulwait.core.policy import Option, Policy
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from simulwait.core.situation import Situation
+
+OPTIONS = (Option("confidence", float, "read while the best piece is less probable", "P", 0, 1),)
+
+
+@dataclass(frozen=True)
+class Confidence(Policy):
+    threshold: float
+
+    def should_read(self, now: Situation) -> Tensor:
+        return now.log_probs.amax(dim=1).exp() < self.threshold
+
+
+def make(info: ModelInfo, confidence: float) -> Policy:
+    return Confidence(confidence)

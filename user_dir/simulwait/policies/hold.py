@@ -1,0 +1,26 @@
+"""Hold-n (Liu, Spanakis and Niehues 2020): commit all of the draft but its last n words."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from simulwait.core.model import ModelInfo
+from simulwait.core.policy import Option, Policy
+
+if TYPE_CHECKING:
+    from simulwait.core.situation import Situation
+
+OPTIONS = (Option("hold", int, "commit all but the draft's last words", "WORDS", least=0),)
+
+
+@dataclass(frozen=True)
+class Hold(Policy):
+    words: int
+
+    def should_read(self, now: Situation) -> list[bool]:
+        return [len(draft) <= self.words for draft in now.draft_units]
+
+
+def make(info: ModelInfo, hold: int) -> Policy:
+    return Hold(hold)

@@ -1,0 +1,1 @@
+"""Text: its files, its subwords and its sentence ends."""

@@ -1,0 +1,79 @@
+"""Parallel text to subword models and filtered, numbered sentence pairs."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from simulwait.core.errors import InputError
+from simulwait.core.words import without_spaces
+from simulwait.text.reading import is_unsegmented, read_parallel
+from simulwait.text.subwords import SubwordSpec, learn_vocabulary
+from simulwait.text.tagger import Tagger, learn_tagger
+from simulwait.text.vocabulary import Vocabulary
+
+Pair = tuple[list[int], list[int]]
+
+
+@dataclass(frozen=True)
+class PairFilter:
+    """The paper's filter for training pairs, in pieces."""
+
+    max_length: int = 60
+    max_ratio: float = 9.0
+
+    def objection(self, pair: Pair) -> str | None:
+        shorter, longer = sorted(map(len, pair))
+        if shorter == 0:
+            return "empty"
+        if longer > self.max_length:
+            return "too_long"
+        return "ratio" if longer > self.max_ratio * shorter else None
+
+
+@dataclass(frozen=True)
+class Corpus:
+    vocabularies: tuple[Vocabulary, Vocabulary]
+    splits: dict[str, list[Pair]]
+    dropped: dict[str, int]  # training pairs, by the filter's objection
+    target_unit: str
+    tagger: Tagger | None
+
+
+def build_corpus(
+    files: dict[str, tuple[Path, Path]],
+    subwords: SubwordSpec | tuple[Vocabulary, Vocabulary],
+    pair_filter: PairFilter,
+) -> Corpus:
+    """Only the split ``train`` is filtered: the others keep their line numbers."""
+    texts = {split: read_parallel(*paths) for split, paths in files.items()}
+    known = None if isinstance(subwords, SubwordSpec) else subwords
+    if known[0].is_unspaced if known else is_unsegmented(texts["train"][0]):
+        # A stream gets such a source by characters, and never sees a space beside one.
+        texts = {split: (list(map(without_spaces, s)), t) for split, (s, t) in texts.items()}
+    whole = [pair for pair in zip(*texts["train"], strict=True) if all(pair)]
+    source_name, target_name = map(str, files["train"])
+    if not whole:
+        raise InputError(f"{source_name} and {target_name}: no line has text on both sides")
+    sources, targets = zip(*whole, strict=True)
+    source, target = (
+        (
+            learn_vocabulary(sources, subwords, name=source_name, is_target=False),
+            learn_vocabulary(targets, subwords, name=target_name, is_target=True),
+        )
+        if isinstance(subwords, SubwordSpec)
+        else subwords
+    )
+    splits = {
+        split: [
+            (source.encode(left), target.encode(right)) for left, right in zip(*lines, strict=True)
+        ]
+        for split, lines in texts.items()
+    }
+    objections = Counter(map(pair_filter.objection, splits["train"]))
+    splits["train"] = [pair for pair in splits["train"] if not pair_filter.objection(pair)]
+    if not splits["train"]:
+        raise InputError(f"{source_name}: every pair is over --max-length or --max-ratio")
+    dropped = {reason: objections[reason] for reason in ("empty", "too_long", "ratio")}
+    unit = "char" if is_unsegmented(targets) else "word"
+    tagger = None if source.is_unspaced else learn_tagger(sources)
+    return Corpus((source, target), splits, dropped, unit, tagger)

@@ -1,0 +1,88 @@
+"""Runs a multipath translator over a training batch: on one cell for each target piece, or on all.
+
+Sources and targets end in ``</s>``, padded on the right. Shapes are those of ``lattice``.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from simulwait.core.tensors import at_least_fp32
+from simulwait.models.native.backbone import Cell
+from simulwait.models.native.multipath import Multipath
+from simulwait.models.native.read_head import GREATEST_PRICE, LEAST_PRICE, certainty
+from simulwait.text.symbols import EOS, PAD
+from simulwait.training.losses.lattice import diagonal, lateness, lengths, policy_chances
+
+_WHOLE_SOURCE = 0.3  # the share of target pieces that are trained with all of the source
+_EARLIEST = 2  # pieces ahead of the diagonal
+_SCORES_AT_ONCE = {"cpu": 2**19, "other": 2**26}  # cells × target types
+
+
+def random_visible(source: Tensor, target: Tensor, chance: Tensor) -> Tensor:
+    """A source prefix for each target piece [B, J], from uniform numbers of that shape."""
+    positions = lengths(source).unsqueeze(1)
+    least = (diagonal(source, target) + 1 - _EARLIEST).clamp(min=1)
+    drawn = least + (positions - least) * chance / (1 - _WHOLE_SOURCE)
+    return torch.minimum(drawn.long().clamp(min=1), positions)
+
+
+def path_logits(model: Multipath, source: Tensor, previous: Tensor, visible: Tensor) -> Tensor:
+    """Teacher forcing: the tokens fed [B, J] and the positions visible to each -> [B, J, V]."""
+    memory, _ = model.encode(source, None)
+    return model.output(model.join(model.prefixes(previous), memory, visible)[0])
+
+
+class Lattice(NamedTuple):
+    cells: Cell  # [B, J, S]
+    certainty: Tensor  # [B, J, S, 3]
+    surprise: Tensor  # [B, J, S], −log p of the reference's piece
+
+
+@torch.no_grad()
+def score_lattice(model: Multipath, source: Tensor, previous: Tensor, target: Tensor) -> Lattice:
+    """Only a few cells' scores over the vocabulary exist at a time."""
+    memory, prefixes = model.encode(source, None)[0], model.prefixes(previous)
+    shape = (*target.shape, source.size(1))
+    read = torch.arange(1, shape[2] + 1, device=source.device).expand(shape)
+    written = torch.arange(shape[1], device=source.device).unsqueeze(1).expand(shape)
+    features = prefixes.new_empty(*shape, 2 * model.size.width)
+    measures = torch.empty(*shape, 4, device=source.device)
+    rows = max(1, _SCORES_AT_ONCE["cpu" if source.is_cpu else "other"] // model.size.target_types)
+    for i in range(shape[2]):
+        hidden, last = model.join(prefixes, memory[:, : i + 1], read[..., i])
+        features[:, :, i] = torch.cat([hidden, last], dim=2)
+        found = []
+        for x, due in zip(*(t.flatten(0, 1).split(rows) for t in (hidden, target)), strict=True):
+            log_probs = at_least_fp32(model.output(x)).log_softmax(dim=1)
+            found.append(torch.cat([certainty(log_probs), -log_probs.gather(1, due[:, None])], 1))
+        measures[:, :, i] = torch.cat(found).view(*target.shape, 4)
+    return Lattice(Cell(read, written, features), measures[..., :3], measures[..., 3])
+
+
+def prices_from(chance: Tensor) -> Tensor:
+    """Log-uniform over all that the head is to learn."""
+    return LEAST_PRICE * (GREATEST_PRICE / LEAST_PRICE) ** chance
+
+
+class PolicyCost(NamedTuple):
+    """Expectations over all paths, as means over the prices and sums over the target pieces."""
+
+    loss: Tensor  # surprise + price · lateness
+    surprise: Tensor
+    lateness: Tensor
+
+
+def policy_cost(
+    model: Multipath, lattice: Lattice, source: Tensor, target: Tensor, prices: Tensor
+) -> PolicyCost:
+    """The head's expected cost at each of P ``prices`` [P, B]. ``</s>`` is left out: it can be
+    written in one place only."""
+    prices, positions = prices[..., None, None], lengths(source)
+    odds = model.head(lattice.cells, lattice.certainty, prices)  # [P, B, J, S]
+    chances = policy_chances(odds.flatten(0, 1), positions.repeat(len(prices))).view(odds.shape)
+    weights = chances * ((target != PAD) & (target != EOS)).unsqueeze(2) / len(prices)
+    surprise, late = (weights * lattice.surprise).sum(), weights * lateness(source, target)
+    loss = surprise + (prices * late).sum()
+    return PolicyCost(loss, surprise, late.sum())

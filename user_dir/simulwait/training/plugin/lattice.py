@@ -1,0 +1,50 @@
+"""``--criterion lattice``: the read head's expected cost over all paths, as a fairseq criterion."""
+
+import math
+from functools import partial
+from typing import Any
+
+import torch
+from fairseq import metrics
+from fairseq.criterions import FairseqCriterion, register_criterion
+from fairseq.dataclass import FairseqDataclass
+from torch import Tensor
+
+from simulwait.training.losses.multipath import policy_cost, prices_from, score_lattice
+from simulwait.training.plugin.multipath import MultipathModel
+
+_PRICES = 4  # for each sentence, one from each part of the range
+
+
+@register_criterion("lattice", dataclass=FairseqDataclass)
+class LatticeCriterion(FairseqCriterion):
+    def forward(
+        self, model: Any, sample: dict[str, Any], reduce: bool = True
+    ) -> tuple[Tensor, int, dict[str, Any]]:
+        terms = model(**sample["net_input"], objective=partial(self._terms, sample))
+        log = {name: value.detach() for name, value in terms.items()}
+        size = sample["ntokens"]
+        counts = {"ntokens": size, "sample_size": size, "nsentences": len(sample["target"])}
+        return terms["loss"], size, log | counts
+
+    def _terms(self, sample: dict[str, Any], model: MultipathModel) -> dict[str, Tensor]:
+        inputs, target = sample["net_input"], sample["target"]
+        source, previous = inputs["src_tokens"], inputs["prev_output_tokens"]
+        model.core.eval()  # the head is to see the scores that it will see in decoding
+        lattice = score_lattice(model.core, source, previous, target)
+        part = torch.arange(_PRICES, device=source.device).unsqueeze(1)
+        prices = prices_from((part + model.chance(_PRICES, len(source))) / _PRICES)
+        cost = policy_cost(model.core, lattice, source, target, prices)
+        return {"loss": cost.loss, "surprise": cost.surprise, "lateness": cost.lateness}
+
+    @staticmethod
+    def reduce_metrics(logging_outputs: list[dict[str, Any]]) -> None:
+        """For each target piece: the losses in bits, and ``lateness`` in source pieces."""
+        size = sum(log.get("sample_size", 0) for log in logging_outputs)
+        for key, unit in ("loss", math.log(2)), ("surprise", math.log(2)), ("lateness", 1):
+            total = sum(log.get(key, 0) for log in logging_outputs)
+            metrics.log_scalar(key, total / size / unit, size, round=3)
+
+    @staticmethod
+    def logging_outputs_can_be_summed() -> bool:
+        return True
