@@ -59,9 +59,9 @@ models:
     size: small
     variant: 6 epochs
     train: >
-      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3
+      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3 --gate-saturation 0
       --total-num-update 4692 --max-epoch 6 --validate-interval 3
-    decode: {lag3: --lag 3, lag3.5: --lag 3.5, lag4: --lag 4, lag5: --lag 5, lag6: --lag 6}
+    decode: {lag3: --lag 3, lag4: --lag 4, lag5: --lag 5}
   small-ctc-seed2:
     size: small
     variant: 6 epochs, seed 2
@@ -90,22 +90,22 @@ models:
   # The latency is to be met at any rate.
   small-ctc-1.5:
     size: small
-    variant: 2 epochs, rate 1e-3
+    variant: 1 epoch, rate 1e-3
     train: >
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 1.5 --lr 1e-3
-      --total-num-update 1564 --max-epoch 2 --validate-interval 2
+      --total-num-update 782 --max-epoch 1
   small-ctc-3:
     size: small
-    variant: 2 epochs, rate 1e-2
+    variant: 1 epoch, rate 1e-2
     train: >
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 3 --lr 1e-2
-      --total-num-update 1564 --max-epoch 2 --validate-interval 2
+      --total-num-update 782 --max-epoch 1
   small-ctc-6:
     size: small
-    variant: 2 epochs, rate 3e-3
+    variant: 1 epoch, rate 3e-3
     train: >
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 6 --lr 3e-3
-      --total-num-update 1564 --max-epoch 2 --validate-interval 2
+      --total-num-update 782 --max-epoch 1
   # Each baseline's second latency goes on from its first.
   fairseq-wait5:
     size: fairseq
@@ -188,7 +188,7 @@ models:
   paper-ctc:
     size: paper
     train: >
-      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3 --label-smoothing 0.1
+      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3 --label-smoothing 0.1 --gate-saturation 0
       --dropout 0.15 --lr 2e-3 --warmup-updates 100 --total-num-update 4692 --max-epoch 6 --validate-interval 3
   paper-rollout:
     size: paper

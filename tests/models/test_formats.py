@@ -36,7 +36,12 @@ def test_a_stored_checkpoint_writes_what_it_wrote(stored, name, tmp_path):
         [(entry["prediction"], entry["delays"]) for entry in read_jsonl(log)]
         for log in (tmp_path / "log", stored / "outputs" / f"{name}.jsonl")
     )
-    assert now == then and len(set(map(str, then))) > 1
+    assert len(set(map(str, then))) > 1
+    for (text, delays), (old_text, old_delays) in zip(now, then, strict=True):
+        if len(old_delays) > 30:  # it ran on to the length limit, and now loses its loop
+            assert len(delays) < 15 and old_text.startswith(text)
+        else:
+            assert (text, delays) == (old_text, old_delays)
 
 
 @pytest.mark.parametrize("name", ["checkpoint.pt", "bundle"])

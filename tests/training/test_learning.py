@@ -5,6 +5,7 @@ two words between quotation marks. So the model must wait at each hesitation, an
 """
 
 import random
+from statistics import fmean
 
 import pytest
 import torch
@@ -12,13 +13,14 @@ import torch
 from helpers import padded
 from simulwait.models.native.card import Card
 from simulwait.models.native.gated_lstm import GatedLstm
-from simulwait.models.native.kernels.training import TrainingKernels
+from simulwait.models.native.kernels import Kernels
 from simulwait.models.native.loading import as_model
 from simulwait.models.native.lstm import LstmSize
 from simulwait.models.translator import Translator
 from simulwait.text.symbols import EOS
 from simulwait.text.vocabulary import Vocabulary
-from simulwait.training.losses.ctc_wait import Batch, Sample, ctc_wait_terms, warmed_up
+from simulwait.training.losses.ctc_wait import SATURATION_WEIGHT, Batch, Sample, ctc_wait_terms
+from simulwait.training.steering import Steering
 
 WELL, UH, WORDS, QUOTE = 4, 5, range(6, 14), 14
 
@@ -33,26 +35,32 @@ def sentences(rng, count):
     return zip(*triples, strict=True)
 
 
+def as_text(sentences):
+    return [" ".join(map(str, tokens[:-1])) for tokens in sentences]
+
+
+@pytest.mark.parametrize("alpha", [0.3, None], ids=["fixed", "steered"])
 @pytest.mark.parametrize("seed", range(4))
-def test_a_tiny_model_learns_to_wait_exactly_where_it_must(seed):
+def test_a_tiny_model_learns_to_wait_exactly_where_it_must(seed, alpha):
     """A model that never waits, or always does, has under 30% of these paths right."""
     torch.manual_seed(seed)
     rng, model = random.Random(seed), GatedLstm(LstmSize(15, 15, 32, 32, 1, 32, 32, 1, 32, 0.0))
     optimizer = torch.optim.Adam(model.parameters(), 1e-2, betas=(0.9, 0.98), fused=True)
-    for update in range(250):
+    words = Vocabulary(list(map(str, range(15))))
+    card = Card(words, words, system="ctc_wait", backbone="gated_lstm", delay_penalty=alpha)
+    sources, targets, reads = sentences(rng, 60)
+    least = fmean(read[1] - 1 for read in reads)  # the latency of the right paths
+    steering = None if alpha else Steering(card, as_text(sources), least)
+    for update in range(300):
+        if steering:
+            steering.before_update(update, lambda: as_model(card, model))
         source, target, _ = map(padded, sentences(rng, 32))
         batch = Batch(source, target.roll(1, dims=1), target)
-        sample = Sample(torch.rand(target.shape), torch.arange(4))
-        terms = ctc_wait_terms(
-            model, TrainingKernels(model.output.weight), batch, warmed_up(0.3, update), 0, sample
-        )
+        sample, kernels = Sample(torch.rand(target.shape), torch.arange(4)), Kernels()
+        terms = ctc_wait_terms(model, kernels, batch, card.delay_penalty, 0, sample)
         optimizer.zero_grad()
-        (sum(terms[:3]) / target.numel()).backward()
+        ((sum(terms[:3]) + SATURATION_WEIGHT * terms.saturation) / target.numel()).backward()
         optimizer.step()
-    words = Vocabulary(list(map(str, range(15))))
-    card = Card(words, words, system="ctc_wait", backbone="gated_lstm")
-    sources, targets, reads = sentences(rng, 100)
-    sources, targets = ([" ".join(map(str, s[:-1])) for s in side] for side in (sources, targets))
-    traces = Translator(as_model(card, model.eval())).translate(sources)
-    assert [trace.text for trace in traces] == targets
+    traces = Translator(as_model(card, model)).translate(as_text(sources))
+    assert [trace.text for trace in traces] == as_text(targets)
     assert [trace.piece_delays for trace in traces] == [[*read[:3], read[2]] for read in reads]

@@ -32,7 +32,7 @@ def data(toy, tmp_path):
         lines = read_lines(toy / f"train.{language}")[:64]
         write_lines(tmp_path / f"train.{language}", lines)
         write_lines(
-            tmp_path / f"valid.{language}", [" ".join(line.split()[::-1]) for line in lines]
+            tmp_path / f"valid.{language}", [" ".join(line.split()[::-1]) for line in lines[:8]]
         )
     splits = "--train", tmp_path / "train", "--valid", tmp_path / "valid"
     simulwait("prepare -s en -t ja --subwords bpe", *splits, "--out", tmp_path / "data")

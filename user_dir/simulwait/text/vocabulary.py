@@ -59,12 +59,12 @@ class Vocabulary:
     @cached_property
     def is_unspaced(self) -> bool:
         """Whether the corpus is written without spaces between its words. Unless that is known,
-        it shows in how seldom the longer pieces begin a word."""
+        it shows in how seldom the commonest pieces begin a word."""
         if self._unspaced is not None or not self._model:
             return bool(self._unspaced)
-        longer = [symbol for symbol in self._unspaced_symbols if len(symbol.strip(SPACE)) > 1]
-        marked = sum(SPACE in symbol for symbol in longer)
-        return 2 * len(self._unspaced_symbols) > len(self) and 3 * marked < len(longer)
+        commonest = self._unspaced_symbols[:20]
+        marked = sum(SPACE in symbol for symbol in commonest)
+        return 3 * len(self._unspaced_symbols) > len(self) and 2 * marked < len(commonest)
 
     @cached_property
     def is_segmented(self) -> bool:

@@ -22,7 +22,8 @@ from simulwait.text.symbols import PAD
 from simulwait.training.losses.lattice import LOG_ZERO, lateness, lengths
 
 _SCORES_AT_ONCE = 2**25  # cells × target types
-_WARM_UP = 200  # updates
+_SUREST = 5.0  # log odds
+SATURATION_WEIGHT = 0.01
 
 
 class Batch(NamedTuple):
@@ -44,13 +45,10 @@ class Terms(NamedTuple):
     cross_entropy: Tensor  # each piece's mean over the cells in which it can be written
     ctc: Tensor  # −log of eq. 12
     delay_penalty: Tensor  # what that gains when each write is weighted by exp(−α · lateness)
-    summed_pieces: Tensor  # the target pieces of the sentences in those two
-
-
-def warmed_up(alpha: float, update: int) -> float:
-    """A new translator gains nothing by waiting. Under the whole of a fixed α, its gate could
-    become so sure never to wait that no gradient would bring it back."""
-    return alpha * min(1, (update + 1) / _WARM_UP)
+    # How far the gate is past ``_SUREST``, squared. There the sum would give it no gradient, so a
+    # gate that was sure too early could not learn that a wait has come to help, or has ceased to.
+    saturation: Tensor
+    summed_pieces: Tensor  # the target pieces of the sentences in the last three
 
 
 def log_path_sum(log_write: Tensor, log_wait: Tensor, last: Tensor, pieces: Tensor) -> Tensor:
@@ -115,7 +113,8 @@ def ctc_wait_terms(
         last[rows, 0].repeat(2),
         pieces.repeat(2) - 1,
     ).chunk(2)
-    return Terms(cross_entropy, -plain.sum(), (plain - charged).sum(), pieces.sum())
+    saturation = (odds.abs() - _SUREST).relu().square().sum()
+    return Terms(cross_entropy, -plain.sum(), (plain - charged).sum(), saturation, pieces.sum())
 
 
 def _hidden(model: GatedLstm, kernels: Kernels, joint: Tensor) -> Tensor:

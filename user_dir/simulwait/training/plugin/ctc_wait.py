@@ -13,7 +13,7 @@ from omegaconf import II
 from torch import Tensor
 
 from simulwait.core.errors import InputError
-from simulwait.training.losses.ctc_wait import Batch, Sample, ctc_wait_terms, warmed_up
+from simulwait.training.losses.ctc_wait import SATURATION_WEIGHT, Batch, Sample, ctc_wait_terms
 from simulwait.training.plugin.base import flag
 
 
@@ -25,6 +25,9 @@ class CtcWaitConfig(FairseqDataclass):
     delay_penalty: Optional[float] = flag(None, "a fixed α instead; more waits less")
     ctc_weight: float = flag(1.0, "weight of the sum over paths; the paper's is 1")
     label_smoothing: float = flag(0.0, "of the cross-entropy term")
+    gate_saturation: float = flag(
+        SATURATION_WEIGHT, "weight of the term that keeps the gate from becoming too sure to learn"
+    )
     lattice_cells: float = flag(
         0.4, "cells that an update's sum over paths scores, for each target piece; inf is all"
     )
@@ -51,8 +54,10 @@ class ExactCtcWaitCriterion(FairseqCriterion):
             raise InputError("--target-latency sets --delay-penalty by itself; give one of them")
         if cfg.target_latency is not None and not 1 <= cfg.target_latency < math.inf:
             raise InputError(f"--target-latency must be at least 1, not {cfg.target_latency}")
-        if not min(cfg.delay_penalty or 0, cfg.ctc_weight) >= 0:
-            raise InputError("--delay-penalty and --ctc-weight cannot be negative")
+        if not min(cfg.delay_penalty or 0, cfg.ctc_weight, cfg.gate_saturation) >= 0:
+            raise InputError(
+                "--delay-penalty, --ctc-weight and --gate-saturation cannot be negative"
+            )
         if not (cfg.lattice_cells > 0 and 0 <= cfg.label_smoothing < 1):
             raise InputError("--lattice-cells must be above 0, and --label-smoothing below 1")
         self.cfg = cfg
@@ -75,15 +80,12 @@ class ExactCtcWaitCriterion(FairseqCriterion):
     ) -> tuple[Tensor, int, dict[str, Any]]:
         inputs, cfg = sample["net_input"], self.cfg
         batch = Batch(inputs["src_tokens"], inputs["prev_output_tokens"], sample["target"])
-        alpha = self.task.card.delay_penalty
-        if self.training and cfg.delay_penalty is not None:
-            alpha = warmed_up(alpha, self.update)
         # Through the model's forward, which is where DistributedDataParallel hooks in.
         terms = model(
             partial(
                 ctc_wait_terms,
                 batch=batch,
-                alpha=alpha,
+                alpha=self.task.card.delay_penalty,
                 smoothing=cfg.label_smoothing,
                 sample=self._sample(batch, sample["id"]),
             )
@@ -91,6 +93,7 @@ class ExactCtcWaitCriterion(FairseqCriterion):
         # A steered α differs at each validation, whose losses must be comparable.
         charged = self.training or cfg.delay_penalty is not None
         loss = terms.cross_entropy + cfg.ctc_weight * (terms.ctc + charged * terms.delay_penalty)
+        loss = loss + self.training * cfg.gate_saturation * terms.saturation
         size = len(batch.target) if cfg.sentence_avg else sample["ntokens"]
         log = {name: value.detach() for name, value in {"loss": loss, **terms._asdict()}.items()}
         counts = {"ntokens": sample["ntokens"], "nsentences": len(batch.target)}
