@@ -5,7 +5,7 @@ import argparse
 import os
 from pathlib import Path
 
-PARTS = ("training", "epoch", "decoding", "multipath", "scaling", "live")
+PARTS = ("training", "epoch", "ctc-time", "ctc-memory", "decoding", "multipath", "scaling", "live")
 
 
 def main() -> None:
@@ -27,7 +27,7 @@ def main() -> None:
     os.environ["OMP_NUM_THREADS"] = str(args.threads)  # before torch is imported
     os.environ["PYTHONWARNINGS"] = "ignore"  # those of fairseq's imports would break up the table
 
-    from benchmarks import decoding, live, multipath, scaling, training
+    from benchmarks import ctc_wait, decoding, live, multipath, scaling, training
     from benchmarks.harness import Setup
 
     from simulwait.core.errors import exit_on_input_error
@@ -41,6 +41,8 @@ def main() -> None:
         parts = {
             "training": lambda: training.speeds(setup),
             "epoch": lambda: training.losses(setup),
+            "ctc-time": lambda: ctc_wait.whole_training(setup),
+            "ctc-memory": lambda: ctc_wait.memory(setup),
             "decoding": lambda: decoding.rows(setup, args.model or training.one_epoch(setup)),
             "multipath": lambda: multipath.rows(setup),
             "scaling": lambda: scaling.rows(setup, args.model or training.one_epoch(setup)),

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Installs the last commit as users do, outside the checkout: its wheel by pip, and its git URL by
-# uv. Each install then trains, evaluates and translates. Too slow for the test suite.
+# Installs the last commit as users do, outside the checkout. Its wheel and its git URL go in with
+# the newest pip and no compiler, and translate, score and serve. Then uv adds [train], which
+# trains. Too slow for the test suite.
 #   PYTHON, TORCH  as in install.sh
 set -euo pipefail
 checkout=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
@@ -21,22 +22,30 @@ models:
     train: --arch lstm_waitk --waitk 2 --optimizer adam --lr 1e-2 --batch-size 64 --max-epoch 1
 RECIPE
 
-check() {
-  [[ $("$1/bin/simulwait" user-dir) == "$work/$1"/* ]]
-  "$1/bin/simulwait" run recipe.yaml --out "$1/run"
-  echo 'she buys red shoes .' |
-    "$1/bin/simulwait" translate --model "$1/run/models/wait2/checkpoint_best.pt" | grep .
-  echo 'I like dogs.' | "$1/bin/simulwait" translate | grep 犬
-  "$1/bin/python" -c 'import importlib.resources as r; (r.files("simulwait.web") / "page.js").read_bytes()'
-  echo "The install by $1 works."
+plain() {
+  local simulwait=env/bin/simulwait
+  [[ $($simulwait user-dir) == "$work/env"/* ]]
+  echo 'I like dogs.' | $simulwait translate | tee said | grep 犬
+  $simulwait score --hypothesis said --reference said | grep 'BLEU *100'
+  { timeout 15 $simulwait serve --port 0 || true; } | grep Serving
+  env/bin/python -c 'import importlib.resources as r; (r.files("simulwait.apps.web") / "page.js").read_bytes()'
+  { $simulwait run recipe.yaml --out run 2>&1 || true; } | grep -F '[train]'
+  echo "The plain install from $1 works."
 }
 
-"$python" -m venv pip
-pip/bin/pip install --quiet 'pip<24.1' uv
-pip/bin/pip wheel --quiet --no-deps --wheel-dir dist "git+file://$checkout"
-pip/bin/pip install --quiet "$torch" dist/simulwait-*.whl
-check pip
+"$python" -m venv env
+pip() { CC=false CXX=false env/bin/python -m pip --quiet "$@"; }
+pip install --upgrade pip
+env/bin/pip --version
+pip wheel --no-deps --wheel-dir dist "git+file://$checkout"
+pip install --no-compile "$torch" dist/simulwait-*.whl
+plain "a wheel"
+pip uninstall --yes simulwait
+pip install --no-compile "git+file://$checkout"
+plain "a git URL"
 
-pip/bin/uv venv --quiet --python "$python" uv
-pip/bin/uv pip install --quiet --python uv "$torch" "git+file://$checkout"
-check uv
+pip install uv
+env/bin/uv pip install --quiet --python env "simulwait[train] @ git+file://$checkout"
+env/bin/simulwait run recipe.yaml --out run
+echo 'she buys red shoes .' | env/bin/simulwait translate --model run/models/wait2/checkpoint_best.pt | grep .
+echo "The install of [train] by uv works."

@@ -17,7 +17,7 @@ done
 for lag; do
   for part in all unseen; do
     printf '\n--lag %s, %s sources\n' "$lag" $part
-    simulwait translate --input "$work/$part.en" --lag "$lag" --format jsonl --output "$work/log"
+    simulwait translate --input "$work/$part.en" --lag "$lag" --no-split --format jsonl --output "$work/log"
     simulwait score --log "$work/log" --reference "$work/$part.ja" --tokenize none
   done
 done

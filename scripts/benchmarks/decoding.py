@@ -14,9 +14,10 @@ import torch
 import simulwait
 from benchmarks.harness import Row, Setup, compare, in_new_process, peak_megabytes, timed
 from simulwait.models.native.checkpoint import build_model, read_checkpoint
+from simulwait.models.native.model import NativeModel
+from simulwait.models.translator import Translator
 from simulwait.policies.waitk import ENDLESS
 from simulwait.scoring.quality import Quality
-from simulwait.models.translator import Translator
 
 _REPEATS = 5
 
@@ -48,7 +49,7 @@ def _peer(setup: Setup, model: Path) -> Callable[[], list[str]]:
 def _batched(setup: Setup, model: Path) -> list[Row]:
     translator, sources = simulwait.load(model, device=setup.device), setup.lines("test.en")
     generate = _peer(setup, model)
-    whole = translator.translate(sources, waitk=ENDLESS)
+    whole = translator.translate(sources, waitk=ENDLESS, split=False)
     equal = sum(trace.text == text for trace, text in zip(whole, generate(), strict=True))
     ours, peer = (
         len(sources) / s for s in in_turns(partial(translator.translate, sources), generate)
@@ -97,12 +98,13 @@ def _streaming(setup: Setup, model: Path) -> list[Row]:
 
     lstm, card = _weights(setup, model)
     backbones = lstm.for_decoding(), Rereading(lstm)
+    models = [NativeModel(card, backbone, torch.device(setup.device)) for backbone in backbones]
     words = " ".join(setup.lines("test.en")).split()
     words = [word for word in words if len(card.source.pieces(word)) == 1][:103]
     times = torch.zeros(_REPEATS, 2, len(words))
     for turn in range(_REPEATS):
-        for side, backbone in enumerate(backbones):
-            stream = Translator(card, backbone, torch.device(setup.device)).stream()
+        for side, contender in enumerate(models):
+            stream = Translator(contender).stream(split=False)
             times[turn, side] = torch.tensor([timed(stream.push, word)[0] for word in words])
 
     def at(side: int, word: int) -> float:

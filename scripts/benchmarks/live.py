@@ -13,6 +13,7 @@ from statistics import median, quantiles
 
 from websockets.asyncio.client import connect
 
+import simulwait
 from benchmarks.harness import Row, Setup, compare, peak_megabytes, timed
 
 _STREAMS, _WORDS_A_SECOND, _SECONDS = 50, 3, 20
@@ -33,6 +34,12 @@ def rows(setup: Setup, model: Path) -> Iterator[Row]:
         waits = asyncio.run(_load(f"ws://{address}/ws", sentences))
     work = f"{_STREAMS} served streams: the 95th percentile of a word's wait, against 100 ms"
     yield compare(work, 1e3 * quantiles(waits, n=20)[-1], 100, "ms")
+
+    translate = simulwait.load(model, device=setup.device).translate
+    words = [word for sentence in sentences for word in sentence if word.isalpha()]
+    translate([" ".join(words[:50])])
+    long, short = (timed(translate, [" ".join(words[:count])])[0] for count in (2000, 200))
+    yield compare("A line of 2,000 words without punctuation, against 200", long, short, "s", 2)
 
     peaks = []
     with _program(setup, model, "translate", "--split-sentences") as pipe:

@@ -11,12 +11,12 @@ from fairseq.utils import apply_to_sample
 from torch import Tensor
 
 from simulwait.models.native.backbone import State
-from simulwait.models.native.lstm import DecodingLstm, Lstm
 from simulwait.models.native.card import Card
 from simulwait.models.native.kernels import Kernels
 from simulwait.models.native.kernels.inference import InferenceKernels
-from simulwait.training.plugin.data_folder import as_dictionary
+from simulwait.models.native.lstm import DecodingLstm, Lstm
 from simulwait.text.symbols import EOS
+from simulwait.training.plugin.data_folder import as_dictionary
 
 
 class Rereading(DecodingLstm):
@@ -24,9 +24,9 @@ class Rereading(DecodingLstm):
 
     def __init__(self, model: Lstm) -> None:
         super().__init__(model, InferenceKernels("fp32"))
-        self._model = model
+        self._model, self.encode = model, self._reread
 
-    def encode(self, tokens: Tensor, state: State | None) -> tuple[Tensor, State]:
+    def _reread(self, tokens: Tensor, state: State | None) -> tuple[Tensor, State]:
         prefix = torch.cat([*(state or ()), tokens], dim=1)
         return self._model.encode(prefix, Kernels())[:, -tokens.size(1) :], (prefix,)
 

@@ -1,6 +1,7 @@
 """Ten times the corpus, and ten times the sentence length, against the usual ones."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import simulwait
@@ -34,7 +35,9 @@ def _prepare(setup: Setup, train: Path, out: Path, *flags: str) -> tuple[float, 
 def _translate(
     setup: Setup, model: Path, sources: list[str], by_piece: bool
 ) -> tuple[float, float]:
-    seconds, traces = timed(simulwait.load(model, device=setup.device).translate, sources)
+    seconds, traces = timed(
+        partial(simulwait.load(model, device=setup.device).translate, split=False), sources
+    )
     pieces = sum(len(trace.pieces) for trace in traces)
     return 1e3 * seconds / pieces if by_piece else seconds, peak_megabytes()
 
@@ -61,10 +64,10 @@ def rows(setup: Setup, model: Path) -> Iterator[Row]:
             name: training.arguments(setup, data, flags) for name, data in folders.items()
         }
         speeds = training.race(contenders, 1 + setup.rounds // _FACTOR)
-        costs = {name: (1e3 / speed.steps, speed.megabytes) for name, speed in speeds.items()}
+        costs = {name: (1e3 / speed.tokens, speed.megabytes) for name, speed in speeds.items()}
         for name in list(folders)[1:]:
             yield from _pair(
-                f"Training `{arch}`, 10× {name}", costs[name], costs["usual"], "ms a step"
+                f"Training `{arch}`, 10× {name}", costs[name], costs["usual"], "ms a token"
             )
 
     # No sentence comes twice, since the encoder would share that work.

@@ -17,8 +17,8 @@ import torch
 
 from benchmarks.harness import Row, Setup, compare, peak_megabytes, process, timed
 from simulwait.models.native.checkpoint import read_checkpoint
-from simulwait.apps.cli.user_dir import USER_DIR
 from simulwait.models.native.kernels.hardware import has_bf16
+from simulwait.training import USER_DIR
 
 _COMMON = "--batch-size 64 --clip-norm 5 --lr 1e-3 --dropout 0.3 --num-workers 0"
 PLUGIN = "--task simul_translation --optimizer fused_adam"
@@ -33,7 +33,6 @@ _batches: Any = None
 
 class Speed(NamedTuple):
     tokens: float  # target tokens a second
-    steps: float  # decoder steps a second, counted for each sentence
     megabytes: float
 
 
@@ -54,30 +53,29 @@ def _start(argv: list[str]) -> None:
     cfg = convert_namespace_to_omegaconf(options.parse_args_and_arch(options.get_training_parser()))
     torch.manual_seed(1)
     task = tasks.setup_task(cfg.task)
+    task.load_dataset("valid")
     model = task.build_model(cfg.model)
     _trainer = Trainer(cfg, task, model, task.build_criterion(cfg.criterion))
     _batches = _trainer.get_train_iterator(1).next_epoch_itr(shuffle=True)
 
 
-def _update() -> tuple[float, float, float]:
+def _update() -> tuple[float, float]:
     batch = next(_batches)
-    seconds, log = timed(_trainer.train_step, [batch])
-    delays = (log.get("waits", 0) + log.get("repeats", 0)) if log else 0
-    return seconds, batch["ntokens"], batch["ntokens"] + delays * batch["nsentences"]
+    return timed(_trainer.train_step, [batch])[0], batch["ntokens"]
 
 
 def race(contenders: dict[str, list[str]], rounds: int) -> dict[str, Speed]:
     """``contenders`` maps a name to arguments of fairseq-train."""
     with ExitStack() as stack:
         calls = {name: stack.enter_context(process()) for name in contenders}
-        totals = {name: torch.zeros(3, dtype=torch.float64) for name in contenders}
+        totals = {name: torch.zeros(2, dtype=torch.float64) for name in contenders}
         with ThreadPoolExecutor() as starts:
             list(starts.map(lambda name: calls[name](_start, contenders[name]), calls))
         for turn in range(-max(min(_WARM_UP, rounds), rounds // 2), rounds):
             for name, call in calls.items():
                 totals[name] += torch.tensor(call(_update)) * (turn >= 0)
         return {
-            name: Speed(*(total[1:] / total[0]).tolist(), calls[name](peak_megabytes))
+            name: Speed(float(total[1] / total[0]), calls[name](peak_megabytes))
             for name, total in totals.items()
         }
 
@@ -96,8 +94,8 @@ def speeds(setup: Setup) -> Iterator[Row]:
         work = f"Training `lstm_waitk`, {name}, against fairseq's `lstm` in fp32"
         yield compare(work, found[name].tokens, found["peer"].tokens, "tokens/s")
         yield compare("… peak memory", found[name].megabytes, found["peer"].megabytes, "MB")
-    work = "A decoder step of `lstm_ctc_wait`, against one of `lstm_waitk`"
-    yield compare(work, 1e6 / found["ctc"].steps, 1e6 / found["fp32"].steps, "µs")
+    work = "Time of `lstm_ctc_wait`'s updates, with their steering, against `lstm_waitk`'s"
+    yield compare(work, 1e6 / found["ctc"].tokens, 1e6 / found["fp32"].tokens, "µs a token")
 
 
 def trained(setup: Setup, name: str, flags: str) -> Path:

@@ -30,7 +30,7 @@ export PATH="$PWD/$venv/bin:$PATH"
 
 if [[ $device == cuda ]]; then chosen=(-m gpu -n 8) rounds=200; else chosen=(-k cpu) rounds=20; fi
 status=0
-timeout 200 python -m pytest -q "${chosen[@]}" tests/test_devices.py tests/test_kernels.py || status=1
+timeout 200 python -m pytest -q "${chosen[@]}" tests/models/test_{devices,kernels}.py || status=1
 timeout $((590 - SECONDS)) python scripts/benchmark.py --data-dir "$corpus" --device "$device" \
   --rounds $rounds --only training epoch decoding "$@" || status=1
 exit $status

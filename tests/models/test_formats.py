@@ -38,8 +38,10 @@ def test_a_stored_checkpoint_writes_what_it_wrote(stored, name, tmp_path):
     )
     assert len(set(map(str, then))) > 1
     for (text, delays), (old_text, old_delays) in zip(now, then, strict=True):
-        if len(old_delays) > 30:  # it ran on to the length limit, and now loses its loop
-            assert len(delays) < 15 and old_text.startswith(text)
+        if (
+            len(set(old_text.split()[-16:])) <= 2 < len(old_delays) / 8
+        ):  # it ran on to the length limit, and now loses its loop
+            assert len(delays) < 15 and text.split()[:2] == old_text.split()[:2]
         else:
             assert (text, delays) == (old_text, old_delays)
 

@@ -1,6 +1,7 @@
 """One language's side of a model: words to ids, and ids back to text."""
 
 import base64
+import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any
@@ -59,12 +60,19 @@ class Vocabulary:
     @cached_property
     def is_unspaced(self) -> bool:
         """Whether the corpus is written without spaces between its words. Unless that is known,
-        it shows in how seldom the commonest pieces begin a word."""
+        it shows in how seldom a piece begins a word."""
         if self._unspaced is not None or not self._model:
             return bool(self._unspaced)
-        commonest = self._unspaced_symbols[:20]
-        marked = sum(SPACE in symbol for symbol in commonest)
-        return 3 * len(self._unspaced_symbols) > len(self) and 2 * marked < len(commonest)
+        if 3 * len(self._unspaced_symbols) <= len(self):
+            return False
+        model = self._model
+        scores = {
+            model.id_to_piece(i): model.get_score(i) for i in range(CONTROL_TOKENS, len(model))
+        }
+        if all(score.is_integer() for score in scores.values()):  # BPE's are ranks
+            commonest = [piece for piece in scores if UNSPACED.search(piece)][:20]
+            return 2 * sum(SPACE in piece for piece in commonest) < len(commonest)
+        return sum(math.exp(score) for piece, score in scores.items() if SPACE in piece) < 1 / 3
 
     @cached_property
     def is_segmented(self) -> bool:
