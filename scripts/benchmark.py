@@ -5,7 +5,17 @@ import argparse
 import os
 from pathlib import Path
 
-PARTS = ("training", "epoch", "ctc-time", "ctc-memory", "decoding", "multipath", "scaling", "live")
+PARTS = (
+    "training",
+    "epoch",
+    "ctc-time",
+    "ctc-memory",
+    "decoding",
+    "multipath",
+    "scaling",
+    "live",
+    "talk",
+)
 
 
 def main() -> None:
@@ -47,6 +57,7 @@ def main() -> None:
             "multipath": lambda: multipath.rows(setup),
             "scaling": lambda: scaling.rows(setup, args.model or training.one_epoch(setup)),
             "live": lambda: live.rows(setup, args.model or SHIPPED),
+            "talk": lambda: live.long_talk(setup, args.model or SHIPPED),
         }
         for name in args.only:
             for row in parts[name]():

@@ -61,7 +61,7 @@ models:
     train: >
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3 --gate-saturation 0
       --total-num-update 4692 --max-epoch 6 --validate-interval 3
-    decode: {lag3: --lag 3, lag4: --lag 4, lag5: --lag 5}
+    decode: {lag3: --lag 3, lag4: --lag 4, lag5: --lag 5, confidence0.3: --confidence 0.3}
   small-ctc-seed2:
     size: small
     variant: 6 epochs, seed 2
@@ -198,6 +198,7 @@ models:
 
 compare:
   - [small-ctc-lag3, small-wait1-brief]
+  - [small-ctc-confidence0.3, small-wait1-brief]
   - [small-ctc-lag4, small-wait3-brief]
   - [paper-ctc, paper-rollout]
   - [small-full, small-wait5]

@@ -41,7 +41,9 @@ def rows(setup: Setup, model: Path) -> Iterator[Row]:
     long, short = (timed(translate, [" ".join(words[:count])])[0] for count in (2000, 200))
     yield compare("A line of 2,000 words without punctuation, against 200", long, short, "s", 2)
 
-    peaks = []
+
+def long_talk(setup: Setup, model: Path) -> Iterator[Row]:
+    sentences, peaks = [line.split() for line in setup.lines("test.en")], []
     with _program(setup, model, "translate", "--split-sentences") as pipe:
         talk, said = cycle(sentences), 0
         for mark in _TALK // 10, _TALK:

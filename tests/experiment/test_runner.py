@@ -54,6 +54,12 @@ def test_more_epochs_go_on_and_other_settings_move_the_old_work_aside(tmp_path):
     assert (tmp_path / "model/ran").read_text() == "x"
 
 
+def test_the_work_of_an_earlier_revision_is_done_again_in_its_place(tmp_path):
+    for revision in 0, 2, 2:
+        run(job(tmp_path / "row", revision=revision))
+    assert (tmp_path / "row/ran").read_text() == "xx"
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_no_child_outlives_the_runner(tmp_path, stop):
     lock = tmp_path / "held"

@@ -72,6 +72,7 @@ def test_stored_results_give_the_same_rows(stored, tmp_path):
         json.loads((folder / "results.json").read_text("utf-8"))["rows"]
         for folder in (tmp_path / "out", stored)
     )
+    assert "k = 2 †" in (tmp_path / "out/report.md").read_text("utf-8")
     for new, old in zip(now, then, strict=True):
         lasting = [key for key in old if not key.endswith("_signature")]
         assert [new[key] for key in lasting] == [old[key] for key in lasting]

@@ -5,18 +5,24 @@ from pathlib import Path
 from simulwait.experiment.evaluation import FACTS, FACTS_FORMAT, TRACES
 from simulwait.experiment.plan import Plan
 from simulwait.experiment.report.folder import read_system, stored_results, stored_rows
-from simulwait.experiment.report.results import Report, Row
+from simulwait.experiment.report.results import Report, Row, is_outdated
 from simulwait.text.files import read_versioned
 from simulwait.text.reading import read_parallel
 
 
 def reusable_rows(plan: Plan) -> dict[str, tuple[Row, Path]]:
-    """The rows stored beside the recipe that were made with today's settings and corpus."""
-    return {
-        row["name"]: (row, outputs)
-        for row, outputs in stored_rows(plan.recipe.folder)
-        if row["name"] in plan.evaluation and row.get("job") == plan.evaluation[row["name"]].version
-    }
+    """The rows stored beside the recipe that were made with today's settings and corpus. One of an
+    earlier decoder is kept only while its model is not at hand."""
+    rows = {}
+    for row, outputs in stored_rows(plan.recipe.folder):
+        job = plan.evaluation.get(row["name"])
+        if (
+            job
+            and row.get("job") == job.version
+            and not (is_outdated(row) and job.needs[0].is_done())
+        ):
+            rows[row["name"]] = row, outputs
+    return rows
 
 
 def collect(plan: Plan, reused: dict[str, tuple[Row, Path]]) -> Report:

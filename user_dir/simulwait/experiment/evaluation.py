@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from simulwait import policies
+from simulwait.experiment.report.results import DECODER
 from simulwait.models.native.card import Card
 from simulwait.models.native.checkpoint import HARDWARE_KEY, build_model, read_checkpoint
 from simulwait.models.native.described import model_info
@@ -33,7 +34,8 @@ def finish_evaluation(folder: Path, checkpoint: Path, flags: list[str]) -> None:
     """``flags`` are those that the row was decoded with."""
     card, state = read_checkpoint(checkpoint)
     facts = _system(card, state["cfg"], flags) | _training_facts(card, state, checkpoint)
-    write_json(folder / FACTS, {"format": FACTS_FORMAT, **facts, "simuleval": _simuleval(folder)})
+    facts |= {"decoder": DECODER, "simuleval": _simuleval(folder)}
+    write_json(folder / FACTS, {"format": FACTS_FORMAT, **facts})
 
 
 def _system(card: Card, cfg: dict[str, Any], flags: list[str]) -> dict[str, Any]:

@@ -28,6 +28,7 @@ class Job:
     epochs: int = 0
     finish: Callable[[], None] | None = None
     updates: int = 0  # a limit that may end the training before ``epochs``
+    revision: int = 0  # of the program that does the work; an earlier one's is done again
 
     @property
     def log(self) -> Path:
@@ -48,6 +49,7 @@ class Job:
             "settings": self.settings,
             "epochs": self.epochs,
             "done": done,
+            **({"revision": self.revision} if self.revision else {}),
         }
 
     def is_done(self) -> bool:

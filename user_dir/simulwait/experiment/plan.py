@@ -7,11 +7,11 @@ from pathlib import Path
 from simulwait.experiment.evaluation import TRACES, finish_evaluation
 from simulwait.experiment.job import Job, fingerprint
 from simulwait.experiment.recipe import SPLITS, Model, Recipe, Row
+from simulwait.experiment.report.results import DECODER
 from simulwait.training import USER_DIR
 from simulwait.training.manifest import read_manifest
 
 BEST = "checkpoint_best.pt"
-_DECODING = 2  # rises when a change of the decoder makes rows that were evaluated before it stale
 
 
 def _take(wanted: str, flags: list[str]) -> tuple[list[str], int]:
@@ -111,9 +111,9 @@ class Plan:
                 row.flags,
                 self.digests.get("test"),
                 self.recipe.tokenize,
-                _DECODING,
             ),
             needs=[training],
+            revision=DECODER,
             finish=partial(finish_evaluation, folder, checkpoint, row.flags),
         )
 

@@ -32,7 +32,8 @@ def replacing(path: Path) -> Iterator[Path]:
     A link is followed, and permissions are kept. A pipe or a device is written to as it is.
     """
     check_output(path)
-    if path.exists() and not path.is_file():
+    is_descriptor = path.is_symlink() and path.parts[:2] in (("/", "dev"), ("/", "proc"))
+    if is_descriptor or (path.exists() and not path.is_file()):
         yield path
         return
     real = path.resolve()

@@ -127,6 +127,8 @@ class SentenceFinder:
         before, after = self._words[gap - 1], self._words[gap]
         if not self._tagger or before.text[-1] in ",;:" or not any(map(str.isalnum, after.text)):
             return -math.inf
+        if gap == 1 and not any(map(str.isalnum, before.text)):
+            return -math.inf
         is_new_line = after.breaks and not (self._punctuated and after.text[0].islower())
         return self._tagger.odds(self._keys, gap, ended) + (_LINE_END if is_new_line else 0)
 

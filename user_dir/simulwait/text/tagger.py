@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from operator import itemgetter
 from typing import Any
 
 import numpy
@@ -80,8 +81,7 @@ class Tagger:
     def odds(self, keys: Sequence[int], gap: int, ended: bool) -> float:
         """The log odds that the sentence which ``keys`` begin has ``gap`` words. They need not
         go far past it, nor to the text's end."""
-        weights = self._weights
-        return _STEP * sum([weights[slot] for slot in _slots(_places(keys, 0, gap, ended))])
+        return _STEP * sum(itemgetter(*_slots(_places(keys, 0, gap, ended)))(self._weights))
 
     def to_json(self) -> dict[str, str]:
         return {"weights": base64.b64encode(self.packed).decode(), "mark": self.mark}

@@ -14,6 +14,8 @@ from simulwait.scoring.summary import Summary
 
 FORMAT = 1
 RESULTS = "results.json"
+# A row without this ``decoder`` is from when wait-k could not read on at an early </s>.
+DECODER = 2
 
 PERCENTILES = 5, 10, 25, 50, 75, 90, 95  # of a row's ``laal_spread``, over its sentences
 
@@ -54,6 +56,10 @@ def system_name(row: Row) -> str:
     if (row["system"], row.get("backbone")) == ("waitk", "transformer"):
         name += " Transformer"  # "wait-k" alone is the paper's LSTM
     return name + " with catch-up" * bool(row.get("catch_up"))
+
+
+def is_outdated(row: Row) -> bool:
+    return row["system"] in ("waitk", "multipath_waitk") and row.get("decoder", 0) < DECODER
 
 
 def label(row: Row) -> str:

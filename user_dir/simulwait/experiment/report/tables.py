@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from simulwait.experiment.report.results import SYSTEM_NAMES, Report, Row, label
+from simulwait.experiment.report.results import SYSTEM_NAMES, Report, Row, is_outdated, label
 from simulwait.scoring.bootstrap import RESAMPLES
 
 _MISSING = "–"
@@ -33,7 +33,7 @@ def _paper_latency(row: Row) -> str:
 
 
 def _name(row: Row) -> list[str]:
-    return [label(row), row.get("size") or _MISSING]
+    return [label(row) + " †" * is_outdated(row), row.get("size") or _MISSING]
 
 
 def overview(report: Report) -> Table:
@@ -57,6 +57,8 @@ def overview(report: Report) -> Table:
         f"last one was read. Silent: no whole {first['target_unit']}, before the last word. "
         f"BLEU: {first['bleu_signature']}."
     )
+    if any(map(is_outdated, report.rows)):
+        caption += " †: decoded by simulwait 0.1, whose wait-k could not read on at an early </s>."
     return Table("Quality and latency", caption, header, body)
 
 

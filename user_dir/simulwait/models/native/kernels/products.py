@@ -24,7 +24,7 @@ _UNPADDED_ROWS, _ROW_STEP, _ROW_BLOCK = 4, 16, 128
 _SUM_STEP, _SUM_BLOCK, _BF16_SUM_BLOCK = 128, 256, 1024  # rows that a weight's gradient sums over
 
 
-def suits_onednn(x: Tensor) -> bool:
+def _suits_onednn(x: Tensor) -> bool:
     if not (x.is_cpu and torch.backends.mkldnn.is_available()):
         return False
     if x.dtype == torch.bfloat16:
@@ -70,12 +70,12 @@ def packed(weight: Tensor, bias: Tensor | None = None, lasting: bool = False) ->
         return lambda x: multiply(x, halves)
     if lasting and weight.is_cpu and weight.dtype == torch.float32:
         plain = partial(functional.linear, weight=weight.t().contiguous().t(), bias=bias)
-        if not suits_onednn(weight):
+        if not _suits_onednn(weight):
             return plain
         if weight.numel() <= _SMALL_MATRIX:
             blocked = packed(weight, bias)
             return lambda x: plain(x) if len(x) == 1 else blocked(x)
-    if suits_onednn(weight):
+    if _suits_onednn(weight):
         weight = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
         return partial(_in_blocks, weight=weight, bias=bias)
     return partial(functional.linear, weight=weight, bias=bias)
@@ -83,7 +83,7 @@ def packed(weight: Tensor, bias: Tensor | None = None, lasting: bool = False) ->
 
 def weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
     """``grad.T @ x``, for many rows of each."""
-    if not suits_onednn(grad):
+    if not _suits_onednn(grad):
         return grad.t() @ x
     if grad.dtype == torch.bfloat16:
         # torch's own bf16 product is oneDNN's, and reads a transposed factor without copying it.

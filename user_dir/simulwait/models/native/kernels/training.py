@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 
 from simulwait.models.native.kernels import Kernels, cell, deferred, joined_gates
-from simulwait.models.native.kernels.products import suits_onednn
 
 _RANDOM_BITS = 16
 
@@ -36,8 +35,6 @@ class TrainingKernels(Kernels):
     def sequence(self, layer: nn.Module, x: Tensor) -> Tensor:
         if not x.is_cpu:
             return super().sequence(layer, x)  # cuDNN
-        if self.dtype == torch.float32 and not suits_onednn(x):
-            return layer(x)[0]  # with MKL's products, the loop below is no quicker
         gates, outputs = self.linear(*joined_gates(layer)), []
         h = c = x.new_zeros(len(x), cast(nn.LSTM, layer).hidden_size, dtype=self.dtype)
         for position in x.to(self.dtype).unbind(dim=1):
