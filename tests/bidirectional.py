@@ -11,6 +11,9 @@ NAMES = "$abcdef$_"
 
 
 class Letters:
+    def can_read(self, word):
+        return word[0].isalpha()
+
     def encode(self, word):
         return [(word, max(1, NAMES.find(word[0], 1, 7)))]
 

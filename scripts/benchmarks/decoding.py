@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
@@ -13,11 +13,13 @@ import torch
 
 import simulwait
 from benchmarks.harness import Row, Setup, compare, in_new_process, peak_megabytes, timed
+from simulwait.core.model import Model, Prediction, Prefix
 from simulwait.models.native.checkpoint import build_model, read_checkpoint
 from simulwait.models.native.model import NativeModel
 from simulwait.models.translator import Translator
 from simulwait.policies.waitk import ENDLESS
 from simulwait.scoring.quality import Quality
+from simulwait.text.symbols import CONTROL_TOKENS
 
 _REPEATS = 5
 
@@ -33,6 +35,22 @@ def in_turns(*contenders: Callable[[], Any]) -> list[float]:
     """The median seconds of each."""
     times = [[timed(work)[0] for work in contenders] for _ in range(_REPEATS)]
     return [median(column) for column in zip(*times, strict=True)]
+
+
+class Writing:
+    """A model that does all its work, and then always has a new piece to write. Otherwise it would
+    want to end long before a long source does, and the decoder would only read on."""
+
+    def __init__(self, inner: Model) -> None:
+        self._inner = inner
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._inner, name)
+
+    def predict(self, prefixes: Sequence[Prefix]) -> Prediction:
+        prediction = self._inner.predict(prefixes)
+        prediction.logits[:, CONTROL_TOKENS + len(prefixes[0].target)] = 1e4
+        return prediction
 
 
 def _weights(setup: Setup, model: Path) -> tuple[Any, Any]:
@@ -104,7 +122,7 @@ def _streaming(setup: Setup, model: Path) -> list[Row]:
     times = torch.zeros(_REPEATS, 2, len(words))
     for turn in range(_REPEATS):
         for side, contender in enumerate(models):
-            stream = Translator(contender).stream(split=False)
+            stream = Translator(Writing(contender)).stream(split=False)
             times[turn, side] = torch.tensor([timed(stream.push, word)[0] for word in words])
 
     def at(side: int, word: int) -> float:

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import simulwait
-from benchmarks.decoding import in_turns
+from benchmarks.decoding import Writing, in_turns
 from benchmarks.harness import Row, Setup, compare, in_new_process
 from benchmarks.training import PLUGIN, trained
 from simulwait.models.translator import Translator
@@ -19,7 +19,7 @@ _WORDS = 50
 _MODELS = {
     "transformer_multipath": "--arch transformer_multipath --waitk 3",
     "lstm_multipath": "--arch lstm_multipath --waitk 3",
-    # As large as transformer_multipath. With a tied output, it would only repeat </s>.
+    # As large as transformer_multipath.
     "peer": "--arch transformer_monotonic --simul-type waitk --waitk-lagging 3 "
     "--encoder-embed-dim 256 --encoder-ffn-embed-dim 512 --encoder-layers 3 --decoder-layers 3 "
     "--encoder-attention-heads 4 --decoder-attention-heads 4",
@@ -47,7 +47,8 @@ def _streaming(setup: Setup, models: dict[str, Path]) -> list[Row]:
             live.push(word)
         return len(live.trace.pieces)
 
-    work = {n: partial(stream, simulwait.load(m, device=setup.device)) for n, m in models.items()}
+    loaded = {n: simulwait.load(m, device=setup.device).model for n, m in models.items()}
+    work = {n: partial(stream, Translator(Writing(model))) for n, model in loaded.items()}
     speed = {n: _WORDS / s for n, s in zip(work, in_turns(*work.values()), strict=True)}
     peer, written = speed.pop("peer"), work["peer"]()
     return [

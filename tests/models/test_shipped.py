@@ -72,8 +72,10 @@ def test_it_keeps_numbers_and_makes_up_none(translator, typed, kept):
     assert streamed(translator, typed)[2] == trace
 
 
-@pytest.mark.parametrize("text", ["♪", "-", "😀", "♪ ♪", "...", "* * *", "👍🏽"])
-def test_text_without_words_passes_through(translator, text):
+@pytest.mark.parametrize(
+    "text", ["♪", "-", "😀", "♪ ♪", "...", "* * *", "👍🏽", "Привет мир.", "我喜欢狗。"]
+)
+def test_text_without_words_that_it_can_read_passes_through(translator, text):
     assert translator.translate([text])[0].text == streamed(translator, text)[2].text == text
 
 

@@ -74,6 +74,7 @@ def test_files_as_people_save_them_give_the_same_folder(tmp_path):
     messy.mkdir()
     for language, lines, gap in ("en", EN, "\u00a0\t"), ("ja", JA, "\u3000 "):
         text = " \r\n".join(line.replace(" ", gap, 1).replace(" ", "\u2028", 1) for line in lines)
+        text += "\r\n \r\n" * (language == "ja")
         (messy / f"c.{language}").write_bytes(
             unicodedata.normalize("NFD", text).encode("utf-8-sig")
         )
@@ -91,7 +92,6 @@ def test_only_a_newline_ends_a_line(tmp_path_factory, lines):
     ("en", "ja", "flags", "message"),
     [
         (EN, JA[:2], "", "c.en has 3 lines but"),
-        (EN, [*JA, "", " "], "", "ends in blank lines"),
         ([], [], "", "are empty"),
         (["a", ""], ["", "b"], "", "no line has text on both sides"),
         (EN, JA, "--vocab-size 10", "c.en: its characters need --vocab-size"),

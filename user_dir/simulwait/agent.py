@@ -44,6 +44,10 @@ class Agent(TextToTextAgent):
 
     def _check_files(self, args: argparse.Namespace) -> None:
         sources, references = reading.read_parallel(Path(args.source), Path(args.target))
+        if len({len(reading.read_lines(Path(name))) for name in (args.source, args.target)}) > 1:
+            raise InputError(
+                "SimulEval needs equally many lines; the longer file ends in blank ones"
+            )
         for number, line in enumerate(sources, 1):
             reading.check_source(f"{args.source}:{number}", line, args.no_split)
         if not self._translator.model.info.segmented_source and any(map(UNSPACED.search, sources)):

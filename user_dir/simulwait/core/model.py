@@ -54,6 +54,9 @@ class Prediction(NamedTuple):
 class Codec(Protocol):
     """Between one sentence's text and its tokens."""
 
+    def can_read(self, word: str) -> bool:
+        """Whether it has a letter or a digit that the model knows."""
+
     def encode(self, word: str) -> list[tuple[str, int]]:
         """The pieces, with their tokens, that this word settles."""
 

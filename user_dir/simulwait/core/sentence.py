@@ -28,7 +28,7 @@ class Sentence:
     """After ``read`` or ``end``, step ``path`` for as long as it is ``busy``; then ``spell``.
 
     Each position remembers when it arrived, so the delays do not depend on when steps are taken.
-    The model is given nothing until there is a letter or a digit: other text passes through.
+    The model is given nothing until there is a word that it can read: other text passes through.
     """
 
     def __init__(self, decoder: Decoder, unit: str, before: int) -> None:
@@ -53,7 +53,7 @@ class Sentence:
     def read(self, word: Word, now: Moment) -> None:
         words, starts = self.words, self._starts
         words.append(word)
-        self._begun = self._begun or any(map(str.isalnum, word.text))
+        self._begun = self._begun or self._codec.can_read(word.text)
         while len(starts) < len(words):
             text = words[len(starts)].text
             if not text.isascii() and _is_symbol(text):
@@ -124,9 +124,12 @@ class Sentence:
             assert self._end
             copied = [n for n in self._symbols if n < len(self.words)]
             copied += range(len(self._starts), len(self.words))
-            rest = [self._codec.end_target(), *(self.words[n].text for n in copied), ""]
-            self._write(" ".join(rest), self._end)
+            rest = self._unsplit([self.words[n] for n in copied])
+            self._write(f"{self._codec.end_target()} {rest} ", self._end)
             self._spelled = True
+
+    def _unsplit(self, words: list[Word]) -> str:
+        return unsplit([word.text for word in words], not self._decoder.model.info.segmented_source)
 
     @property
     def text(self) -> str:
@@ -144,7 +147,7 @@ class Sentence:
         start, end = (words[0].start, words[-1].end) if words else (None, None)
         times = [moment.time for moment in self.moments if moment.time is not None]
         return Trace(
-            source=unsplit([word.text for word in words], not model.info.segmented_source),
+            source=self._unsplit(words),
             text=self.text,
             target_unit=self._unit,
             delays=[moment.words - self.before for moment in self.moments],

@@ -66,6 +66,6 @@ def _target_unit(traces: Sequence[Trace], path: Path) -> str:
 def with_references(
     traces: Sequence[Trace], references: Sequence[str], origin: object
 ) -> list[Trace]:
-    if len(traces) != len(references):
+    if len(traces) > len(references) or any(references[len(traces) :]):
         raise InputError(f"{origin}: has {len(references)} lines for {len(traces)} sentences")
-    return [replace(t, reference=text) for t, text in zip(traces, references, strict=True)]
+    return [replace(t, reference=text) for t, text in zip(traces, references, strict=False)]

@@ -5,6 +5,7 @@ from copy import copy
 
 from simulwait.core.words import UNSPACED
 from simulwait.text.numbers import RULE, NumberKeeper
+from simulwait.text.symbols import UNK
 from simulwait.text.vocabulary import Vocabulary
 
 _APOSTROPHE = re.compile(r"(?<=\w)[´`ʼ′‘’＇](?=\w)")
@@ -19,6 +20,10 @@ class SubwordCodec:
         self._numbers = NumberKeeper() if RULE in source.rules else None
         self._run, self._given = "", 0  # text without a space, and its pieces that are out
         self._positions = 0
+
+    def can_read(self, word: str) -> bool:
+        known = (piece for piece, token in self._source.encoded(word) if token != UNK)
+        return any(character.isalnum() for piece in known for character in piece)
 
     def encode(self, word: str) -> list[tuple[str, int]]:
         source = self._source

@@ -99,11 +99,13 @@ def read_lines(path: Path) -> list[str]:
 
 
 def read_parallel(first: Path, second: Path) -> tuple[list[str], list[str]]:
+    """Blank lines with which the longer file ends do not count."""
     left, right = read_lines(first), read_lines(second)
-    if len(left) != len(right):
-        surplus = left[len(right) :] + right[len(left) :]
-        advice = "they must be aligned" if any(surplus) else "the longer one ends in blank lines"
-        raise InputError(f"{first} has {len(left)} lines but {second} has {len(right)}; {advice}")
+    if any(left[len(right) :] + right[len(left) :]):
+        raise InputError(
+            f"{first} has {len(left)} lines but {second} has {len(right)}; they must be aligned"
+        )
+    left, right = left[: len(right)], right[: len(left)]
     if not any(left) and not any(right):
         raise InputError(f"{first} and {second} are empty")
     return left, right
