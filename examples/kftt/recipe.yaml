@@ -38,7 +38,7 @@ models:
   wait7: {size: small, train: --arch lstm_waitk --waitk 7}
   ctc:
     size: small
-    train: --arch lstm_ctc_wait --criterion ctc_wait --gate-saturation 0 --validate-interval 4
+    train: --arch lstm_ctc_wait --criterion ctc_wait --validate-interval 4
     decode: {lag5: --lag 5}
   multipath:
     size: multipath

@@ -59,7 +59,7 @@ models:
     size: small
     variant: 6 epochs
     train: >
-      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3 --gate-saturation 0
+      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3
       --total-num-update 4692 --max-epoch 6 --validate-interval 3
     decode: {lag3: --lag 3, lag4: --lag 4, lag5: --lag 5, confidence0.3: --confidence 0.3}
   small-ctc-seed2:
@@ -188,8 +188,8 @@ models:
   paper-ctc:
     size: paper
     train: >
-      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3 --label-smoothing 0.1 --gate-saturation 0
-      --dropout 0.15 --lr 2e-3 --warmup-updates 100 --total-num-update 4692 --max-epoch 6 --validate-interval 3
+      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3 --label-smoothing 0.1
+      --dropout 0.15 --lr 2e-3 --warmup-updates 100 --total-num-update 6256 --max-epoch 8 --validate-interval 4
   paper-rollout:
     size: paper
     train: >

@@ -15,7 +15,7 @@ LONGEST_SENTENCE = 60  # words; three characters of a script without spaces coun
 _FINAL = ".?!。？！．।॥؟۔։።"
 _FINALS = set(_FINAL)
 _CLOSERS = "\"'”’“»«)]）」』"
-_PAIRS = "()", "[]", "（）", "「」", "『』", "“”", "«»"
+_PAIRS = list(zip("([（「『“«", ")]）」』”»", strict=True))
 _CONTEXT = 8  # words that sentencex is shown
 _ANY_NEXT_WORD = "on", "Paris", "5"
 
