@@ -57,36 +57,36 @@ models:
   small-wait3-seed3: {size: small, variant: seed 3, train: --arch lstm_waitk --waitk 3 --seed 3}
   small-ctc:
     size: small
-    variant: 6 epochs
+    variant: 5 epochs
     train: >
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3
-      --total-num-update 4692 --max-epoch 6 --validate-interval 3
+      --total-num-update 3910 --max-epoch 5 --validate-interval 5
     decode: {lag3: --lag 3, lag4: --lag 4, lag5: --lag 5, confidence0.3: --confidence 0.3}
   small-ctc-seed2:
     size: small
-    variant: 6 epochs, seed 2
+    variant: 5 epochs, seed 2
     train: >
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3 --seed 2
-      --total-num-update 4692 --max-epoch 6 --validate-interval 3
+      --total-num-update 3910 --max-epoch 5 --validate-interval 5
   small-ctc-seed3:
     size: small
-    variant: 6 epochs, seed 3
+    variant: 5 epochs, seed 3
     train: >
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3 --seed 3
-      --total-num-update 4692 --max-epoch 6 --validate-interval 3
+      --total-num-update 3910 --max-epoch 5 --validate-interval 5
   # Wait-k at CTC-wait's budget.
   small-wait1-brief:
     size: small
-    variant: 6 epochs
+    variant: 5 epochs
     train: >
       --arch lstm_waitk --waitk 1
-      --total-num-update 4692 --max-epoch 6 --validate-interval 3
+      --total-num-update 3910 --max-epoch 5 --validate-interval 5
   small-wait3-brief:
     size: small
-    variant: 6 epochs
+    variant: 5 epochs
     train: >
       --arch lstm_waitk --waitk 3
-      --total-num-update 4692 --max-epoch 6 --validate-interval 3
+      --total-num-update 3910 --max-epoch 5 --validate-interval 5
   # The latency is to be met at any rate.
   small-ctc-1.5:
     size: small
