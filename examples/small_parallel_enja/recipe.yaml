@@ -190,6 +190,7 @@ models:
     train: >
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3 --label-smoothing 0.1
       --dropout 0.15 --lr 2e-3 --warmup-updates 100 --total-num-update 6256 --max-epoch 8 --validate-interval 4
+    decode: {lag3: --lag 3, lag4: --lag 4, lag5: --lag 5, beam4: --beam 4}
   paper-rollout:
     size: paper
     train: >
