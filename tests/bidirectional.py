@@ -32,12 +32,14 @@ class Letters:
 
 class Bidirectional:
     info = ModelInfo(SOURCE_END, TARGET_END, banned=(7, 8), length_ratio=1.5)
-    codec = Letters
 
     def __init__(self, seed):
         torch.manual_seed(seed)
         self.embeddings, self.output = 2 * torch.randn(TYPES, 8), 2 * torch.randn(16, TYPES)
         self.encoder, self.decoder = torch.nn.GRU(8, 4, bidirectional=True), torch.nn.GRU(8, 8)
+
+    def codec(self, earlier):
+        return Letters()
 
     def segmenter(self):
         return SentenceFinder("en", None, characters=True)

@@ -13,11 +13,13 @@ import simulwait as package
 from helpers import refusal, serving
 from simulwait.text.reading import read_lines
 
+POLICIES = ["lag", "confidence", "waitk", "hold", "agree", "alignatt"]
+
 
 @contextmanager
 def client(address, **options):
     with connect(f"ws://{address}/ws", proxy=None, **options) as socket:
-        assert json.loads(socket.recv(30))["policies"] == ["lag", "confidence", "waitk", "hold"]
+        assert json.loads(socket.recv(30))["policies"] == POLICIES
         yield socket
 
 

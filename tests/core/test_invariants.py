@@ -23,16 +23,19 @@ FOR_ANY = [
     {"waitk": 2, "catch_up": True},
     {"confidence": 0.5},
     {"hold": 2},
+    {"agree": 2},
     {"policy": own_policy},
     {"waitk": 3, "beam": 3},
     {"hold": 1, "beam": 2},
 ]
-LAGS = [{"lag": 2}, {"lag": 4.5}, {"lag": 5.5}, {"lag": 2, "beam": 2}]
+LAGS = [{"lag": 2}, {"lag": 4.5}, {"lag": 5.5}, {"lag": 2, "beam": 2}, {"alignatt": 1}]
 SETTINGS = pytest.mark.parametrize(
     ("system", "options"),
     [
         ("ctc_wait_rollout", {}),
         ("ctc_wait", {}),
+        ("waitk", {"lag": 3}),
+        ("bidirectional", {"lag": 3}),
         *itertools.product(["waitk", "ctc_wait", *MULTIPATH, "bidirectional"], FOR_ANY),
         *itertools.product(["ctc_wait", *MULTIPATH], LAGS),
     ],

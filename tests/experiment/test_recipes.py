@@ -71,7 +71,8 @@ def test_a_faulty_recipe_is_refused(tmp_path, before, after, message):
 def test_every_command_of_an_example_is_accepted(example, tmp_path, capsys):
     simulwait("run", example, "--dry-run --device cpu --out", tmp_path / "out")
     trainings = capsys.readouterr().out.count("\nfairseq-train ")
-    assert trainings == len(read_recipe(example).models) and not (tmp_path / "out").exists()
+    trained = [model for model in read_recipe(example).models.values() if not model.pretrained]
+    assert trainings == len(trained) and not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(

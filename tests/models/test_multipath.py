@@ -40,11 +40,11 @@ def test_each_calibrated_lag_is_the_laal_that_it_gives(trained, toy):
     assert mean_laal(model, toy, lag=100) == mean_laal(model, toy, lag=math.inf) == lags[-1]
 
 
-def test_a_translator_without_a_head_takes_a_confidence_but_no_lag(trained, toy):
+def test_a_translator_without_a_head_takes_a_confidence_and_a_lag(trained, toy):
     model = trained("multipath")
     lags = [mean_laal(model, toy, confidence=p) for p in (0, 0.5, 1)]
     assert lags[0] < lags[1] < lags[2] <= mean_laal(model, toy)
-    assert "--criterion lattice" in refusal("translate --lag 3 --model", model)
+    assert mean_laal(model, toy, lag=2) < mean_laal(model, toy, lag=5) < mean_laal(model, toy)
 
 
 def test_the_manuals_policy_runs_and_keeps_its_promise(trained, toy, tmp_path, capsys):

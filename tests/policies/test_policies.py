@@ -1,5 +1,7 @@
 """Each policy's own promise, and what a user's policy sees."""
 
+from itertools import takewhile
+
 import pytest
 import torch
 
@@ -32,6 +34,35 @@ def test_hold_n_commits_all_of_the_draft_but_its_last_words():
         stream.push(word)
         assert len(stream.draft) <= 3
     assert stream.text and len(stream.draft) == 3
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_local_agreement_commits_what_the_last_drafts_share(count):
+    translator, words = (
+        simulwait.load(),
+        ["my", "father", "goes", "to", "work", "by", "car", "every", "day"],
+    )
+    stream, drafts = translator.stream(agree=count, split=False), []
+    path, end = stream._live[0].path, translator.model.info.target_end
+    for word in words:
+        stream.push(word)
+        drafts.append([*path.target, *(path.draft.tokens if path.draft else ())])
+        columns = zip(*drafts[-count:], strict=False) if len(drafts) >= count else ()
+        shared = takewhile(lambda column: len(set(column)) == 1 and column[0] != end, columns)
+        assert path.target == [column[0] for column in shared]
+    assert path.target
+
+
+def test_alignatt_reads_while_attention_is_on_the_last_words():
+    def by_hand(now):
+        return now.attention.argmax(dim=1) >= now.read - 2
+
+    for seed in range(3):
+        translator = random_translator("transformer", seed)
+        assert translator.translate(TEXTS, alignatt=2) == translator.translate(
+            TEXTS, policy=by_hand
+        )
+    assert translator.translate(TEXTS, alignatt=2) != translator.translate(TEXTS, alignatt=0)
 
 
 @pytest.mark.parametrize("system", ["waitk", "ctc_wait", "lstm", "transformer"])
@@ -93,7 +124,7 @@ def test_a_policys_file_works_in_python_too_and_may_import_its_neighbours(tmp_pa
         ("full", {"waitk": 1.5}, "whole number"),
         ("full", {"catch_up": True}, "needs --waitk"),
         ("full", {"beam": 0}, "at least 1"),
-        ("waitk", {"lag": 3}, "--criterion lattice"),
+        ("bidirectional", {"alignatt": 1}, "needs attention"),
         ("lstm", {"lag": 0.5}, "at least 1"),
         ("lstm", {"lag": float("nan")}, "at least 1"),
         ("lstm", {"confidence": 50}, "from 0 to 1"),

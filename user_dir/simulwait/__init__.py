@@ -6,7 +6,6 @@ The public API is ``load``, what it returns, and ``InputError``. Submodules othe
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simulwait.core.errors import InputError, require_extra
@@ -24,21 +23,24 @@ def load(
     path: str | PathLike[str] | None = None,
     *,
     device: str = "cpu",
-    weights: str = "fp32",
+    weights: str | None = None,
     source_lang: str | None = None,
+    target_lang: str | None = None,
+    glossary: str | PathLike[str] | None = None,
 ) -> Translator:
-    """Load a checkpoint or a bundle for translation; by default, the English-Japanese model that
-    comes with the package.
+    """Load a checkpoint, a bundle, or a Hugging Face model by its name or folder. Without one, it
+    is a model that suits the two languages; without those, the package's English-Japanese one.
 
-    ``weights`` is ``fp32``, or ``bf16`` or ``int8``, which stream faster and may change a few
-    words. ``source_lang``, such as ``de``, says by whose rules sentences end, if not by those of
-    the language that the model was trained on.
+    ``weights`` is ``fp32``, or ``bf16``, ``fp16`` or ``int8``, which are faster and may change a
+    few words. Our own models default to ``fp32``, and others to what is fastest on the device.
+    ``source_lang``, such as ``de``, also says by whose rules sentences end. ``glossary`` is a file
+    with a source term, a tab and its translation on each line.
     """
-    from simulwait.models.native.loading import SHIPPED, load_model
+    from simulwait.models.loading import load_any
     from simulwait.models.translator import Translator
 
-    place = SHIPPED if path is None else Path(path)
-    return Translator(load_model(place, device, weights, source_lang, _load_baseline))
+    languages = source_lang, target_lang
+    return Translator(load_any(path, device, weights, *languages, glossary, _load_baseline))
 
 
 def _load_baseline(*arguments: Any) -> Model:

@@ -13,14 +13,20 @@ if TYPE_CHECKING:
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     """Those that say what to load, and how to decode with it."""
     add = parser.add_argument
-    add("--model", help="a checkpoint or a bundle (default: the shipped English-Japanese model)")
+    add(
+        "--model",
+        help="a checkpoint, a bundle, or a Hugging Face name or folder (default: one that suits "
+        "the two languages; without them, the shipped English-Japanese model)",
+    )
+    add("--source-lang", metavar="LANG", help="such as en; its rules also end sentences")
+    add("--target-lang", metavar="LANG", help="such as de, for a pretrained model")
+    add("--glossary", metavar="TSV", help="terms that a pretrained model's output must use")
     add(
         "--weights",
-        choices=("fp32", "bf16", "int8"),
-        default="fp32",
-        help="bf16 and int8 stream faster, and may change a few words (default: fp32)",
+        choices=("fp32", "bf16", "fp16", "int8"),
+        help="fewer bits are faster, and may change a few words (default: fp32; for a pretrained "
+        "model, int8 on a CPU and 16 bits on a GPU)",
     )
-    add("--source-lang", metavar="LANG", help="whose rules end a sentence (default: the model's)")
     policies.add_arguments(parser)
     add("--beam", type=int, default=1, metavar="N", help="search N ways to go on (default: 1)")
     add("--no-split", action="store_true", help="take each line for one sentence, as in a corpus")
@@ -35,9 +41,8 @@ def add_program_arguments(parser: argparse.ArgumentParser) -> None:
 def load(args: argparse.Namespace) -> tuple["Translator", dict[str, Any]]:
     """The translator, and the keywords for its ``translate`` and ``stream``."""
     device = vars(args).get("device", "cpu")
-    translator = simulwait.load(
-        args.model, device=device, weights=args.weights, source_lang=args.source_lang
-    )
+    names = "weights", "source_lang", "target_lang", "glossary"
+    translator = simulwait.load(args.model, device=device, **{n: vars(args)[n] for n in names})
     settings = {**policies.given(vars(args)), "beam": args.beam, "split": not args.no_split}
     translator.stream(**settings)  # refuses a wrong flag before any input is waited for
     return translator, settings

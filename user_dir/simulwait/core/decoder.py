@@ -9,10 +9,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from simulwait.core.model import Model, Prefix
+from simulwait.core.model import Draft, Model, Prefix, Token
 from simulwait.core.path import Path
 from simulwait.core.policy import Policy
-from simulwait.core.search import GREEDY, Draft, Search, allowed
+from simulwait.core.search import GREEDY, Search, allowed
 from simulwait.core.situation import Situation
 from simulwait.core.tensors import argmax
 
@@ -40,6 +40,9 @@ class Decoder:
 
     def begin(self) -> Path:
         return Path(wanted=max(1, self.policy.wanted(0, 0)))
+
+    def check(self, words: Sequence[str]) -> None:
+        """Refuses a sentence that the model cannot take. One that is read piecemeal takes any."""
 
     def run(self, paths: Sequence[Path], positions: int) -> None:
         """Take each path as far as it can go, in batches of at most so many padded positions."""
@@ -145,7 +148,7 @@ class Decoder:
         return [path.draft or Draft() for path in paths]
 
     @torch.inference_mode()
-    def preview(self, path: Path) -> list[int]:
+    def preview(self, path: Path) -> list[Token]:
         """The draft after all the source that has arrived. It leaves the path as it is."""
         if path.finished or not (path.source and self.model.info.steerable):
             return []

@@ -32,7 +32,8 @@ def check_format(found: object, known: int, what: object) -> None:
 def require_extra(extra: str, what: str, *modules: str) -> None:
     for module in modules:
         if module not in sys.modules and find_spec(module) is None:
+            first = "pip install 'pip<24.1' && " if extra == "train" else ""
             raise InputError(
                 f"{what} needs {module}, which comes with the extra [{extra}]: in simulwait's "
-                f"folder, pip install 'pip<24.1' && pip install '.[{extra}]'"
+                f"folder, {first}pip install '.[{extra}]'"
             )

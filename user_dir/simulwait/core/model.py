@@ -5,18 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from simulwait.core.words import Segmenter
 
+Token: TypeAlias = Any  # an index in a vocabulary; for a ``Drafter``, a whole word
+
 
 @dataclass(frozen=True)
 class ModelInfo:
-    source_end: int  # the token that ends a source
-    target_end: int
+    source_end: Token  # the token that ends a source
+    target_end: Token
     banned: tuple[int, ...] = ()  # target tokens that are never written
     target_unit: str = "word"  # "char" for a target written without spaces
     shown_without_spaces: bool = False  # whether people read the target without the model's spaces
@@ -32,11 +34,14 @@ class ModelInfo:
     reads_each_step: bool = False  # under its own wait, as CTC-wait does
     # Whether ``predict`` may be asked about any prefixes. If not, only its own wait can drive it.
     steerable: bool = True
+    attends: bool = False  # whether it says which source a token attends to
+    # Whether a word that has been given out may turn out to need a comma or a full stop.
+    detaches_marks: bool = False
 
 
 class Prefix(NamedTuple):
-    source: Sequence[int]  # what has been read; once that is all, it ends in ``source_end``
-    target: Sequence[int]  # that of ``cache``'s prediction, or one token more
+    source: Sequence[Token]  # what has been read; once that is all, it ends in ``source_end``
+    target: Sequence[Token]  # that of ``cache``'s prediction, or one token more
     cache: Any  # the model's own, from ``prefetch`` or ``predict``
 
 
@@ -51,19 +56,25 @@ class Prediction(NamedTuple):
     repeats: Sequence[bool] = ()  # where that wait is the paper's other delay, a repeated token
 
 
+class Draft(NamedTuple):
+    tokens: tuple[Token, ...] = ()  # with the target's end, if the model has come to it
+    log_probs: tuple[float, ...] = ()
+    attention: tuple[Tensor, ...] = ()  # each token's to the source positions, from a ``Drafter``
+
+
 class Codec(Protocol):
     """Between one sentence's text and its tokens."""
 
     def can_read(self, word: str) -> bool:
         """Whether it has a letter or a digit that the model knows."""
 
-    def encode(self, word: str) -> list[tuple[str, int]]:
+    def encode(self, word: str) -> list[tuple[str, Token]]:
         """The pieces, with their tokens, that this word settles."""
 
-    def end_source(self, positions: int | None = None) -> list[tuple[str, int]]:
+    def end_source(self, positions: int | None = None) -> list[tuple[str, Token]]:
         """Those that were held back. With ``positions``, the source is cut short to so many."""
 
-    def decode(self, token: int, read: int) -> str:
+    def decode(self, token: Token, read: int) -> str:
         """The text that a token adds, written after ``read`` positions. A space ends a word."""
 
     def end_target(self) -> str:
@@ -77,17 +88,18 @@ class Model(Protocol):
 
     info: ModelInfo
 
-    def codec(self) -> Codec: ...
+    def codec(self, earlier: Sequence[str]) -> Codec:
+        """For a sentence that follows these source sentences."""
 
     def segmenter(self) -> Segmenter: ...
 
-    def piece(self, token: int) -> str:
+    def piece(self, token: Token) -> str:
         """A target token's name."""
 
-    def spell(self, token: int) -> str:
+    def spell(self, token: Token) -> str:
         """A target token's text, with a space at each word boundary that it marks."""
 
-    def prefetch(self, sources: Sequence[Sequence[int]], caches: Sequence[Any]) -> Sequence[Any]:
+    def prefetch(self, sources: Sequence[Sequence[Token]], caches: Sequence[Any]) -> Sequence[Any]:
         """The caches, at first None, now that each source is as given.
 
         ``predict`` will be asked about prefixes of these. So a causal encoder can do its work
@@ -95,3 +107,16 @@ class Model(Protocol):
         """
 
     def predict(self, prefixes: Sequence[Prefix]) -> Prediction: ...
+
+
+@runtime_checkable
+class Drafter(Model, Protocol):
+    """A model whose engine does its own search. Its tokens are whole words on both sides, and
+    ``predict``, which only a user's policy needs, is about the next word's first piece."""
+
+    def draft(self, prefixes: Sequence[Prefix], beam: int, whole: bool) -> list[Draft]:
+        """At least one token for each prefix, and with ``whole`` as much as the source gives.
+        Once the source has ended, a draft lacks the target's end only if it was cut off."""
+
+    def check(self, words: Sequence[str]) -> None:
+        """Refuses a sentence that is too long for the model."""

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from simulwait.core.model import Prefix
-from simulwait.core.search import Draft
+from simulwait.core.model import Draft, Prefix, Token
 
 _LONGEST_LOOP, _LOOP_COPIES = 12, 3
+DRAFTS_KEPT = 7
 
 
 @dataclass(eq=False, slots=True)
@@ -15,13 +15,13 @@ class Path:
     """Put tokens in it by ``arrive``, and have a ``Decoder`` step it while it is ``busy``."""
 
     wanted: int  # source positions that the next step is to see
-    source: list[int] = field(default_factory=list)  # all that has arrived
+    source: list[Token] = field(default_factory=list)  # all that has arrived
     pieces: list[str] = field(default_factory=list)  # their names, without the end's
     words: list[int] = field(default_factory=list)  # for each position, the words read with it
     ended: bool = False
     fetched: bool = True  # whether the model has been told of ``source``
     read: int = 0  # positions, the source's end among them
-    target: list[int] = field(default_factory=list)  # committed, without the end
+    target: list[Token] = field(default_factory=list)  # committed, without the end
     visible: list[int] = field(default_factory=list)  # ``read`` at each of those
     log_probs: list[float] = field(default_factory=list)  # if asked for; with that of the end
     waits: int = 0  # steps that wrote nothing
@@ -29,17 +29,17 @@ class Path:
     early: int = 0  # tokens written before the source's end was read
     finished: bool = False
     draft: Draft | None = None  # what is left of it, if one was made since the last read
-    last_draft: tuple[int, ...] = ()  # what is left of the one before
+    earlier: tuple[tuple[Token, ...], ...] = ()  # what is left of those before, the latest first
     cache: Any = None
 
-    def arrive(self, pieces: Sequence[tuple[str, int]], words: int) -> None:
+    def arrive(self, pieces: Sequence[tuple[str, Token]], words: int) -> None:
         for piece, token in pieces:
             self.pieces.append(piece)
             self.source.append(token)
             self.words.append(words)
             self.fetched = False
 
-    def end(self, token: int) -> None:
+    def end(self, token: Token) -> None:
         """An empty source has an empty translation."""
         self.finished, self.ended, self.fetched = not self.source, True, False
         self.source.append(token)
@@ -67,23 +67,24 @@ class Path:
     def read_on(self) -> Prefix:
         """Read as far as is wanted."""
         read = min(self.wanted, len(self.source))
-        if read != self.read and (self.draft or self.last_draft):
-            self.last_draft, self.draft = self.draft.tokens if self.draft else (), None
+        if read != self.read and (self.draft or self.earlier):
+            last = self.draft.tokens if self.draft else ()
+            self.earlier, self.draft = (last, *self.earlier)[:DRAFTS_KEPT] if last else (), None
         self.read = read
         return Prefix(self.source[:read], self.target, self.cache)
 
-    def write(self, token: int) -> None:
+    def write(self, token: Token) -> None:
         self.target.append(token)
         self.visible.append(self.read)
         self.early += not self.all_read
         if self.draft:
-            tokens, log_probs = self.draft
+            tokens, log_probs, attention = self.draft
             follows = len(tokens) > 1 and tokens[0] == token
-            self.draft = Draft(tokens[1:], log_probs[1:]) if follows else None
-        if self.last_draft:
-            self.last_draft = self.last_draft[1:] if self.last_draft[0] == token else ()
+            self.draft = Draft(tokens[1:], log_probs[1:], attention[1:]) if follows else None
+        if self.earlier:
+            self.earlier = tuple(d[1:] if d[:1] == (token,) else () for d in self.earlier)
 
-    def would_loop(self, token: int) -> bool:
+    def would_loop(self, token: Token) -> bool:
         """Whether ``token`` begins a fourth copy in a row of some phrase."""
         target = self.target
         return token in target[-_LONGEST_LOOP:] and any(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from simulwait.core.errors import InputError
 
@@ -20,6 +20,8 @@ class Policy(Protocol):
     It never sees the source's length. Whatever it says, the decoder reads on while the best token
     would end the translation, and writes once the source has ended. Equal policies share batches.
     """
+
+    needs_draft: ClassVar[bool] = False  # whether it looks past the next token
 
     def wanted(self, read: int, written: int) -> int:
         """The source positions to have read before the model is next asked, at the least."""

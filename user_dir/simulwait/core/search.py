@@ -7,16 +7,15 @@ from typing import Any, NamedTuple, Protocol
 import torch
 from torch import Tensor
 
-from simulwait.core.model import Model, ModelInfo, Prefix
+from simulwait.core.model import Draft, Model, ModelInfo, Prefix
 from simulwait.core.tensors import argmax
 
 
-class Draft(NamedTuple):
-    tokens: tuple[int, ...] = ()  # with the target's end, if the model has come to it
-    log_probs: tuple[float, ...] = ()
-
-
 class Search(Protocol):
+    @property
+    def size(self) -> int:
+        """How many ways to go on it weighs."""
+
     def __call__(
         self, model: Model, prefixes: Sequence[Prefix], lengths: Sequence[int]
     ) -> list[Draft]:
@@ -38,7 +37,7 @@ class _Hypothesis(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Beam(Search):
+class Beam:
     """A beam of 1 is greedy. A finished hypothesis keeps its place in the beam, and the best is
     the one with the highest log-probability / length ** ``length_penalty``, as in fairseq."""
 

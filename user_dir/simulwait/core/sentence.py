@@ -6,9 +6,12 @@ from copy import copy
 from typing import NamedTuple
 
 from simulwait.core.decoder import Decoder
+from simulwait.core.model import Token
 from simulwait.core.spelling import Speller
 from simulwait.core.trace import Trace
 from simulwait.core.words import Cut, Word, unsplit
+
+_EARLIER_SENTENCES = 3  # that a model is told of
 
 
 class Moment(NamedTuple):
@@ -31,13 +34,16 @@ class Sentence:
     The model is given nothing until there is a word that it can read: other text passes through.
     """
 
-    def __init__(self, decoder: Decoder, unit: str, before: int) -> None:
+    def __init__(
+        self, decoder: Decoder, unit: str, before: int, earlier: Sequence[str] = ()
+    ) -> None:
         self.path, self.before = decoder.begin(), before  # the stream's words before it
+        self._earlier = earlier
         self.words: list[Word] = []
         self.units: list[str] = []
         self.moments: list[Moment] = []  # of each unit
         self.computed: list[float] = []  # when each was ready, which the stream notes
-        self._decoder, self._unit, self._codec = decoder, unit, decoder.model.codec()
+        self._decoder, self._unit, self._codec = decoder, unit, decoder.model.codec(earlier)
         self._speller = Speller(unit)
         self._begun = False
         self._starts: list[int] = []  # the first position of each word that is dealt with
@@ -49,6 +55,12 @@ class Sentence:
         self._end: Moment | None = None
         self._cut: Cut | None = None  # lies before words that the path is still working on
         self._spelled = False
+
+    def following(self) -> "Sentence":
+        """The next of its stream, once this one has ended."""
+        earlier = [*self._earlier, self._unsplit(self.words)] if self.words else self._earlier
+        before = self.before + len(self.words)
+        return Sentence(self._decoder, self._unit, before, earlier[-_EARLIER_SENTENCES:])
 
     def read(self, word: Word, now: Moment) -> None:
         words, starts = self.words, self._starts
@@ -70,7 +82,7 @@ class Sentence:
         if self.before + len(words) < now.words:
             self._early_pieces = len(self.path.source)
 
-    def _arrive(self, pieces: Sequence[tuple[str, int]], now: Moment) -> None:
+    def _arrive(self, pieces: Sequence[tuple[str, Token]], now: Moment) -> None:
         self.path.arrive(pieces, len(self._starts))
         self._arrivals += [now] * len(pieces)
 
@@ -84,7 +96,7 @@ class Sentence:
             self._close(self._codec.end_source(), cut.mark)
         return surplus
 
-    def _close(self, rest: Sequence[tuple[str, int]], mark: str) -> None:
+    def _close(self, rest: Sequence[tuple[str, Token]], mark: str) -> None:
         assert self._end
         self._arrive(rest, self._end)
         self._length = len(self.path.source)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 import torch
 from torch import Tensor
 
-from simulwait.core.model import Model, Prediction
+from simulwait.core.model import Draft, Model, Prediction, Token
 from simulwait.core.path import Path
-from simulwait.core.search import Draft
 
 Pieces = list[list[str]]
 
@@ -31,13 +31,18 @@ class Situation:
     def _counts(self, counts: list[int]) -> Tensor:
         return torch.tensor(counts, device=self._prediction.logits.device)
 
-    def _pieces(self, tokens: Sequence[int]) -> list[str]:
+    def _pieces(self, tokens: Sequence[Token]) -> list[str]:
         return [self._model.piece(t) for t in tokens if t != self._model.info.target_end]
 
     @cached_property
     def log_probs(self) -> Tensor:
         """[B, V], of the next target piece."""
         return self._prediction.logits.log_softmax(dim=1)
+
+    @cached_property
+    def confidence(self) -> Tensor:
+        """[B], the probability of the best of those."""
+        return self.log_probs.amax(dim=1).exp()
 
     @cached_property
     def read(self) -> Tensor:
@@ -53,6 +58,11 @@ class Situation:
     def written(self) -> Tensor:
         """[B], target pieces."""
         return self._counts([len(path.target) for path in self._paths])
+
+    @cached_property
+    def delays(self) -> list[list[int]]:
+        """For each of those, the source words that had been read."""
+        return [[path.words[read - 1] for read in path.visible] for path in self._paths]
 
     @cached_property
     def source(self) -> Pieces:
@@ -80,13 +90,28 @@ class Situation:
     def last_draft(self) -> Pieces:
         """The draft before the last read, without what has been committed since."""
         self._drafts()  # or there would be none after the next
-        return [self._pieces(path.last_draft) for path in self._paths]
+        return [self._pieces(path.earlier[0] if path.earlier else ()) for path in self._paths]
+
+    @cached_property
+    def agreeing(self) -> list[int]:
+        """How many drafts in a row, this one among them, go on with the same piece."""
+        return [
+            1 + len(list(takewhile(draft.tokens[:1].__eq__, (d[:1] for d in path.earlier))))
+            for path, draft in zip(self._paths, self._drafts(), strict=True)
+        ]
 
     @cached_property
     def attention(self) -> Tensor | None:
         """[B, the most pieces read], the next piece's attention to the source."""
         weights = self._prediction.attention
         return None if weights is None else weights()[:, : max(p.read for p in self._paths)].clone()
+
+    @cached_property
+    def words_past_attention(self) -> Tensor:
+        """[B], the words read after the one that the next piece attends to most."""
+        assert self.attention is not None
+        peaks = zip(self._paths, self.attention.argmax(dim=1).tolist(), strict=True)
+        return self._counts([path.words[path.read - 1] - path.words[peak] for path, peak in peaks])
 
     @cached_property
     def features(self) -> Tensor | None:

@@ -54,8 +54,7 @@ class Stream:
     def end_sentence(self, at: float | None = None) -> list[str]:
         """As ``finish``, but more may follow: the speaker has paused."""
         self._end_sentence(at)
-        last = self._live[-1]
-        self._live.append(Sentence(self.decoder, self._unit, last.before + len(last.words)))
+        self._live.append(self._live[-1].following())
         self._segmenter = self._new_segmenter and self._new_segmenter()
         return self._answer()
 
@@ -67,12 +66,7 @@ class Stream:
     def feed(self, text: str, start: float | None = None, end: float | None = None) -> None:
         """Text that is refused changes nothing."""
         lines = [words.split(line, self._characters) for line in re.split("\r\n?|\n", text)]
-        for line in lines:
-            words.check_words(line)
-        if not self._segmenter:
-            words.check_sentence(
-                len(self._live[-1].words) + sum(map(len, lines)) if self._live else 0
-            )
+        self._check([word for line in lines for word in line])
         now = self._begin_work(end)
         for number, line in enumerate(lines):
             self._breaks += number > 0
@@ -80,6 +74,16 @@ class Stream:
                 word, self._breaks = Word(item, start, end, self._breaks), 0
                 self._now = Moment(self._now.words + 1, now)
                 self._share_out([word], self._segmenter.push(word) if self._segmenter else ())
+
+    def _check(self, new: list[str]) -> None:
+        words.check_words(new)
+        if self._segmenter:  # which ends a sentence before it is too long
+            for word in new:
+                self.decoder.check([word])
+        elif self._live:
+            sentence = [word.text for word in self._live[-1].words] + new
+            words.check_sentence(len(sentence))
+            self.decoder.check(sentence)
 
     def close(self, at: float | None = None) -> None:
         self._end_sentence(at)
@@ -106,7 +110,7 @@ class Stream:
             while len(sentence.words) < cut.length:
                 sentence.read(pending.pop(0), self._now)
             pending = sentence.end(cut, self._now) + pending
-            self._live.append(Sentence(self.decoder, self._unit, sentence.before + cut.length))
+            self._live.append(sentence.following())
         ready = max(0, len(pending) - (self._segmenter.undecided if self._segmenter else 0))
         self._held = pending[ready:]
         for word in pending[:ready]:

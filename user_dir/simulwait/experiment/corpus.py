@@ -6,7 +6,7 @@ from pathlib import Path
 from simulwait.core.errors import InputError
 from simulwait.experiment.aspec import read_aspec
 from simulwait.experiment.download import download, sha256
-from simulwait.experiment.recipe import SPLITS, CorpusSpec
+from simulwait.experiment.recipe import CorpusSpec
 from simulwait.experiment.toy import toy_corpus
 from simulwait.text.files import read_versioned, write_json, write_text
 from simulwait.text.reading import read_parallel
@@ -29,7 +29,7 @@ def gather_corpus(
         if not dry_run:
             download(spec.downloads, out / "download")
     digests, files = {}, {}
-    for split in SPLITS:
+    for split in spec.splits:
         digest = hashlib.sha256()
         sides = _read(spec, split, data_dir or out / "download")
         for language in spec.source, spec.target:

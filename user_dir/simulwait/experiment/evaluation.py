@@ -14,6 +14,7 @@ from simulwait.models.native.card import Card
 from simulwait.models.native.checkpoint import HARDWARE_KEY, build_model, read_checkpoint
 from simulwait.models.native.described import model_info
 from simulwait.models.native.kernels.hardware import describe_hardware
+from simulwait.models.pretrained import DEFAULT_LAG
 from simulwait.scoring.logs import read_log
 from simulwait.text.files import write_json
 
@@ -33,16 +34,37 @@ _SETTINGS = {
 def finish_evaluation(folder: Path, checkpoint: Path, flags: list[str]) -> None:
     """``flags`` are those that the row was decoded with."""
     card, state = read_checkpoint(checkpoint)
-    facts = _system(card, state["cfg"], flags) | _training_facts(card, state, checkpoint)
+    _finish(folder, _system(card, state["cfg"], flags) | _training_facts(card, state, checkpoint))
+
+
+def finish_pretrained(folder: Path, name: str, flags: list[str]) -> None:
+    asked, others = _policy_flags(flags)
+    options = policies.given(vars(asked))
+    options = options if options.keys() & policies.POLICIES else {"lag": DEFAULT_LAG}
+    facts = _policy(options, {"waitk": "pretrained_waitk", "lag": "steered"})
+    facts |= {"catch_up": asked.catch_up, "backbone": name, "decoding": _label(others)}
+    libraries = "simulwait", "torch", "transformers", "ctranslate2"
+    _finish(folder, facts | {"versions": {name: version(name) for name in libraries}})
+
+
+def _finish(folder: Path, facts: dict[str, Any]) -> None:
     facts |= {"decoder": DECODER, "simuleval": _simuleval(folder)}
     write_json(folder / FACTS, {"format": FACTS_FORMAT, **facts})
 
 
-def _system(card: Card, cfg: dict[str, Any], flags: list[str]) -> dict[str, Any]:
-    """A multipath model is named after its policy. Flags left over become the row's label."""
+def _policy_flags(flags: list[str]) -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser(allow_abbrev=False)
     policies.add_arguments(parser)
-    asked, others = parser.parse_known_args(flags)
+    return parser.parse_known_args(flags)
+
+
+def _label(flags: list[str]) -> str:
+    return " ".join(word.lstrip("-") for word in flags)
+
+
+def _system(card: Card, cfg: dict[str, Any], flags: list[str]) -> dict[str, Any]:
+    """A multipath model is named after its policy. Flags left over become the row's label."""
+    asked, others = _policy_flags(flags)
     facts: dict[str, Any] = {"system": card.system, "setting": None}
     if card.system in _SETTINGS:
         section, name = _SETTINGS[card.system]
@@ -60,20 +82,20 @@ def _system(card: Card, cfg: dict[str, Any], flags: list[str]) -> dict[str, Any]
             )
     elif card.system == "multipath":
         options = policies.with_default(model_info(card), vars(asked))
-        facts, flags = _policy(card, options) | {"catch_up": asked.catch_up}, others
-    label = " ".join(word.lstrip("-") for word in flags)
-    return facts | {"backbone": card.backbone.rpartition("_")[2], "decoding": label}
+        systems = {"lag": "lattice" if card.lags else "steered"}
+        systems["waitk"] = "waitk" if options.get("waitk") == card.waitk else "multipath_waitk"
+        facts, flags = _policy(options, systems) | {"catch_up": asked.catch_up}, others
+    return facts | {"backbone": card.backbone.rpartition("_")[2], "decoding": _label(flags)}
 
 
-def _policy(card: Card, options: dict[str, Any]) -> dict[str, Any]:
+def _policy(options: dict[str, Any], systems: dict[str, str]) -> dict[str, Any]:
+    """``systems`` names those that are not called as their option is."""
     name, value = next(option for option in options.items() if option[0] in policies.POLICIES)
     if name == "policy":
-        name, value = Path(value).stem, None
-    elif name == "waitk" and value != card.waitk:
-        name = "multipath_waitk"
-    elif name == "lag":
-        name, value = ("full", None) if value == math.inf else ("lattice", value)
-    return {"system": name, "setting": value}
+        return {"system": Path(value).stem, "setting": None}
+    if (name, value) == ("lag", math.inf):
+        return {"system": "full", "setting": None}
+    return {"system": systems.get(name, name), "setting": value}
 
 
 def _epochs(state: dict[str, Any], log: Path) -> float:

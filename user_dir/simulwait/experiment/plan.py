@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from simulwait.experiment.evaluation import TRACES, finish_evaluation
+from simulwait.experiment.evaluation import TRACES, finish_evaluation, finish_pretrained
 from simulwait.experiment.job import Job, fingerprint
 from simulwait.experiment.recipe import SPLITS, Model, Recipe, Row
 from simulwait.experiment.report.results import DECODER
@@ -38,7 +38,8 @@ class Plan:
         self.training: dict[str, Job] = {}
         self.evaluation: dict[str, Job] = {}
         for model in self.recipe.models.values():
-            self.training[model.name] = self._train(model)
+            if not model.pretrained:
+                self.training[model.name] = self._train(model)
             for row in model.rows:
                 self.evaluation[row.name] = self._evaluate(model, row)
 
@@ -84,20 +85,34 @@ class Plan:
         )
 
     def _evaluate(self, model: Model, row: Row) -> Job:
-        training, folder = self.training[model.name], self.out / "rows" / row.name
-        checkpoint, corpus = training.folder / BEST, self.recipe.corpus
+        folder, corpus = self.out / "rows" / row.name, self.recipe.corpus
+        if model.pretrained:
+            named = [
+                model.pretrained,
+                "--source-lang",
+                corpus.source,
+                "--target-lang",
+                corpus.target,
+            ]
+            needs, version = [], fingerprint(named)
+            finish = partial(finish_pretrained, folder, model.pretrained, row.flags)
+        else:
+            training = self.training[model.name]
+            named, needs, version = [str(training.folder / BEST)], [training], training.version
+            finish = partial(finish_evaluation, folder, training.folder / BEST, row.flags)
         source, target = str(self.test_file(corpus.source)), str(self.test_file(corpus.target))
 
         def commands(device: str) -> list[list[str]]:
-            shared = ["--model", str(checkpoint), "--no-split", *row.flags, "--device", device]
+            shared = ["--model", *named, "--no-split", *row.flags, "--device", device]
             translate = ["simulwait", "translate", *shared, "--input", source]
             translate += ["--format", "jsonl", "--output", str(folder / TRACES)]
-            unit = (read_manifest(self._prepare(model).folder) or {}).get("target_unit", "word")
             simuleval = ["simuleval", "--agent-class", "simulwait.agent.Agent", *shared]
             simuleval += ["--source", source, "--target", target, "--output", str(folder)]
             simuleval += ["--user-dir", str(USER_DIR), "--quality-metrics", "BLEU", "RIBES"]
             simuleval += ["--latency-metrics", "LAAL", "AL", "AP", "DAL", "--no-progress-bar"]
-            simuleval += ["--eval-latency-unit", unit]
+            if not model.pretrained:
+                manifest = read_manifest(self._prepare(model).folder) or {}
+                simuleval += ["--eval-latency-unit", manifest.get("target_unit", "word")]
             if self.recipe.tokenize:
                 simuleval += ["--sacrebleu-tokenizer", self.recipe.tokenize]
             return [translate, simuleval]
@@ -107,14 +122,11 @@ class Plan:
             folder=folder,
             commands=commands,
             settings=fingerprint(
-                training.version,
-                row.flags,
-                self.digests.get("test"),
-                self.recipe.tokenize,
+                version, row.flags, self.digests.get("test"), self.recipe.tokenize
             ),
-            needs=[training],
+            needs=needs,
             revision=DECODER,
-            finish=partial(finish_evaluation, folder, checkpoint, row.flags),
+            finish=finish,
         )
 
 

@@ -45,6 +45,7 @@ class Model:
     flags: list[str]
     start_from: str | None
     rows: list[Row]
+    pretrained: str | None = None  # a Hugging Face name or folder, in place of a training
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ def _recipe(value: Any, folder: Path) -> Recipe:
         folder=folder,
         title=_typed(top.get("title", folder.resolve().name), str, "title"),
         note=_typed(top.get("note", ""), str, "note").strip(),
-        corpus=_corpus(top["corpus"]),
+        corpus=_corpus(top["corpus"], trains=not all(m.pretrained for m in models.values())),
         prepare=_flags(top.get("prepare", ""), "prepare"),
         tokenize=_known(top["tokenize"], TOKENIZERS, "tokenizer") if "tokenize" in top else None,
         models=models,
@@ -147,12 +148,12 @@ def _recipe(value: Any, folder: Path) -> Recipe:
     )
 
 
-def _corpus(value: Any) -> CorpusSpec:
+def _corpus(value: Any, trains: bool) -> CorpusSpec:
     corpus = _section(value, "corpus", "source target", "layout train valid test download")
     if corpus["source"] == corpus["target"]:
         raise InputError("the corpus's source and target must be different languages")
     splits = {}
-    for split in SPLITS:
+    for split in SPLITS if trains else ["test"]:
         places = corpus.get(split, split)
         listed = places if isinstance(places, list) and places else [places]
         splits[split] = [_typed(place, str, f"corpus {split}") for place in listed]
@@ -166,10 +167,13 @@ def _corpus(value: Any) -> CorpusSpec:
 
 
 def _model(
-    name: str, value: Any, common: list[str], sizes: dict[str, list[str]], earlier: Collection[str]
+    name: str, value: Any, common: list[str], sizes: dict[str, list[str]], earlier: dict[str, Model]
 ) -> Model:
     where = f"model {name}"
-    entry = _section(value, where, "train", "size prepare start_from variant decode")
+    if "pretrained" in _typed(value, dict, where):
+        entry = _section(value, where, "pretrained", "variant decode")
+    else:
+        entry = _section(value, where, "train", "size prepare start_from variant decode")
     size = _known(entry["size"], sizes, "size") if "size" in entry else None
     start_from = entry.get("start_from")
     variant = _typed(entry.get("variant", ""), str, f"{where}: variant")
@@ -177,12 +181,16 @@ def _model(
     for suffix, flags in _typed(entry.get("decode", {}), dict, f"{where}: decode").items():
         words = _flags(flags, f"{where}: decode")
         rows.append(Row(f"{name}-{_file_name(suffix, where)}", words, variant or None))
+    if "pretrained" in entry:
+        place = _typed(entry["pretrained"], str, f"{where}: pretrained")
+        return Model(name, name, [], [], None, rows, place)
+    trained = [model.name for model in earlier.values() if not model.pretrained]
     return Model(
         name=name,
         size=size,
         prepare=_flags(entry.get("prepare", ""), f"{where}: prepare"),
         flags=common + (sizes[size] if size else []) + _flags(entry["train"], f"{where}: train"),
-        start_from=start_from and _known(start_from, earlier, "earlier model"),
+        start_from=start_from and _known(start_from, trained, "earlier model"),
         rows=rows,
     )
 

@@ -1,5 +1,6 @@
 """A loaded model, as users and programs hold it."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
@@ -7,8 +8,9 @@ from weakref import WeakValueDictionary
 
 from simulwait import policies
 from simulwait.core.decoder import Decoder
+from simulwait.core.drafting import DraftDecoder
 from simulwait.core.errors import InputError
-from simulwait.core.model import Model
+from simulwait.core.model import Drafter, Model
 from simulwait.core.policy import Policy
 from simulwait.core.search import Beam
 from simulwait.core.stream import Stream, catch_up
@@ -56,6 +58,7 @@ class Translator:
 
     def __init__(self, model: Model) -> None:
         self.model = model
+        self.in_words = isinstance(model, Drafter)  # whether its tokens are words, not pieces
         self._decoders: WeakValueDictionary[tuple[Policy, int], Decoder] = WeakValueDictionary()
 
     @property
@@ -65,6 +68,8 @@ class Translator:
 
     def readable(self, text: str) -> str:
         """A translation as people read it: without the corpus's spaces, if the model says so."""
+        if self.model.info.detaches_marks:
+            text = re.sub(" (?=[,.]( |$))", "", text)
         return without_spaces(text) if self.model.info.shown_without_spaces else text
 
     def translate(
@@ -96,4 +101,5 @@ class Translator:
             raise InputError(f"--beam must be at least 1, not {beam}")
         if beam > 1 and not self.model.info.steerable:
             raise InputError("--beam does not apply to this model: it follows one path of its own")
-        return self._decoders.setdefault((policy, beam), Decoder(self.model, policy, Beam(beam)))
+        kind: Any = DraftDecoder if self.in_words else Decoder
+        return self._decoders.setdefault((policy, beam), kind(self.model, policy, Beam(beam)))

@@ -19,6 +19,8 @@ _MODULES = [
     "confidence",
     "waitk",
     "hold",
+    "agree",
+    "alignatt",
     "custom",
 ]
 

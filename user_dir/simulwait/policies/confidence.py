@@ -21,7 +21,7 @@ class Confidence(Policy):
     threshold: float
 
     def should_read(self, now: Situation) -> Tensor:
-        return now.log_probs.amax(dim=1).exp() < self.threshold
+        return now.confidence < self.threshold
 
 
 def make(info: ModelInfo, confidence: float) -> Policy:

@@ -26,6 +26,7 @@ OPTIONS = (Option("policy", str, "a Python file to run, whose should_read is the
 @dataclass(frozen=True, eq=False)
 class Custom(Policy):
     function: Callable[[Situation], Any]
+    needs_draft = True
 
     def should_read(self, now: Situation) -> list[bool]:
         answer = self.function(now)

@@ -17,6 +17,7 @@ OPTIONS = (Option("hold", int, "commit all but the draft's last words", "WORDS",
 @dataclass(frozen=True)
 class Hold(Policy):
     words: int
+    needs_draft = True
 
     def should_read(self, now: Situation) -> list[bool]:
         return [len(draft) <= self.words for draft in now.draft_units]

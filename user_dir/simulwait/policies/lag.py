@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy
 
-from simulwait.core.errors import InputError
 from simulwait.core.model import ModelInfo
 from simulwait.core.policy import Option, Policy
+from simulwait.policies.steered import Steered
 from simulwait.policies.waitk import FULL_SENTENCE
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ OPTIONS = (
     Option(
         "lag",
         float,
-        "how far the learned policy stays behind; inf is the full sentence (default: 3)",
+        "how far to stay behind; inf is the full sentence (default: 3; for a pretrained model, 4)",
         "WORDS",
         least=1,
     ),
@@ -66,10 +66,7 @@ def make(info: ModelInfo, lag: float) -> Policy:
     if lag == math.inf:
         return FULL_SENTENCE
     if not info.lags:
-        raise InputError(
-            "--lag needs a model that --criterion ctc_wait or --criterion lattice has trained and "
-            "validated; this one takes --waitk, --confidence or --hold"
-        )
+        return Steered(lag, info.attends)
     known, settings = zip(*info.lags, strict=True)
     if lag > known[-1]:
         return AtMost(lag, info.length_ratio)

@@ -12,7 +12,13 @@ if TYPE_CHECKING:
     from simulwait.core.situation import Situation
 
 OPTIONS = (
-    Option("waitk", int, "impose wait-k, with K in pieces", "K", least=1),
+    Option(
+        "waitk",
+        int,
+        "impose wait-k, with K in pieces; in words for a pretrained model",
+        "K",
+        least=1,
+    ),
     Option("catch_up", bool, "with wait-k, write at the corpus's length ratio"),
 )
 

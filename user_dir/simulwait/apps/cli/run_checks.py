@@ -25,7 +25,8 @@ def _check(command: ModuleType, words: list[str]) -> None:
 def check_flags(recipe: Recipe, rows: list[str]) -> None:
     required = ["-s", "a", "-t", "b", "--train", "c", "--valid", "d", "--out", "e"]
     for model in recipe.models.values():
-        if own := [row for row in model.rows if row.name in rows]:
+        own = [row for row in model.rows if row.name in rows]
+        if own and not model.pretrained:
             with at(f"model {model.name}: prepare"):
                 _check(prepare, [*required, *recipe.prepare, *model.prepare])
             with at(f"model {model.name}: fairseq-train"):

@@ -28,7 +28,7 @@ def main(args: argparse.Namespace) -> None:
     if args.output and not writer:
         raise InputError(f"{args.output}: its name must end in .vtt or .srt")
     if args.output:
-        check_output(args.output, args.input, args.model, args.policy)
+        check_output(args.output, args.input, args.model, args.policy, args.glossary)
     speech = read_speech(args.input, args.rate)
     translator, settings = options.load(args)
     sentences = list(interpret(speech, translator.stream(**settings)))

@@ -108,7 +108,7 @@ def _output(args: argparse.Namespace) -> Iterator[str]:
 
 def main(args: argparse.Namespace) -> None:
     if args.output:
-        check_output(args.output, args.input or 0, args.model, args.policy)
+        check_output(args.output, args.input or 0, args.model, args.policy, args.glossary)
     parts = _output(args)
     with ExitStack() as stack:
         out = sys.stdout

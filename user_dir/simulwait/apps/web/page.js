@@ -106,7 +106,7 @@ function connect() {
     status.textContent = `No connection: ${cause}. Reload the page to try again.`;
   };
   return new Promise(resolve => {
-    socket.onmessage = event => resolve([socket, JSON.parse(event.data).policies]);
+    socket.onmessage = event => resolve([socket, JSON.parse(event.data)]);
   });
 }
 
@@ -127,12 +127,14 @@ for (const button of document.querySelectorAll("#examples button")) {
   };
 }
 
-const [socket, policies] = await connect();
+const [socket, { policies, learned, waitk_unit }] = await connect();
 panes.push(policies.includes("lag")
-  ? new Pane(socket, "Learned policy", { name: "lag", label: "Lag in words", max: 8, step: 0.5 })
+  ? new Pane(socket, learned ? "Learned policy" : "Steered rule",
+    { name: "lag", label: "Lag in words", max: 8, step: 0.5 })
   : new Pane(socket, "As trained", null));
 if (policies.includes("waitk")) {
   const [second] = await connect();
-  panes.push(new Pane(second, "Wait-k", { name: "waitk", label: "k in pieces", max: 9, step: 1 }));
+  panes.push(new Pane(second, "Wait-k",
+    { name: "waitk", label: `k in ${waitk_unit}`, max: 9, step: 1 }));
 }
 status.textContent = "";

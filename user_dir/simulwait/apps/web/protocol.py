@@ -26,7 +26,9 @@ def greeting(translator: Translator) -> dict[str, Any]:
         return True
 
     names = [name for name in policies.POLICIES if name in _OPTIONS and takes(name)]
-    return {"type": "hello", "version": VERSION, "policies": names}
+    info = translator.model.info
+    about = {"learned": bool(info.lags), "waitk_unit": "words" if translator.in_words else "pieces"}
+    return {"type": "hello", "version": VERSION, "policies": names, **about}
 
 
 class Conversation:

@@ -34,6 +34,10 @@ SYSTEM_NAMES = {
     "lattice": "learned policy",
     "ctc_wait_rollout": "CTC-wait by roll-out",
     "hold": "hold-n",
+    "agree": "local agreement",
+    "alignatt": "AlignAtt",
+    "steered": "steered rule",
+    "pretrained_waitk": "wait-k in words",
 }
 _SETTING_NAMES = {
     "waitk": "k",
@@ -42,6 +46,10 @@ _SETTING_NAMES = {
     "ctc_wait": "α",
     "ctc_wait_rollout": "α",
     "hold": "n",
+    "agree": "n",
+    "alignatt": "words",
+    "steered": "lag",
+    "pretrained_waitk": "k",
     "confidence": "p",
     "lattice": "lag",
 }

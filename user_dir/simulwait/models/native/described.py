@@ -1,6 +1,7 @@
 """The part of a ``Model`` that follows from its card: its text, and what it can do."""
 
 import math
+from collections.abc import Sequence
 
 from simulwait.core.model import Codec, ModelInfo
 from simulwait.core.words import Segmenter
@@ -34,6 +35,7 @@ def model_info(card: Card) -> ModelInfo:
         mean_source_length=whole,
         reads_each_step=gated,
         steerable=steerable,
+        attends=not card.is_baseline,
     )
 
 
@@ -41,7 +43,7 @@ class Described:
     def __init__(self, card: Card) -> None:
         self.card, self.info = card, model_info(card)
 
-    def codec(self) -> Codec:
+    def codec(self, earlier: Sequence[str]) -> Codec:
         return SubwordCodec(self.card.source, self.card.target)
 
     def segmenter(self) -> Segmenter:

@@ -1,5 +1,6 @@
 """A checkpoint or a bundle, to a model on a device."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -19,13 +20,6 @@ SHIPPED = Path(__file__).parents[2] / "shipped"
 BaselineLoader = Callable[[Card, dict[str, Any], torch.device], Model]
 
 
-def _find_device(name: str) -> torch.device:
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"device {name!r} is not available: {error}".splitlines()[0]) from None
-
-
 def as_model(card: Card, module: Any, weights: str = "fp32") -> NativeModel:
     """One of our ``nn.Module``s, made ready for decoding where it is."""
     device = module.output.weight.device
@@ -38,13 +32,23 @@ def read_card(path: Path) -> Card:
     return bundle.read_card(path) if path.is_dir() else checkpoint.read_checkpoint(path)[0]
 
 
+def _code(language: str) -> str:
+    return re.split("[-_]", language.lower())[0]
+
+
 def load_model(
-    path: Path, device: str, weights: str, source_lang: str | None, baseline: BaselineLoader
+    path: Path,
+    place: torch.device,
+    weights: str,
+    source_lang: str | None,
+    target_lang: str | None,
+    baseline: BaselineLoader,
 ) -> Model:
-    place = _find_device(device)
     card, state = (
         (bundle.read_card(path), None) if path.is_dir() else checkpoint.read_checkpoint(path)
     )
+    if target_lang and card.target_lang and _code(target_lang) != _code(card.target_lang):
+        raise InputError(f"{path}: translates into {card.target_lang}, not {target_lang}")
     card.source_lang = source_lang or card.source_lang
     if state is None:
         module = untrained(card.backbone, card.size or {})

@@ -1,0 +1,305 @@
+"""Each family of pretrained models, at a tiny size."""
+
+import functools
+import json
+import math
+import shutil
+import types
+from pathlib import Path
+
+import pytest
+import torch
+from huggingface_hub import errors
+
+import simulwait
+from families import FAMILIES, build, generated
+from helpers import streamed
+from simulwait import InputError
+from simulwait.core.model import Prefix
+from simulwait.models.loading import is_pretrained
+from simulwait.models.pretrained import conversion, hub, languages, loading
+from simulwait.models.pretrained.engine import Request
+from simulwait.models.pretrained.words import SourceWord
+
+TEXTS = ["red cats see old dogs", "dogs", "", "old cats see today", "today red dogs see cats"]
+MANY = ["marian-many", "m2m100", "nllb", "mbart50"]
+CT2 = "+ct2"
+ON_CT2 = [family + CT2 for family in FAMILIES[:-2]]
+POLICIES = [
+    {"lag": 2},
+    {"waitk": 1},
+    {"agree": 2},
+    {"hold": 1},
+    {"confidence": 0.3},
+    {"alignatt": 1},
+    {"waitk": 2, "beam": 2},
+    {"policy": lambda now: now.log_probs.amax(dim=1) < -1},
+]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        folder = tmp_path_factory.mktemp("converted")
+        place = functools.partial(conversion.cached_assets_path, assets_dir=folder)
+        patch.setattr(conversion, "cached_assets_path", place)
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    once = functools.cache(lambda family: build(family, tmp_path_factory.mktemp(family)))
+    return lambda family: once(family.removesuffix(CT2))
+
+
+@pytest.fixture(scope="module")
+def tiny(built):
+    @functools.cache
+    def load(family, target="de", source="en", weights="fp32", **options):
+        pair = {"source_lang": source, "target_lang": target}
+        with pytest.MonkeyPatch.context() as patch:
+            if family.endswith(CT2):  # as on a GPU
+                patch.setattr(loading, "_engine", loading.on_ctranslate2)
+            return simulwait.load(built(family)[0], weights=weights, **pair, **options)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("family", "target"), [(f, "de") for f in FAMILIES + ON_CT2] + [(f, "ja") for f in MANY]
+)
+def test_a_full_sentence_is_transformers_own(built, tiny, family, target):
+    texts = list(filter(None, TEXTS))
+    expected = [
+        generated(family.removesuffix(CT2), *built(family)[1:], text, target) for text in texts
+    ]
+    traces = tiny(family, target).translate(texts, lag=math.inf)
+    for trace, text in zip(traces, expected, strict=True):
+        assert trace.text == text if text else trace.text
+    assert len(set(expected)) > 2
+    assert all(text.isascii() == (target == "de") for text in filter(None, expected))
+    assert traces[0].target_unit == ("word" if target == "de" else "char")
+
+
+def cases():
+    for family in FAMILIES + ON_CT2:
+        chosen = POLICIES if family in ("t5", "marian+ct2", "llama") else POLICIES[:1]
+        for options in chosen:
+            if not (family == "llama" and "alignatt" in options):
+                yield pytest.param(family, "de", options, id=f"{family}-{'-'.join(options)}")
+    yield pytest.param("nllb", "ja", {"lag": 2}, id="characters")
+
+
+@pytest.mark.parametrize(("family", "target", "options"), list(cases()))
+def test_batched_equals_streamed_and_unread_source_changes_nothing(tiny, family, target, options):
+    translator = tiny(family, target)
+    texts = TEXTS + [f"red cats see old {end}" for end in ("today", "cats dogs", "red", "see see")]
+    traces = translator.translate(texts, **options)
+    for text, trace in zip(TEXTS, traces, strict=False):
+        units, delays, whole = streamed(translator, text, **options)
+        assert (delays, whole) == (trace.delays, trace)
+        assert "".join(units) == trace.text.replace(" ", "")
+    timed = [zip(trace.pieces, trace.piece_delays, strict=True) for trace in traces[-4:]]
+    early = [[pair for pair in pairs if pair[1] <= 4] for pairs in timed]
+    assert early[0] == early[1] == early[2] == early[3]
+    assert any(delay < trace.source_length for trace in traces for delay in trace.delays)
+
+
+@pytest.mark.parametrize("family", ["t5", "t5+ct2", "nllb", "mbart50+ct2", "llama", "granite"])
+def test_probabilities_are_the_networks_alone_in_a_batch_and_under_a_beam(built, tiny, family):
+    model, network = tiny(family).model, built(family)[2]
+    source = model._prompt.encode("red cats see old dogs", "")
+    (whole,) = model._engine.extend([Request(source, model._prompt.start, 6)], 1, False)
+    target = [*model._prompt.start, *whole.pieces[:2]]
+    requests = [Request(source, target, 3)] + [Request(source[1:], target[:1], 2)] * 7
+    for batch, beam in (requests[:1], 1), (requests, 1), (requests[:1], 2):
+        pieces, log_probs, _ = model._engine.extend(batch, beam, detailed=True)[0]
+        if network.config.is_encoder_decoder:
+            before = torch.tensor([[network.config.decoder_start_token_id, *target, *pieces[:-1]]])
+            logits = network(torch.tensor([source]), decoder_input_ids=before).logits
+        else:
+            logits = network(torch.tensor([[*source, *target, *pieces[:-1]]])).logits
+        expected = logits[0, -len(pieces) :].log_softmax(dim=1)[range(len(pieces)), pieces]
+        assert log_probs == pytest.approx(expected.tolist(), abs=0.01)
+
+
+def test_a_word_that_is_given_out_is_not_lengthened(tiny):
+    model = tiny("marian").model
+    words = [SourceWord(word) for word in TEXTS[0].split()]
+    (draft,) = model.draft([Prefix(words, [], None)], 1, whole=True)
+    n, unit = next((n, unit) for n, unit in enumerate(draft.tokens) if len(unit.pieces) > 1)
+    half = type(unit)("half ", unit.pieces[:-1])
+    (after,) = model.draft([Prefix(words, [*draft.tokens[:n], half], None)], 1, whole=True)
+    assert all(model._pieces.begins_word(u.pieces[0]) for u in after.tokens if u.pieces)
+
+
+def test_a_source_without_spaces_is_read_by_characters(tiny):
+    (trace,) = tiny("m2m100", source="ja").translate(["赤猫見る"], waitk=2)
+    assert (trace.source, trace.source_length) == ("赤猫見る", 4) and trace.text
+
+
+@pytest.mark.parametrize("family", ["marian", "llama"])
+def test_a_users_special_token_is_text(tiny, family):
+    model = tiny(family).model
+    plain, marked = (model._pieces.as_text(f"red {word} cats") for word in ("old", "</s>"))
+    (end,) = model._pieces.ends
+    assert model._prompt.encode(marked, "").count(end) == model._prompt.encode(plain, "").count(end)
+
+
+def test_a_language_model_is_told_of_earlier_sentences(tiny, built, monkeypatch):
+    translator, prompts = tiny("llama"), []
+    extend = translator.model._engine.extend
+
+    def spy(requests, *rest):
+        prompts.extend(built("llama")[1].decode(request.source) for request in requests)
+        return extend(requests, *rest)
+
+    monkeypatch.setattr(translator.model._engine, "extend", spy)
+    translator.translate(["Red cats see! Old dogs!"], lag=math.inf)
+    first, second = sorted(prompts, key=len)[0], max(prompts, key=len)
+    assert "Old" not in first and second.index("Red cats see!") < second.index("Translate this")
+
+
+def test_a_long_sentence_is_cut_or_refused_and_the_stream_goes_on(tiny):
+    translator, text = tiny("marian"), " ".join(["cats", "todaytoday"] * 28)
+    stream = translator.stream(lag=math.inf)
+    stream.push(text), stream.finish()
+    sentences = stream.pop_sentences()
+    assert len(sentences) > 1 and " ".join(trace.source for trace in sentences) == text
+    stream = translator.stream(split=False)
+    with pytest.raises(InputError, match="more than the 64 pieces"):
+        stream.push(text)
+    assert stream.push("dogs") + stream.finish() == translator.translate(["dogs"])[0].text.split()
+
+
+@pytest.mark.parametrize("family", ["marian", "llama"])
+@pytest.mark.parametrize("options", [{"lag": math.inf}, {"waitk": 1}, {"lag": 2, "beam": 2}])
+def test_a_glossarys_terms_are_used(tiny, tmp_path_factory, family, options):
+    file = tmp_path_factory.mktemp("terms") / "terms.tsv"
+    file.write_bytes("\ufeffold dogs\tAlte Köter\r\n\r\ncats\tMiezen \r\nOld\tnever\r\n".encode())
+    translator = tiny(family, glossary=file)
+    texts = ["cats see old dogs today", "red CATS see cats", "old red dogs"]
+    first, second, third = traces = translator.translate(texts, **options)
+    assert "Miezen" in first.text and "Alte Köter" in first.text
+    assert second.text.count("Miezen") == 2 and "Köter" not in third.text
+    assert "never" not in first.text + third.text
+    assert [streamed(translator, text, **options)[2] for text in texts] == traces
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("cats,Katzen\n", ":1: needs a source term, a tab"),
+        ("a\tb\n\na\tc\n", ":3: 'a' has another"),
+    ],
+)
+def test_a_bad_glossary_is_refused(tiny, tmp_path, content, message):
+    (tmp_path / "terms.tsv").write_text(content)
+    with pytest.raises(InputError, match=message):
+        tiny("marian", glossary=tmp_path / "terms.tsv")
+
+
+@pytest.mark.parametrize(
+    ("family", "source", "target", "message"),
+    [
+        ("t5", "en", "ja", "does not translate English into Japanese; it translates en into de"),
+        ("t5", None, "de", "say which languages"),
+        ("marian", "de", "en", "does not translate German into English"),
+        ("marian-many", "en", "fr", "into French"),
+        ("marian-many", None, None, "say which languages"),
+        ("mbart", "en", "ja", "into Japanese"),
+        ("mbart50", "en", "cy", "into Welsh"),
+        ("nllb", "en", "eng_Latn", "both English"),
+        ("llama", "en", "German", "not a language's code"),
+    ],
+)
+def test_a_pair_that_the_model_lacks_is_refused(tiny, family, source, target, message):
+    with pytest.raises(InputError, match=message):
+        tiny(family, target, source)
+
+
+def test_marian_knows_its_own_pair(tiny):
+    assert tiny("marian", None, None).translate(TEXTS) == tiny("marian").translate(TEXTS)
+
+
+def test_a_language_has_many_names():
+    tags = ["zho_Hant", "zho_Hans", "arb_Arab", "kor_Hang", "nob_Latn", "deu_Latn", "srp_Cyrl"]
+    asked = ["zh-TW", "zh", "ar", "ko", "no", "DE-at", "sr"]
+    assert [languages.find(languages.named(name), tags) for name in asked] == tags
+
+
+def test_what_a_model_cannot_do_is_refused(tiny):
+    with pytest.raises(InputError, match="--alignatt needs attention"):
+        tiny("llama").stream(alignatt=2)
+    with pytest.raises(InputError, match="--glossary needs a pretrained model"):
+        simulwait.load(glossary="terms.tsv")
+
+
+def test_no_pickle_is_opened_and_no_code_is_run(built, tmp_path):
+    folder = Path(shutil.copytree(built("marian")[0], tmp_path / "model"))
+    (folder / "model.safetensors").unlink()
+    torch.save(built("marian")[2].state_dict(), folder / "pytorch_model.bin")
+    with pytest.raises(InputError, match="opens no pickles"):
+        simulwait.load(folder)
+    config = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}
+    (folder / "config.json").write_text(json.dumps(config))
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(InputError, match="code of its own"):
+        simulwait.load(folder)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_model_is_converted_once_and_a_killed_conversion_leaves_no_harm(
+    built, tmp_path, monkeypatch
+):
+    folder = shutil.copytree(built("llama")[0], tmp_path / "own")
+    load = functools.partial(simulwait.load, folder, source_lang="en", target_lang="de")
+    convert = conversion._Converter.convert
+
+    def killed(self, place, **options):
+        convert(self, place, **options)
+        Path(place, "model.bin").write_bytes(b"half")
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(conversion._Converter, "convert", killed)
+        load()
+    expected = load().translate(TEXTS)
+    monkeypatch.setattr(conversion._Converter, "convert", killed)
+    assert load().translate(TEXTS) == expected
+    (folder / "model.safetensors").write_bytes((folder / "model.safetensors").read_bytes())
+    with pytest.raises(KeyboardInterrupt):  # new weights are converted again
+        load()
+
+
+def test_a_mistyped_path_is_not_taken_for_a_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs").mkdir()
+    assert is_pretrained("Helsinki-NLP/opus-mt-de-en") and is_pretrained("t5-small", "de")
+    assert not any(map(is_pretrained, ["runs/typo", "a/b/c", "a/b.pt", "typo", "runs", None]))
+
+
+@pytest.mark.parametrize(("status", "message"), [(404, "no such file, nor a"), (0, "be reached")])
+def test_a_bad_name_and_no_network_are_told_apart(monkeypatch, status, message):
+    def download(*_):
+        error = errors.LocalEntryNotFoundError("many\nlines")
+        error.response = types.SimpleNamespace(status_code=status) if status else None
+        raise error
+
+    monkeypatch.setattr(hub.huggingface_hub, "hf_hub_download", download)
+    with pytest.raises(InputError, match=message) as caught:
+        simulwait.load("someone/something", source_lang="en", target_lang="de")
+    assert "\n" not in str(caught.value)
+
+
+def test_languages_alone_choose_the_first_model_that_has_them(built, monkeypatch, capsys):
+    def open_files(name):
+        if name != "facebook/m2m100_418M":
+            raise hub.NotOnHub(name)
+        return hub.open_files(built("m2m100")[0])
+
+    monkeypatch.setattr(loading, "open_files", open_files)
+    assert simulwait.load(source_lang="en", target_lang="ja").target_unit == "char"
+    assert f"translating with {built('m2m100')[0]}" in capsys.readouterr().err
+    with pytest.raises(InputError, match="found no model for English into Esperanto"):
+        simulwait.load(source_lang="en", target_lang="eo")

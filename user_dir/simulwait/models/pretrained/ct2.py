@@ -1,0 +1,157 @@
+"""The ``Engine`` on CTranslate2."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import ctranslate2
+import numpy
+import torch
+from torch import Tensor
+
+from simulwait.models.pretrained.engine import Continuation, Request, end_tokens
+from simulwait.models.pretrained.hub import Files
+
+_BATCH = 32
+_LOGITS = 2**26  # that one batch may return
+
+
+class _Output(NamedTuple):
+    """Of the new pieces."""
+
+    pieces: list[int]
+    logits: Sequence[Any] = ()
+    attention: Sequence[list[float]] = ()
+
+
+def _stacked(views: Sequence[Any]) -> Tensor:
+    floats = [view.to(ctranslate2.DataType.float32) for view in views]
+    on_cpu = [view.to_device(ctranslate2.Device.cpu) for view in floats]
+    return torch.from_numpy(numpy.stack([numpy.asarray(view) for view in on_cpu]))
+
+
+class _Ct2:
+    network_class: Any
+
+    def __init__(self, files: Files, folder: Path, device: torch.device, compute_type: str) -> None:
+        self._tokenizer, self._ends = files.tokenizer, end_tokens(files.generation)
+        self._config = files.config.get_text_config()
+        self._network = self.network_class(
+            str(folder),
+            device.type,
+            device_index=device.index or 0,
+            compute_type=compute_type,
+            intra_threads=torch.get_num_threads(),
+        )
+
+    def _call(self, batch: list[Request], beam: int, detailed: bool) -> list[_Output]:
+        raise NotImplementedError
+
+    def _score(self, request: Request, pieces: list[int]) -> list[float]:
+        """The log-probabilities of ``pieces`` after the request's."""
+        raise NotImplementedError
+
+    def _names(self, *parts: Sequence[int]) -> list[str]:
+        raise NotImplementedError
+
+    def _batches(self, requests: Sequence[Request], most: int, logits: bool) -> Iterator[list[int]]:
+        """A batch takes as many steps as its longest request, so like requests go together."""
+        lengths = [len(request.target) + request.steps for request in requests]
+        batch: list[int] = []
+        for n in sorted(range(len(requests)), key=lengths.__getitem__):
+            is_large = logits and (len(batch) + 1) * lengths[n] * self._config.vocab_size > _LOGITS
+            if batch and (is_large or len(batch) == most):
+                yield batch
+                batch = []
+            batch.append(n)
+        yield from filter(None, [batch])
+
+    def extend(self, requests: Sequence[Request], beam: int, detailed: bool) -> list[Continuation]:
+        found: dict[int, Continuation] = {}
+        # A beam's result depends on where it is stopped, which other requests must not change.
+        for rows in self._batches(requests, _BATCH if beam == 1 else 1, detailed):
+            outputs = self._call([requests[n] for n in rows], beam, detailed)
+            for n, output in zip(rows, outputs, strict=True):
+                found[n] = self._continuation(requests[n], output, detailed)
+        return [found[n] for n in range(len(requests))]
+
+    def _continuation(self, request: Request, output: _Output, detailed: bool) -> Continuation:
+        pieces = output.pieces[: request.steps]
+        if not detailed:
+            return Continuation(pieces, [], None)
+        if output.logits:
+            scores = _stacked(output.logits[: len(pieces)]).log_softmax(dim=1)
+            log_probs = scores[range(len(pieces)), pieces].tolist()
+        else:  # a beam gives none
+            log_probs = self._score(request, pieces)
+        weights = torch.tensor(output.attention[: len(pieces)]) if output.attention else None
+        return Continuation(pieces, log_probs, weights)
+
+    def logits(self, requests: Sequence[Request]) -> Tensor:
+        requests = [request._replace(steps=1) for request in requests]
+        rows: dict[int, Tensor] = {}
+        for batch in self._batches(requests, _BATCH, logits=True):
+            outputs = self._call([requests[n] for n in batch], 1, detailed=True)
+            rows |= {n: _stacked(o.logits[:1]) for n, o in zip(batch, outputs, strict=True)}
+        return torch.cat([rows[n] for n in range(len(requests))])
+
+
+class EncoderDecoder(_Ct2):
+    attends, network_class = True, ctranslate2.Translator
+
+    def _names(self, *parts: Sequence[int]) -> list[str]:
+        return [str(piece) for part in parts for piece in part]
+
+    def _call(self, batch: list[Request], beam: int, detailed: bool) -> list[_Output]:
+        results = self._network.translate_batch(
+            [self._names(request.source) for request in batch],
+            [self._names(request.target) for request in batch],
+            beam_size=beam,
+            max_input_length=0,
+            min_decoding_length=0,
+            max_decoding_length=max(len(request.target) + request.steps for request in batch),
+            end_token=self._names(self._ends),
+            return_end_token=True,
+            return_logits_vocab=detailed and beam == 1,
+            return_attention=detailed,
+        )
+        outputs = []
+        for request, result in zip(batch, results, strict=True):
+            new = slice(len(request.target), None)
+            logits = result.logits[0][new] if detailed and beam == 1 else ()
+            attention = result.attention[0][new] if detailed else ()
+            outputs.append(_Output(list(map(int, result.hypotheses[0][new])), logits, attention))
+        return outputs
+
+    def _score(self, request: Request, pieces: list[int]) -> list[float]:
+        source, target = self._names(request.source), self._names(request.target, pieces)
+        (result,) = self._network.score_batch([source], [target], max_input_length=0)
+        return list(result.log_probs[len(request.target) : len(target)])
+
+
+class DecoderOnly(_Ct2):
+    attends, network_class = False, ctranslate2.Generator
+
+    def _names(self, *parts: Sequence[int]) -> list[str]:
+        return list(self._tokenizer.convert_ids_to_tokens([n for part in parts for n in part]))
+
+    def _call(self, batch: list[Request], beam: int, detailed: bool) -> list[_Output]:
+        with_logits = detailed and beam == 1
+        results = self._network.generate_batch(
+            [self._names(request.source, request.target) for request in batch],
+            beam_size=beam,
+            max_length=max(request.steps for request in batch),
+            end_token=self._ends,
+            return_end_token=True,
+            include_prompt_in_result=False,
+            return_logits_vocab=with_logits,
+        )
+        return [
+            _Output(r.sequences_ids[0], r.logits[0][-len(r.sequences[0]) :] if with_logits else ())
+            for r in results
+        ]
+
+    def _score(self, request: Request, pieces: list[int]) -> list[float]:
+        text = self._names(request.source, request.target, pieces)
+        (result,) = self._network.score_batch([text], max_input_length=0)
+        return list(result.log_probs[-len(pieces) :])

@@ -1,0 +1,195 @@
+"""One prefix's draft in the making: which pieces to ask an engine for, and the words they spell."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy
+import torch
+from torch import Tensor
+
+from simulwait.core.model import Draft, Prefix
+from simulwait.models.pretrained.engine import Continuation, Request
+from simulwait.models.pretrained.glossary import Glossary, Term
+from simulwait.models.pretrained.pieces import UNKNOWN, Pieces
+from simulwait.models.pretrained.prompts import Prompt
+from simulwait.models.pretrained.words import SOURCE_END, TARGET_END, Unit
+
+_LOOK_AHEAD = 6  # pieces; as a rule they hold two words and the start of a third
+_STOPS = ".?!。？！"
+
+
+@dataclass(frozen=True)
+class Setting:
+    prompt: Prompt
+    pieces: Pieces
+    glossary: Glossary
+    longest_target: int  # in pieces
+
+
+class _Drafted(NamedTuple):
+    unit: Unit
+    log_prob: float  # of its least probable piece
+    attention: Tensor  # of the piece that looks furthest ahead, to the source words
+
+
+class _Piece(NamedTuple):
+    number: int
+    log_prob: float
+    attention: Tensor
+
+
+class Job:
+    """Give it each ``request``'s continuation until it ``is_done``."""
+
+    def __init__(self, setting: Setting, prefix: Prefix, whole: bool) -> None:
+        self._setting, self._pieces = setting, setting.pieces
+        self._spaced = not setting.prompt.target.is_unspaced
+        self.has_ended = prefix.source[-1] == SOURCE_END
+        words = prefix.source[: -1 if self.has_ended else None]
+        self._words = [word.text for word in words]
+        characters = setting.prompt.source.is_unspaced
+        self._glossed = setting.glossary.apply(self._words, characters, self.has_ended)
+        text, context = map(self._pieces.as_text, (self._glossed.text, words[0].context))
+        self._source = setting.prompt.encode(text, context)
+        self._written: list[Unit] = list(prefix.target)
+        self._drafted: list[_Drafted] = []
+        self._open: list[_Piece] = []  # of a word that may go on
+        self._fixed = 0  # drafted words that a term has to come after
+        self.needs_details = not self.has_ended or bool(self._glossed.terms)
+        self._whole = whole or self.has_ended or bool(self._glossed.terms)
+        size = sum(len(self._pieces.of_word(word)) for word in self._glossed.text.split())
+        self._limit = min(3 * size + 20 if self.has_ended else 2 * size + 8, setting.longest_target)
+        self._closed = not text  # whether the model has come to its end
+        self.is_done = self._closed or self._is_full()
+
+    def _units(self) -> list[Unit]:
+        return [*self._written, *(word.unit for word in self._drafted)]
+
+    def _target(self) -> list[int]:
+        pieces = [piece for unit in self._units() for piece in unit.pieces]
+        return [*self._setting.prompt.start, *pieces, *(piece.number for piece in self._open)]
+
+    def _is_full(self) -> bool:
+        return len(self._target()) >= self._limit
+
+    @property
+    def request(self) -> Request:
+        target = self._target()
+        steps = self._limit - len(target)
+        return Request(self._source, target, steps if self._whole else min(steps, _LOOK_AHEAD))
+
+    def would_join(self, piece: int) -> bool:
+        """Whether the piece would lengthen a word that is given out. A mark may stand alone."""
+        if not self._spaced or self._open or self._drafted or not self._written:
+            return False
+        if piece in self._pieces.ends or self._pieces.begins_word(piece):
+            return False
+        return any(map(str.isalnum, self._pieces.spell([piece])))
+
+    def add(self, continuation: Continuation) -> None:
+        pieces = continuation.pieces
+        log_probs = continuation.log_probs or [0.0] * len(pieces)
+        for piece in map(_Piece, pieces, log_probs, self._by_word(continuation)):
+            if piece.number in self._pieces.ends:
+                self._closed = True
+                break
+            if self._spaced and self._pieces.begins_word(piece.number):
+                self._end_word()
+            self._open.append(piece)
+            if not self._spaced and "\ufffd" not in self._spell_open():
+                self._end_word()
+        is_over = self._closed or self._is_full()
+        if self._closed:
+            self._drop_guessed_stop()
+        if self._closed or (is_over and self.has_ended):
+            self._end_word()
+        # Two words, for the last of an unfinished sentence is never written.
+        self.is_done = is_over or (not self._whole and len(self._drafted) > (not self._spaced))
+        if is_over and self._force_term():
+            self.is_done = self._closed or self._is_full()
+
+    def _by_word(self, continuation: Continuation) -> Tensor:
+        """[pieces, source words]. Attention to the prompt and to special tokens is left out."""
+        result = torch.zeros(len(continuation.pieces), len(self._words))
+        if continuation.attention is None:
+            return result
+        # The text's pieces are the last with any characters.
+        positions, lengths = self._glossed.positions, self._pieces.lengths(self._source)
+        to_end = numpy.array([*accumulate(reversed(lengths))][::-1])
+        own = numpy.flatnonzero((to_end <= len(positions)) & (numpy.array(lengths) > 0))
+        owners = torch.tensor([positions[-to_end[n]] for n in own], dtype=torch.long)
+        return result.index_add_(1, owners, continuation.attention[:, own.tolist()])
+
+    def _spell_open(self) -> str:
+        return self._pieces.spell([piece.number for piece in self._open])
+
+    def _drop_guessed_stop(self) -> None:
+        """The model closes any prefix as if it were a sentence."""
+        if self.has_ended or self._words[-1][-1] in _STOPS:
+            return
+        if len(self._open) > 1 and self._pieces.spell([self._open[-1].number]) in tuple(_STOPS):
+            self._open.pop()
+
+    def _end_word(self) -> None:
+        """Pieces that spell nothing go with the next word."""
+        text = self._spell_open()
+        if UNKNOWN in text:
+            text = self._with_unknown(text)
+        if not text.strip():
+            return
+        pieces = tuple(piece.number for piece in self._open)
+        unit = Unit(f"{text.strip()} " if self._spaced else text, pieces)
+        attention = max((piece.attention for piece in self._open), key=lambda a: int(a.argmax()))
+        self._drafted.append(_Drafted(unit, min(piece.log_prob for piece in self._open), attention))
+        self._open = []
+
+    def _with_unknown(self, text: str) -> str:
+        """Characters that the model lacks come out as <unk>, and are put back in their order."""
+        used = sum(self._pieces.spell(unit.pieces).count(UNKNOWN) for unit in self._units())
+        runs = iter(self._pieces.unknown_runs(self._glossed.text)[used:])
+        return "".join(next(runs, "") if character == UNKNOWN else character for character in text)
+
+    def _owed(self) -> Iterator[Term]:
+        text = "".join(unit.text for unit in self._units()).casefold()
+        for term in self._glossed.terms:
+            if (target := term.target.casefold()) in text:
+                text = text.replace(target, " ", 1)
+            else:
+                yield term
+
+    def _force_term(self) -> bool:
+        """A term that was not copied takes the place of the word that attends to it, and the rest
+        is drafted again. Failing that, it is added at the sentence's end."""
+        for term in self._owed():
+            free = range(self._fixed, len(self._drafted))
+            weights = [self._drafted[n].attention for n in free]
+            aligned = [a.any() and int(a.argmax()) in term.positions for a in weights]
+            if any(aligned):
+                del self._drafted[free[aligned.index(True)] :]
+                self._open, self._closed = [], False
+                self._append(term)
+                self._limit = min(self._limit + len(term.target), self._setting.longest_target)
+                return True
+        return False
+
+    def _append(self, term: Term) -> None:
+        pieces = self._pieces.of_target(term.target, is_first=not self._units())
+        attention = torch.zeros(len(self._words))
+        attention[term.positions[-1]] = 1
+        unit = Unit(term.target + " " * self._spaced, pieces)
+        self._drafted.append(_Drafted(unit, 0.0, attention))
+        self._fixed = len(self._drafted)
+
+    def draft(self) -> Draft:
+        if self.has_ended:
+            if not self._units():  # no sentence has an empty translation
+                return Draft((Unit(f"{self._glossed.text} "), TARGET_END))
+            for term in list(self._owed()):
+                self._append(term)
+        words = self._drafted
+        if self._closed or not words:
+            words = [*words, _Drafted(TARGET_END, 0.0, torch.zeros(len(self._words)))]
+        units, log_probs, attention = zip(*words, strict=True)
+        return Draft(units, log_probs, attention)

@@ -1,0 +1,86 @@
+"""From what a user names to a pretrained model on its engine."""
+
+import sys
+from pathlib import Path
+
+import ctranslate2
+import torch
+
+from simulwait.core.errors import InputError
+from simulwait.models.pretrained import ct2, languages
+from simulwait.models.pretrained.conversion import converted
+from simulwait.models.pretrained.engine import Engine
+from simulwait.models.pretrained.glossary import Glossary, read_glossary
+from simulwait.models.pretrained.hub import Files, NotOnHub, open_files
+from simulwait.models.pretrained.languages import Language
+from simulwait.models.pretrained.model import PretrainedModel
+from simulwait.models.pretrained.prompts import Prompt, UnknownPair, prompt_for
+from simulwait.models.pretrained.stepping import Transformers
+
+# The best that are free for any use and fast enough to follow a speaker on a CPU, in that order.
+_CHOICES = "Helsinki-NLP/opus-mt-{}-{}", "facebook/m2m100_418M", "google-t5/t5-base"
+_TYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16", "int8": "int8"}
+
+
+def load_pretrained(
+    name: str | None,
+    device: torch.device,
+    weights: str | None,
+    source_lang: str | None,
+    target_lang: str | None,
+    glossary: Path | None,
+) -> PretrainedModel:
+    terms = read_glossary(glossary) if glossary else Glossary({})
+    source, target = (languages.named(tag) if tag else None for tag in (source_lang, target_lang))
+    if name is None:
+        files, prompt = _choose(source, target)
+        print(f"simulwait: translating with {files.name}", file=sys.stderr)
+    else:
+        prompt = prompt_for(files := open_files(name), source, target)
+    return PretrainedModel(files, prompt, _engine(files, device, weights), terms)
+
+
+def _choose(source: Language | None, target: Language | None) -> tuple[Files, Prompt]:
+    if not (source and target):
+        raise InputError("to have a model chosen, give both --source-lang and --target-lang")
+    if source == target:
+        raise InputError(f"--source-lang and --target-lang are both {source.name}")
+    for choice in _CHOICES:
+        try:
+            files = open_files(choice.format(source.code, target.code))
+            return files, prompt_for(files, source, target)
+        except (NotOnHub, UnknownPair):
+            continue
+    raise InputError(f"found no model for {source.name} into {target.name}; name one with --model")
+
+
+def _usual_weights(files: Files, device: torch.device) -> str:
+    if device.type == "cpu":
+        return "int8"
+    if not files.config.model_type.endswith("t5"):
+        return "fp16"
+    # T5's activations overflow in fp16.
+    has_bf16 = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
+    return "bf16" if has_bf16 else "fp32"
+
+
+def on_ctranslate2(files: Files, device: torch.device, weights: str) -> Engine | None:
+    if device.type not in ("cpu", "cuda"):
+        return None
+    kind = _TYPES[weights]
+    supported = ctranslate2.get_supported_compute_types(device.type, device.index or 0)
+    if kind not in supported or not (folder := converted(files, kind)):
+        return None
+    engine = ct2.EncoderDecoder if files.config.is_encoder_decoder else ct2.DecoderOnly
+    return engine(files, folder, device, kind)
+
+
+def _engine(files: Files, device: torch.device, weights: str | None) -> Engine:
+    """CTranslate2 takes an encoder-decoder through the committed pieces one by one, after every
+    source word. On a CPU that is most of the time, so there one pass of transformers is faster."""
+    weights = weights or _usual_weights(files, device)
+    if weights not in _TYPES:
+        raise InputError(f"weights must be one of {', '.join(_TYPES)}, not {weights!r}")
+    suits = device.type != "cpu" or not files.config.is_encoder_decoder
+    engine = on_ctranslate2(files, device, weights) if suits else None
+    return engine or Transformers(files, device, _TYPES[weights])

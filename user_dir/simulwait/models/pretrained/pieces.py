@@ -1,0 +1,83 @@
+"""Between text and a Hugging Face tokenizer's pieces."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from itertools import groupby
+from typing import Any
+
+import torch
+from torch import Tensor
+
+UNKNOWN = "\ue000"  # stands, in spelled text, for the piece <unk>
+_SPACES = "▁", "Ġ", "Ċ", "\n", " "  # as SentencePiece and byte-level BPE name them
+
+
+class Pieces:
+    def __init__(self, tokenizer: Any, ends: Sequence[int]) -> None:
+        self._tokenizer, self.ends = tokenizer, frozenset(ends)
+        added = tokenizer.added_tokens_decoder.items()
+        special = {*tokenizer.all_special_ids, *(n for n, token in added if token.special)}
+        # A byte-level tokenizer knows everything, and may give its end the name of the unknown.
+        self._unknown = None if tokenizer.unk_token_id in self.ends else tokenizer.unk_token_id
+        self._silent = (special | self.ends) - {self._unknown}
+        names = tokenizer.convert_ids_to_tokens(sorted(special))
+        self._special = re.compile("|".join(map(re.escape, names)))
+        self.of_word = lru_cache(maxsize=4096)(self._of_word)
+        self.name = lru_cache(maxsize=None)(self._name)
+
+    def as_text(self, text: str) -> str:
+        """So that a user's ``</s>`` is not taken for the model's."""
+        return self._special.sub(lambda found: f"{found[0][0]} {found[0][1:]}", text)
+
+    def _of_word(self, word: str) -> tuple[int, ...]:
+        encoded = self._tokenizer(self.as_text(word), add_special_tokens=False, verbose=False)
+        return tuple(encoded["input_ids"])
+
+    def of_target(self, text: str, is_first: bool) -> tuple[int, ...]:
+        text = self.as_text(text if is_first else f" {text}")
+        return tuple(self._tokenizer(text_target=text, add_special_tokens=False)["input_ids"])
+
+    def knows(self, character: str) -> bool:
+        return self._unknown not in self.of_word(character)
+
+    def unknown_runs(self, text: str) -> list[str]:
+        """What the model sees as one <unk> each. A whole word keeps its spaces."""
+        found = []
+        for word in text.split():
+            runs = ["".join(run) for is_known, run in groupby(word, self.knows) if not is_known]
+            found += [f" {word} "] if runs == [word] else runs
+        return found
+
+    def _name(self, piece: int) -> str:
+        return str(self._tokenizer.convert_ids_to_tokens(piece) or "")
+
+    def begins_word(self, piece: int) -> bool:
+        return self.name(piece).startswith(_SPACES)
+
+    @cached_property
+    def word_starts(self) -> Tensor:
+        """The pieces that may follow a complete word."""
+        vocabulary = self._tokenizer.get_vocab().items()
+        return torch.tensor(
+            [*self.ends, *(n for name, n in vocabulary if name.startswith(_SPACES))]
+        )
+
+    def spell(self, pieces: Sequence[int]) -> str:
+        parts = []
+        spoken = (piece for piece in pieces if piece not in self._silent)
+        for is_unknown, run in groupby(spoken, lambda piece: piece == self._unknown):
+            known = list(run)
+            if is_unknown:
+                parts.append(UNKNOWN * len(known))
+            else:
+                text = self._tokenizer.decode(known, clean_up_tokenization_spaces=False)
+                parts.append(" " * self.begins_word(known[0]) + text)
+        return re.sub(r"\s+", " ", "".join(parts))
+
+    def lengths(self, pieces: Sequence[int]) -> list[int]:
+        """The characters of source text in each, without spaces."""
+        return [
+            1 if n == self._unknown else 0 if n in self._silent else len(self.name(n).lstrip("▁"))
+            for n in pieces
+        ]

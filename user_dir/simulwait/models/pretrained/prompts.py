@@ -1,0 +1,132 @@
+"""How each family of models is told what to translate, and into which language."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from simulwait.core.errors import InputError
+from simulwait.models.pretrained import languages
+from simulwait.models.pretrained.hub import Files
+from simulwait.models.pretrained.languages import Language
+
+_INSTRUCTION = "Translate this {} text into {}. Answer with the translation alone.\n\n"
+_CONTEXT = "This was said before, and is not to be translated:\n{}\n\n"
+
+
+class UnknownPair(InputError):
+    """The model does not translate between these languages."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    source: Language
+    target: Language
+    encode: Callable[[str, str], list[int]]  # a text and what came before it -> the model's input
+    start: tuple[int, ...] = ()  # what every output begins with
+    takes_context: bool = False
+
+
+def prompt_for(files: Files, source: Language | None, target: Language | None) -> Prompt:
+    config, tokenizer = files.config, files.tokenizer
+    if config.model_type == "marian":
+        return _marian(files, source, target)
+    if not (source and target):
+        raise InputError(f"{files.name}: say which languages, by --source-lang and --target-lang")
+    if source == target:
+        raise InputError(f"--source-lang and --target-lang are both {source.name}")
+    if config.model_type in ("t5", "mt5", "umt5"):
+        return _t5(files, source, target)
+    if config.model_type in ("m2m_100", "nllb-moe", "mbart"):
+        return _tagged(files, source, target)
+    if not config.is_encoder_decoder and tokenizer.chat_template:
+        return _chat(tokenizer, source, target)
+    raise InputError(
+        f"{files.name}: is no T5, Marian, M2M-100, NLLB or mBART, and has no chat template"
+    )
+
+
+def _refusal(files: Files, source: Language, target: Language, known: str = "") -> InputError:
+    hint = f"; it translates {known}" if known else ""
+    return UnknownPair(f"{files.name} does not translate {source.name} into {target.name}{hint}")
+
+
+def _prefixed(tokenizer: Any, prefix: str) -> Callable[[str, str], list[int]]:
+    return lambda text, _: list(tokenizer(prefix + text, verbose=False)["input_ids"])
+
+
+def _tags(tokenizer: Any, pattern: str) -> list[str]:
+    return sorted(filter(re.compile(pattern).fullmatch, tokenizer.get_vocab()))
+
+
+def _t5(files: Files, source: Language, target: Language) -> Prompt:
+    """T5 lists its prefixes. MADLAD has a tag for each target language, and takes any source."""
+    tasks = getattr(files.config, "task_specific_params", None) or {}
+    if tag := languages.find(target, _tags(files.tokenizer, r"<2[a-z]{2,3}(_[A-Z][a-z]{3})?>")):
+        return Prompt(source, target, _prefixed(files.tokenizer, f"{tag} "))
+    if task := tasks.get(f"translation_{source.code}_to_{target.code}"):
+        return Prompt(source, target, _prefixed(files.tokenizer, task["prefix"]))
+    pairs = [name.split("_")[1::2] for name in tasks if name.startswith("translation_")]
+    raise _refusal(files, source, target, ", ".join(" into ".join(pair) for pair in pairs))
+
+
+def _marian(files: Files, source: Language | None, target: Language | None) -> Prompt:
+    """It names its pair, or groups of languages; with several targets, it has a tag for each."""
+    tokenizer = files.tokenizer
+    own_source, own_target = map(_single, (tokenizer.source_lang, tokenizer.target_lang))
+    tags = _tags(tokenizer, ">>.+<<")
+    source, target = source or own_source, target or own_target
+    if not (source and target):
+        raise InputError(f"{files.name}: say which languages, by --source-lang and --target-lang")
+    tag = languages.find(target, tags)
+    knows_target = tag or (target.code == own_target.code if own_target else not tags)
+    if not knows_target or (own_source and source.code != own_source.code):
+        raise _refusal(
+            files, source, target, f"{tokenizer.source_lang} into {tokenizer.target_lang}"
+        )
+    return Prompt(source, target, _prefixed(tokenizer, f"{tag} " if tag else ""))
+
+
+def _single(name: str | None) -> Language | None:
+    """A group, such as ROMANCE, gem or en+de, is none."""
+    language = languages.parse(name or "")
+    is_one = re.fullmatch("[a-z]{2,3}", name or "") and len(language.code) == 2
+    return language if is_one else None
+
+
+def _tagged(files: Files, source: Language, target: Language) -> Prompt:
+    """The tokenizer adds the source's tag, and the output begins with the target's."""
+    tokenizer = files.tokenizer
+    if hasattr(tokenizer, "lang_code_to_token"):
+        tags = {code: tokenizer.get_lang_id(code) for code in tokenizer.lang_code_to_token}
+    else:
+        names = _tags(tokenizer, "[a-z]{3}_[A-Z][a-z]{3}|[a-z]{2}_[A-Z]{2}")
+        tags = dict(zip(names, tokenizer.convert_tokens_to_ids(names), strict=True))
+    source_tag, target_tag = languages.find(source, tags), languages.find(target, tags)
+    if not (source_tag and target_tag):
+        raise _refusal(files, source, target)
+    tokenizer.src_lang, tokenizer.tgt_lang = source_tag, target_tag
+    start: Sequence[int] = [tags[target_tag]]
+    # A model that was tuned for one target language has that language's tag built in.
+    first, second = files.generation.decoder_start_token_id, files.generation.forced_bos_token_id
+    if first in tags.values():
+        start = []
+    if {first, second} & set(tags.values()) - {tags[target_tag]}:
+        raise _refusal(files, source, target)
+    return Prompt(source, target, _prefixed(tokenizer, ""), tuple(start))
+
+
+def _chat(tokenizer: Any, source: Language, target: Language) -> Prompt:
+    instruction = _INSTRUCTION.format(source.name, target.name)
+
+    def encode(text: str, context: str) -> list[int]:
+        content = (_CONTEXT.format(context) if context else "") + instruction + text
+        ids = tokenizer.apply_chat_template(
+            [{"role": "user", "content": content}],
+            add_generation_prompt=True,
+            enable_thinking=False,
+            return_dict=False,
+        )
+        return list(ids)
+
+    return Prompt(source, target, encode, takes_context=True)

@@ -1,0 +1,70 @@
+"""The tokens of a pretrained model, which are whole words, and the text around them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from simulwait.core.words import Cut, Segmenter, Word
+from simulwait.models.pretrained.pieces import Pieces
+
+
+class SourceWord(NamedTuple):
+    text: str
+    context: str = ""  # what came before the sentence
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A target word or, without spaces, the fewest pieces that make whole characters."""
+
+    text: str  # with the spaces around it
+    pieces: tuple[int, ...] = field(default=(), compare=False)
+
+
+SOURCE_END, TARGET_END = SourceWord(""), Unit("")
+
+
+class WordCodec:
+    def __init__(self, pieces: Pieces, context: str) -> None:
+        self._pieces, self._context = pieces, context
+
+    def can_read(self, word: str) -> bool:
+        return any(character.isalnum() and self._pieces.knows(character) for character in word)
+
+    def encode(self, word: str) -> list[tuple[str, SourceWord]]:
+        return [(word, SourceWord(word, self._context))]
+
+    def end_source(self, positions: int | None = None) -> list[tuple[str, SourceWord]]:
+        return []
+
+    def decode(self, token: Unit, read: int) -> str:
+        return token.text
+
+    def end_target(self) -> str:
+        return ""
+
+    def copy(self) -> "WordCodec":
+        return self
+
+
+class Bounded:
+    """A segmenter that also ends a sentence before it has more pieces than the model takes."""
+
+    undecided = 0
+
+    def __init__(self, begin: Callable[[], Segmenter], pieces: Pieces, most: int) -> None:
+        self._begin, self._inner, self._pieces, self._most = begin, begin(), pieces, most
+        self._sizes: list[int] = []
+
+    def push(self, word: Word) -> Sequence[Cut]:
+        size, cuts = len(self._pieces.of_word(word.text)), []
+        if sum(self._sizes) + size > self._most:
+            cuts, self._sizes, self._inner = [Cut(len(self._sizes))], [], self._begin()
+        self._sizes.append(size)
+        for cut in self._inner.push(word):
+            del self._sizes[: cut.length]
+            cuts.append(cut)
+        return cuts
+
+    def finish(self) -> Sequence[Cut]:
+        return self._inner.finish()

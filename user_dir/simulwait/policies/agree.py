@@ -1,0 +1,28 @@
+"""Local agreement (Liu, Spanakis and Niehues 2020): commit what the last n drafts share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from simulwait.core.model import ModelInfo
+from simulwait.core.path import DRAFTS_KEPT
+from simulwait.core.policy import Option, Policy
+
+if TYPE_CHECKING:
+    from simulwait.core.situation import Situation
+
+OPTIONS = (Option("agree", int, "commit what the last N drafts share", "N", 1, DRAFTS_KEPT + 1),)
+
+
+@dataclass(frozen=True)
+class Agree(Policy):
+    drafts: int
+    needs_draft = True
+
+    def should_read(self, now: Situation) -> list[bool]:
+        return [count < self.drafts for count in now.agreeing]
+
+
+def make(info: ModelInfo, agree: int) -> Policy:
+    return Agree(agree)

@@ -1,0 +1,31 @@
+"""AlignAtt (Papi, Turchi and Negri 2023): read while the next token attends to the last words."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from simulwait.core.errors import InputError
+from simulwait.core.model import ModelInfo
+from simulwait.core.policy import Option, Policy
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from simulwait.core.situation import Situation
+
+OPTIONS = (Option("alignatt", int, "read while attention is on the last words", "WORDS", least=0),)
+
+
+@dataclass(frozen=True)
+class AlignAtt(Policy):
+    words: int
+
+    def should_read(self, now: Situation) -> Tensor:
+        return now.words_past_attention < self.words
+
+
+def make(info: ModelInfo, alignatt: int) -> Policy:
+    if not info.attends:
+        raise InputError("--alignatt needs attention to the source, which this model does not give")
+    return AlignAtt(alignatt)
