@@ -94,6 +94,7 @@ def test_a_log_in_characters_is_scored_in_characters_and_by_mecab(tmp_path, caps
     found = scores(capsys, "--tokenize ja-mecab --log", log)
     assert (found["target_unit"], found["ribes"], round(found["bleu"])) == ("char", 100, 100)
     assert found["laal"] == pytest.approx((6 * 2 + 4 - 21 / 3) / 7)
+    assert found["yaal"] == pytest.approx((6 * 2 - 15 / 3) / 6)
 
 
 JAPANESE = "私は京都に住んでいます。", "私 は 京都 に 住 ん で い ま す 。"

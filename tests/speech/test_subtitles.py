@@ -2,7 +2,7 @@
 
 import itertools
 import json
-import re
+import random
 
 import pytest
 import torch
@@ -13,9 +13,10 @@ from helpers import refusal, simulwait, write_lines
 from simulwait.core.decoder import Decoder
 from simulwait.core.model import Prediction
 from simulwait.core.stream import Stream
+from simulwait.core.trace import Trace
 from simulwait.core.words import Word
 from simulwait.policies.waitk import WaitK
-from simulwait.speech.captions import srt, updates, webvtt
+from simulwait.speech.captions import Cue, by_sentence, rolling, srt, webvtt
 from simulwait.speech.seconds import interpret, trailing
 from simulwait.speech.transcripts import Transcript, read_speech
 
@@ -46,18 +47,74 @@ def test_the_latencies_of_an_echo_are_those_worked_out_by_hand():
 
 def test_a_pause_ends_a_sentence_only_once_it_has_lasted():
     first, second = echoed([Word("a", 0, 1), Word("b", 1.5, 2), Word("c", 9, 10)])
-    assert updates(first) == [(2, "a"), (3, "a b")]
+    assert (first.text, first.times) == ("a b", [2, 4])
     assert (first.span, second.span, second.times) == ((0, 2), (9, 10), [10])
 
 
-def test_cues_do_not_overlap_and_markup_stays_text():
-    shown = [(0.5, "x"), (1, "lost"), (1.0002, "<i>a & b"), (3600, "{\\an8} -->")]
-    assert webvtt(shown) == (
-        "WEBVTT\n\n00:00:00.500 --> 00:00:01.000\nx\n\n"
-        "00:00:01.000 --> 00:00:04.000\n&lt;i&gt;a &amp; b\n\n"
+@pytest.mark.parametrize(
+    ("before", "after", "count"),
+    [
+        ("She bought a", "red car.", 1),
+        ("she bought a", "red car", 1),
+        ("my father is a doctor", "cats sleep", 2),
+    ],
+)
+def test_a_hesitation_ends_a_sentence_only_where_one_could_end(before, after, count):
+    first = [Word(word, n, n + 1) for n, word in enumerate(before.split())]
+    rest = [
+        Word(w, len(first) + 1.1 + n, len(first) + 2.1 + n) for n, w in enumerate(after.split())
+    ]
+    sentences = list(interpret(Transcript(first + rest), package.load().stream()))
+    assert len(sentences) == count
+    assert count == 1 or sentences[0].times[-1] == len(first) + 1
+
+
+def sentence(text, times, span=(0, 1), unit="word", length=1):
+    return Trace("", text, unit, [], length, span=span, times=times, computed_times=times)
+
+
+def test_lost_text_does_not_make_the_lag_negative():
+    assert trailing([sentence("a b c", [2, 3, 4], (0, 30), length=60)], False)["lag"] == 2.5
+
+
+@pytest.mark.parametrize("unit", ["word", "char"])
+@pytest.mark.parametrize("seed", range(5))
+def test_rolling_captions_have_two_short_lines_and_show_each_word_for_a_second(unit, seed):
+    rng, now, sentences, due = random.Random(seed), 0, [], {}
+    for _ in range(12):
+        units = []
+        for _ in range(rng.choice([1, 3, 40])):
+            now += rng.choice([0, 0, 0, 0.05, 0.4, 4])
+            units.append(f"w{len(due)}x" if unit == "word" else chr(0x4E00 + len(due)))
+            due[units[-1]] = now
+        text = (" " if unit == "word" else "").join(units)
+        sentences.append(sentence(text, [due[u] for u in units], unit=unit))
+    cues = rolling(sentences, str)
+    assert all(a.start < a.end <= b.start for a, b in itertools.pairwise(cues))
+    for lines in (cue.text.split("\n") for cue in cues):
+        assert len(lines) <= 2 and max(map(len, lines)) <= (42 if unit == "word" else 16)
+    for word, time in due.items():
+        showing = [cue for cue in cues if word in cue.text]
+        assert sum(cue.end - cue.start for cue in showing) >= 1000
+        assert showing[0].start >= round(1000 * time)
+
+
+def test_sentence_cues_last_as_the_speech_does_and_a_long_word_is_broken():
+    long = sentence(" ".join(["abcdefghi"] * 16), [9] * 16, (0, 8))
+    cues = by_sentence(
+        [long, sentence("x" * 50, [9], (8, 8.2)), sentence("y", [9], (8.5, 12))], str
+    )
+    assert [cue[:2] for cue in cues] == [(0, 4000), (4000, 8000), (8000, 9000), (9000, 12000)]
+    assert cues[2].text == "x" * 42 + "\n" + "x" * 8
+
+
+def test_markup_stays_text():
+    cues = [Cue(1000, 4000, "<i>a & b"), Cue(3_600_000, 3_603_000, "{\\an8} -->")]
+    assert webvtt(cues) == (
+        "WEBVTT\n\n00:00:01.000 --> 00:00:04.000\n&lt;i&gt;a &amp; b\n\n"
         "01:00:00.000 --> 01:00:03.000\n{\\an8} --&gt;\n\n"
     )
-    assert srt(shown[2:]).replace("\u2060", "·") == (
+    assert srt(cues).replace("\u2060", "·") == (
         "1\n00:00:01,000 --> 00:00:04,000\n<·i>a & b\n\n"
         "2\n01:00:00,000 --> 01:00:03,000\n{·\\an8} --·>\n\n"
     )
@@ -83,7 +140,7 @@ def test_ctm_whisper_and_a_rate_give_the_same_subtitles(live_model, tmp_path, ca
     ((cues, count, _),) = found
     assert count == 2
     for trace in package.load(live_model).translate(sentences, lag=2):
-        assert trace.text.replace(" ", "") in re.findall(r"--> .*\n(.*)", cues)
+        assert trace.text.replace(" ", "") in cues.splitlines()
 
 
 @pytest.mark.parametrize(
@@ -98,6 +155,10 @@ def test_ctm_whisper_and_a_rate_give_the_same_subtitles(live_model, tmp_path, ca
         ("a.ctm", "t 1 0 1 he", "--rate 2", "either"),
         ("a.json", '{"segments": [{"text": "he"}]}', "", "--word_timestamps"),
         ("a.json", "[1]", "", "--word_timestamps"),
+        ("a.json", '{"words": [{"word": "he"}]}', "", "--word_timestamps"),
+        ("a.srt", "he runs", "", "is not SRT"),
+        ("a.vtt", "he runs", "", "is not WebVTT"),
+        ("a.vtt", "WEBVTT\n\n0:1 --> 0:2\nhe runs", "", "times are not as in"),
         ("a.json", '{"segm', "", "not valid JSON"),
         ("a.txt", "he runs", "", "--rate"),
         ("a.txt", "he runs", "--rate 0", "above 0"),

@@ -13,6 +13,8 @@ from simulwait.core.sentence import Moment, Sentence
 from simulwait.core.trace import Trace, joined
 from simulwait.core.words import Cut, Segmenter, Word
 
+_PAUSE = 1.0  # seconds that end a sentence which nothing else ends
+
 
 class Stream:
     """Get one from ``Translator.stream``.
@@ -145,6 +147,11 @@ class Stream:
     def draft(self) -> list[str]:
         """The units that would follow the committed ones now. They may still change."""
         return self._live[-1].draft() if self._live else []
+
+    @property
+    def ending_pause(self) -> float:
+        """The seconds of silence after which ``end_sentence`` is now due."""
+        return self._segmenter.ending_pause if self._segmenter else _PAUSE
 
     @property
     def separator(self) -> str:

@@ -44,6 +44,10 @@ class Segmenter(Protocol):
 
     def push(self, word: Word) -> Sequence[Cut]: ...
 
+    @property
+    def ending_pause(self) -> float:
+        """The seconds of silence that would end the sentence here."""
+
     def finish(self) -> Sequence[Cut]:
         """The text has ended. Words that are left after these cuts are its last sentence."""
 

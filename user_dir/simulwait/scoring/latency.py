@@ -5,7 +5,7 @@ DAL are computed as SimulEval 1.1.4 does, with the reference's length.
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import fmean
 
 
@@ -52,6 +52,12 @@ def word_latencies(delays: Sequence[float], source: int, reference: int) -> dict
         "dal": _differentiable_lagging(delays, source),
         "atd": _token_delay(delays),
     }
+
+
+def yaal(delays: Sequence[float], source: int, reference: int) -> float | None:
+    """LAAL over the units that were written before the source's end, as OmniSTEval computes it."""
+    counted = list(takewhile(lambda delay: delay < source, delays))
+    return lagging(counted, source / max(reference, len(delays))) if counted else None
 
 
 def paper_latency(piece_delays: Sequence[int], source_pieces: int) -> int:

@@ -6,7 +6,7 @@ from statistics import fmean, pstdev
 from typing import Any
 
 from simulwait.core.trace import Trace
-from simulwait.scoring.latency import paper_latency, reference_length, word_latencies
+from simulwait.scoring.latency import paper_latency, reference_length, word_latencies, yaal
 from simulwait.scoring.quality import Quality
 from simulwait.scoring.units import in_comparable_units
 
@@ -35,6 +35,12 @@ class Summary:
         }
         if timed := [latency for latency in self.latencies if latency]:
             scores |= {name: fmean(latency[name] for latency in timed) for name in timed[0]}
+        each = (
+            yaal(t.delays, t.source_length, reference_length(t.reference or "", self.unit))
+            for t in self.traces
+        )
+        if early := [lag for lag in each if lag is not None]:
+            scores["yaal"] = fmean(early)
         if silent := sum(not t.delays and t.source_length > 0 for t in self.traces):
             logger.warning("%d sentences have no translation, and count in no latency", silent)
         return scores | waiting_scores([t for t in self.traces if t.source_length])

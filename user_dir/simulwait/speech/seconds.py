@@ -11,16 +11,14 @@ from simulwait.scoring.latency import lagging
 if TYPE_CHECKING:
     from simulwait.core.stream import Stream
 
-PAUSE = 1.0  # seconds of silence that end a sentence
-
 
 def interpret(recogniser: Recogniser, stream: "Stream") -> Iterator[Trace]:
     """A word is read when it has been spoken. A pause is one only once it has lasted."""
     last = None
     for text, start, end, breaks in recogniser.words():
         assert start is not None and end is not None
-        if last is not None and start >= last + PAUSE:
-            stream.end_sentence(at=last + PAUSE)
+        if last is not None and start >= last + stream.ending_pause:
+            stream.end_sentence(at=last + stream.ending_pause)
         stream.push("\n" * breaks + text, start, end)
         last = max(end, last or 0)
         yield from stream.pop_sentences()
@@ -35,7 +33,8 @@ def trailing(sentences: Sequence[Trace], computing: bool) -> dict[str, float]:
         if trace.span and trace.times and trace.computed_times:
             (start, end), times = trace.span, trace.computed_times if computing else trace.times
             counted = [time - start for time in times[: 1 + sum(t < end for t in trace.times)]]
-            lag = lagging(counted, (end - start) / len(times))
+            # As in LAAL; the source stands in for a reference, or lost text would lower the lag.
+            lag = lagging(counted, (end - start) / max(len(times), trace.source_length))
             rows.append((lag, times[0] - start, times[-1] - end))
     means = map(fmean, zip(*rows, strict=True))
     return dict(zip(("lag", "start_offset", "end_offset"), means, strict=False))

@@ -1,13 +1,17 @@
-"""A talk's words with their times: from CTM, from Whisper's JSON, or at a speaking rate."""
+"""A talk's words with their times: from CTM, Whisper's JSON or subtitles, or at a speaking rate."""
 
 import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 from simulwait.core.errors import InputError
 from simulwait.core.words import Word, split
+from simulwait.speech.cues import read_srt, read_webvtt
+from simulwait.speech.entries import Entry, attached, spoken, timed_words
 from simulwait.text import reading
 
 
@@ -15,20 +19,22 @@ from simulwait.text import reading
 class Transcript:
     """A ``Recogniser`` whose work is done already."""
 
-    spoken: list[Word]
+    said: list[Word]
 
     def words(self) -> Iterator[Word]:
-        return iter(self.spoken)
+        return iter(self.said)
 
 
 def read_speech(path: Path, rate: float | None) -> Transcript:
     """With a ``rate`` in words a second the file is plain text; otherwise its suffix decides."""
-    readers = {".ctm": _ctm, ".json": _whisper}
+    readers = {".ctm": _ctm, ".json": _whisper, ".srt": read_srt, ".vtt": read_webvtt}
     reader = readers.get(path.suffix.lower())
     if bool(reader) == (rate is not None):
-        raise InputError(f"{path}: give either a .ctm or .json file of times, or text with --rate")
+        raise InputError(
+            f"{path}: give either a .ctm, .json, .srt or .vtt file, or text with --rate"
+        )
     if reader:
-        speech = list(reader(path))
+        speech = list(timed_words(reader(path)))
     elif rate and 0 < rate < math.inf:
         speech = list(_at_rate(path, rate))
     else:
@@ -39,29 +45,16 @@ def read_speech(path: Path, rate: float | None) -> Transcript:
 
 
 def _at_rate(path: Path, rate: float) -> Iterator[Word]:
-    lines, count, breaks = list(reading.source_lines(path, are_sentences=False)), 0, 0
+    lines, said, breaks = list(reading.source_lines(path, are_sentences=False)), 0, 0
     characters = reading.is_unsegmented(lines)
     for line in lines:
         for word in split(line, characters):
-            yield Word(word, count / rate, (count + 1) / rate, breaks)
-            count, breaks = count + 1, 0
+            yield Word(word, said / rate, (said + 1) / rate, breaks)
+            said, breaks = said + 1, 0
         breaks += 1
 
 
-def _in_order(entries: list[tuple[str, str, float, float]]) -> Iterator[Word]:
-    """Each entry is its place in the file, its text, its start and its end."""
-    latest = 0.0
-    for place, said, start, end in entries:
-        if not 0 <= start <= end < math.inf:
-            raise InputError(f"{place}: a word cannot last from {start} to {end} seconds")
-        if start < latest:
-            raise InputError(f"{place}: starts before the word above it; sort the words by time")
-        latest, words = start, split(said)
-        reading.check_source(place, said)
-        yield from (Word(word, start, end) for word in words)
-
-
-def _ctm(path: Path) -> Iterator[Word]:
+def _ctm(path: Path) -> list[Entry]:
     entries, recordings = [], set()
     for number, line in enumerate(reading.read_lines(path), 1):
         if not line or line.startswith(";;"):
@@ -69,28 +62,36 @@ def _ctm(path: Path) -> Iterator[Word]:
         place = f"{path}:{number}"
         try:
             recording, channel, start, duration, word = line.split()[:5]
-            entries.append((place, word, float(start), float(start) + float(duration)))
+            untimed = "*" in (start, duration)
+            times = (None, None) if untimed else (float(start), float(start) + float(duration))
         except ValueError:
             raise InputError(f"{place}: is not 'recording channel start duration word'") from None
+        entries.append(Entry(place, word, *times))
         recordings.add((recording, channel))
         if len(recordings) > 1:
             raise InputError(f"{place}: begins a second recording or channel; give one a file")
-    return _in_order(entries)
+    return spoken(entries)
 
 
-def _whisper(path: Path) -> Iterator[Word]:
-    content = "".join(reading.raw_lines(path))
+def _whisper(path: Path) -> list[Entry]:
+    content, numbers = "".join(reading.raw_lines(path)), count(1)
+
+    def entry(word: dict[str, Any]) -> Entry:
+        times = (None if word.get(key) is None else float(word[key]) for key in ("start", "end"))
+        return Entry(f"{path}: word {next(numbers)}", word["word"] + "", *times)
+
+    untimed = InputError(f"{path}: lacks its words' times; run Whisper with --word_timestamps True")
     try:
         whole = json.loads(content)
         parts = [whole] if whole.get("words") else whole["segments"]
-        entries = [
-            (f"{path}: word {n}", word["word"] + "", float(word["start"]), float(word["end"]))
-            for n, word in enumerate((word for part in parts for word in part["words"]), 1)
-        ]
+        segments = [list(map(entry, part["words"])) for part in parts]
     except json.JSONDecodeError as error:
         raise InputError(f"{path}: is not valid JSON ({error})") from None
     except (AttributeError, KeyError, TypeError, ValueError):
-        raise InputError(
-            f"{path}: lacks a time for each word; run Whisper with --word_timestamps True"
-        ) from None
-    return _in_order(entries)
+        raise untimed from None
+    entries = [entry for segment in segments for entry in spoken(segment)]
+    if entries and all(entry.start is None for entry in entries):
+        raise untimed
+    # Its API and WhisperX give whole words, and no spaces.
+    has_spaces = 2 * sum(e.text.startswith(" ") for s in segments for e in s) > len(entries)
+    return list(attached(entries)) if has_spaces else entries

@@ -24,6 +24,8 @@ _ANY_NEXT_WORD = "on", "Paris", "5"
 _SURE, _LIKELY, _WORDS_MORE = 2.0, -1.0, 8
 _SUSPECT = 0.0  # by the first word after it. The model is not given the words from such a gap on.
 _LINE_END = 3.0  # what the end of a line adds
+_MAY_END = -2.0  # by the words before a gap alone: 84% of dev ends, and 9% of other gaps
+_SHORT_PAUSE, _LONG_PAUSE = 1.0, 3.0  # seconds
 _PATIENCE = 25  # words that text with capitals or commas is given to come to its own end
 
 
@@ -74,6 +76,18 @@ class SentenceFinder:
         if self._tagged and self._words:
             cuts.append(self._cut(len(self._words), self._tagger.mark))
         return cuts
+
+    @property
+    def ending_pause(self) -> float:
+        """A pause is evidence of an end, and how much is needed depends on the words before it."""
+        if self._doubtful or not self._words:
+            return _SHORT_PAUSE
+        if self._punctuated:
+            return _LONG_PAUSE
+        if not self._tagger:
+            return (_SHORT_PAUSE + _LONG_PAUSE) / 2
+        odds = self._tagger.odds(self._keys, len(self._words), ended=False)
+        return _SHORT_PAUSE if odds > _MAY_END else _LONG_PAUSE
 
     def _length(self) -> float:
         return sum(1 / 3 if UNSPACED.match(word.text) else 1 for word in self._words)

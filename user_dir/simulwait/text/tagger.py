@@ -44,8 +44,9 @@ def key(word: str) -> int:
 
 def _places(keys: Sequence[int], start: int, gap: int, ended: bool) -> list[int]:
     before = [_NONE, _NONE, _NONE, *keys[max(start, gap - 3) : gap]][-3:]
-    after = [*keys[gap : gap + LOOK_AHEAD], _END if ended else _NONE, _NONE, _NONE][:LOOK_AHEAD]
-    return [*before, *after, keys[start], keys[start + 1] * (gap > start + 1), min(gap - start, 20)]
+    after = [*keys[gap : gap + LOOK_AHEAD], _END if ended else _NONE, _NONE, _NONE, _NONE]
+    second = keys[start + 1] if gap > start + 1 else _NONE
+    return [*before, *after[:LOOK_AHEAD], keys[start], second, min(gap - start, 20)]
 
 
 # A feature's slot is a weighted sum of its three places; one with fewer repeats its last.

@@ -14,6 +14,7 @@ _LINES = {
     "ribes": "RIBES          {ribes:6.2f}",
     "al": "AL             {al:6.2f}  source words, against target {target_unit}s",
     "laal": "LAAL           {laal:6.2f}  source words",
+    "yaal": "YAAL           {yaal:6.2f}  source words, of what came before a sentence's end",
     "dal": "DAL            {dal:6.2f}  source words",
     "atd": "ATD            {atd:6.2f}  steps, one for each source word or target {target_unit}",
     "ap": "AP             {ap:6.2f}",

@@ -11,15 +11,23 @@ from simulwait.speech.seconds import interpret, trailing
 from simulwait.speech.transcripts import read_speech
 from simulwait.text.files import check_output, write_text
 
+_INPUTS = ".srt, .vtt, .ctm, Whisper's .json, or text"
+_CUES = {"rolling": captions.rolling, "sentence": captions.by_sentence}
 _WRITERS = {".vtt": captions.webvtt, ".srt": captions.srt}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_program_arguments(parser)
     add = parser.add_argument
-    add("--input", required=True, type=Path, metavar="FILE", help=".ctm, Whisper's .json, or text")
+    add("--input", required=True, type=Path, metavar="FILE", help=_INPUTS)
     add("--rate", type=float, metavar="WORDS", help="words a second at which a text is spoken")
     add("--output", type=Path, metavar="FILE", help="a .vtt or .srt file to write")
+    add(
+        "--cues",
+        choices=_CUES,
+        default="rolling",
+        help="as they would appear live, or a sentence while it is spoken (default: rolling)",
+    )
     add("--json", action="store_true", help="print the latencies as one JSON object, unrounded")
 
 
@@ -33,8 +41,7 @@ def main(args: argparse.Namespace) -> None:
     translator, settings = options.load(args)
     sentences = list(interpret(speech, translator.stream(**settings)))
     if writer:
-        updates = (update for sentence in sentences for update in captions.updates(sentence))
-        write_text(args.output, writer([(due, translator.readable(text)) for due, text in updates]))
+        write_text(args.output, writer(_CUES[args.cues](sentences, translator.readable)))
     ideal, real = (trailing(sentences, computing) for computing in (False, True))
     if args.json:
         print(json.dumps({"sentences": len(sentences), "ideal": ideal, "with_computing": real}))

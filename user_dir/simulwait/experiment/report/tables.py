@@ -109,10 +109,11 @@ def _delays(report: Report) -> Table:
     body = []
     for system in report.systems:
         spread = (system.row["laal_spread"] or [])[1::2]
-        cells = [_number(system.row, key) for key in ("al", "dal", "ap", "atd")]
+        cells = [_number(system.row, key) for key in ("yaal", "al", "dal", "ap", "atd")]
         cells += _kinds_of_delay(system.row)
         body.append([*_name(system.row), " / ".join(f"{value:.1f}" for value in spread), *cells])
-    header = ["System", "Size", "LAAL 10 / 50 / 90%", "AL", "DAL", "AP", "ATD", "Waits", "Repeats"]
+    header = ["System", "Size", "LAAL 10 / 50 / 90%", "YAAL", "AL", "DAL", "AP", "ATD"]
+    header += ["Waits", "Repeats"]
     caption = (
         "Percentiles are over sentences. "
         "Waits and repeats are CTC-wait's two kinds of delay, a sentence."

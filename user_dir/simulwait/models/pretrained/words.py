@@ -66,5 +66,9 @@ class Bounded:
             cuts.append(cut)
         return cuts
 
+    @property
+    def ending_pause(self) -> float:
+        return self._inner.ending_pause
+
     def finish(self) -> Sequence[Cut]:
         return self._inner.finish()
