@@ -15,6 +15,7 @@ PARTS = (
     "scaling",
     "live",
     "talk",
+    "pretrained",
 )
 
 
@@ -32,8 +33,12 @@ def main() -> None:
     add("--threads", type=int, default=1, help="CPU threads (default: 1)")
     add("--rounds", type=int, default=20, help="timed updates of each model (default: 20)")
     add("--size", default="", help="size flags for fairseq-train (default: the paper's size)")
-    add("--only", nargs="+", choices=PARTS, default=PARTS, help="default: all parts")
+    add("--news", type=Path, help="holds test.{en,de}, for `pretrained`")
+    add("--only", nargs="+", choices=PARTS, help="default: all parts that have their data")
     args = parser.parse_args()
+    chosen = args.only or [part for part in PARTS if args.news or part != "pretrained"]
+    if "pretrained" in chosen and not args.news:
+        parser.error("`pretrained` needs --news")
     os.environ["OMP_NUM_THREADS"] = str(args.threads)  # before torch is imported
     os.environ["PYTHONWARNINGS"] = "ignore"  # those of fairseq's imports would break up the table
 
@@ -59,7 +64,11 @@ def main() -> None:
             "live": lambda: live.rows(setup, args.model or SHIPPED),
             "talk": lambda: live.long_talk(setup, args.model or SHIPPED),
         }
-        for name in args.only:
+        if "pretrained" in chosen:
+            from benchmarks import pretrained
+
+            parts["pretrained"] = lambda: pretrained.rows(setup, args.news)
+        for name in chosen:
             for row in parts[name]():
                 print(f"| {' | '.join(row)} |", flush=True)
 
