@@ -90,10 +90,10 @@ models:
   # The latency is to be met at any rate.
   small-ctc-1.5:
     size: small
-    variant: 1 epoch, rate 1e-3
+    variant: 2 epochs, rate 1e-3
     train: >
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 1.5 --lr 1e-3
-      --total-num-update 782 --max-epoch 1
+      --total-num-update 1564 --max-epoch 2 --validate-interval 2
   small-ctc-3:
     size: small
     variant: 1 epoch, rate 1e-2

@@ -42,7 +42,7 @@ def _usual(network: Any, tokenizer: Any, words: list[str]) -> Written:
 
 
 def _ours(translator: Any, words: list[str]) -> Written:
-    stream = translator.stream(alignatt=1, split=False)
+    stream = translator.stream(alignatt=2, split=False)
     written = [(unit, n) for n, word in enumerate(words, 1) for unit in stream.push(word)]
     return written + [(unit, len(words)) for unit in stream.finish()]
 
@@ -68,7 +68,7 @@ def rows(setup: Setup, news: Path) -> Iterator[Row]:
         bleu = sacrebleu.corpus_bleu(texts, [[reference for _, reference in pairs]]).score
         figures.append((1e3 * sum(seconds for seconds, _ in side) / words, bleu, fmean(lags)))
     works = (
-        "A word of T5-small under `--alignatt 1`, against the usual loop",
+        "A word of T5-small under `--alignatt 2`, against the usual loop",
         "Its BLEU",
         "Its LAAL",
     )
