@@ -22,5 +22,5 @@ install 'pip<24.1'
 torch=$(.venv/bin/python -m pip freeze | grep '^torch==' || echo "${TORCH:-torch==2.13.0}")
 # The build must stay isolated: if fairseq's setup.py finds a torch, it tries to compile
 # extensions whose sources are missing from its release.
-install "$torch" --editable '.[train,pretrained,dev]'
+install "$torch" --editable '.[train,speech,dev]'
 echo "$stamp" >.venv/installed

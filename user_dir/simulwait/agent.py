@@ -2,9 +2,11 @@
 
 import argparse
 import logging
+import os
 from pathlib import Path
 from typing import Any
 
+import numpy
 from simuleval.agents import TextToTextAgent
 from simuleval.agents.actions import Action, ReadAction, WriteAction
 from simuleval.data.dataloader.t2t_dataloader import TextToTextDataloader
@@ -14,7 +16,7 @@ from simuleval.evaluator.scorers.quality_scorer import (
     register_quality_scorer,
 )
 
-from simulwait.apps import options
+from simulwait.apps import hearing, options
 from simulwait.core.errors import InputError, exit_on_input_error
 from simulwait.core.words import UNSPACED, split
 from simulwait.scoring.pitfalls import simuleval_warnings
@@ -25,6 +27,17 @@ __all__ = ["Agent"]
 
 logger = logging.getLogger(__name__)
 
+_SOUNDS = ".wav", ".flac", ".ogg", ".mp3", ".opus", ".aiff"
+
+
+def _is_of_speech(args: argparse.Namespace) -> bool:
+    """A list of sound files is not to be translated as text."""
+    given = vars(args)
+    if given.get("asr") or given.get("source_type") == "speech":
+        return True
+    first = next(reading.raw_lines(Path(given["source"])), "") if given.get("source") else ""
+    return first.strip().lower().endswith(_SOUNDS) and os.path.isfile(first.strip())  # noqa: PTH113
+
 
 class Agent(TextToTextAgent):
     """``simuleval --agent-class simulwait.agent.Agent --model CHECKPOINT …``"""
@@ -34,10 +47,15 @@ class Agent(TextToTextAgent):
         given = vars(args)
         if given.get("fp16") or given.get("dtype") == "fp16":
             raise InputError("the agent does not run in fp16; use --weights bf16")
-        if given.get("computation_aware") or given.get("eval_latency_unit") == "spm":
-            raise InputError("--computation-aware and --eval-latency-unit spm are not supported")
+        if given.get("eval_latency_unit") == "spm":
+            raise InputError("--eval-latency-unit spm is not supported")
+        self.source_type = "speech" if _is_of_speech(args) else "text"
+        if given.get("computation_aware") and self.source_type == "text":
+            raise InputError("--computation-aware needs speech as the source")
         self._translator, self._settings = options.load(args)
-        if given.get("source") and given.get("target"):
+        if self.source_type == "speech":
+            self._hearing = hearing.Hearing(args, self._translator)
+        elif given.get("source") and given.get("target"):
             self._check_files(args)
         self._unit = given.get("eval_latency_unit", self._translator.target_unit)
         super().__init__(args)
@@ -62,6 +80,8 @@ class Agent(TextToTextAgent):
     def add_args(parser: argparse.ArgumentParser) -> None:
         """SimulEval's defaults suit only references with spaces, so others get their own."""
         options.add_model_arguments(parser)
+        hearing.add_arguments(parser)
+        parser.set_defaults(source_segment_size=80)  # milliseconds; text ignores it
         early = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
         early.add_argument("--target", type=Path)
         if (target := early.parse_known_args()[0].target) and target.is_file():
@@ -75,16 +95,31 @@ class Agent(TextToTextAgent):
         super().reset()
         self._stream = self._translator.stream(unit=self._unit, **self._settings)
         self._pushed = 0
+        if self.source_type == "speech":
+            self._interpreter = self._hearing.interpreter(self._stream)
+            from simulwait.speech.audio import Resampler
+
+            self._resampler = Resampler()
+
+    def _read(self) -> list[str]:
+        new, self._pushed = self.states.source[self._pushed :], len(self.states.source)
+        written = [unit for word in new for unit in self._stream.push(word)]
+        return written + (self._stream.finish() if self.states.source_finished else [])
+
+    def _hear(self) -> list[str]:
+        states, interpreter = self.states, self._interpreter
+        new, states.source = numpy.array(states.source), []
+        written = interpreter.push(self._resampler.samples(new, states.source_sample_rate))
+        if states.source_finished:
+            written += interpreter.push(self._resampler.rest()) + interpreter.finish()
+        return written
 
     @exit_on_input_error()
     def policy(self) -> Action:
         """SimulEval sends a word on every turn, so all that can be written goes in one action."""
-        written = []
-        for word in self.states.source[self._pushed :]:
-            written += self._stream.push(word)
-        self._pushed = len(self.states.source)
+        written = self._hear() if self.source_type == "speech" else self._read()
         if self.states.source_finished:
-            return WriteAction(" ".join(written + self._stream.finish()), finished=True)
+            return WriteAction(" ".join(written), finished=True)
         return WriteAction(" ".join(written), finished=False) if written else ReadAction()
 
 

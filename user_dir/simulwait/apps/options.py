@@ -1,6 +1,9 @@
 """The flags that the commands and the SimulEval agent share."""
 
 import argparse
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import simulwait
@@ -8,6 +11,27 @@ from simulwait import policies
 
 if TYPE_CHECKING:
     from simulwait.models.translator import Translator
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+@contextmanager
+def interruptible() -> Iterator[Callable[[], bool]]:
+    """The first Ctrl-C is only noted, so that the work in hand is finished."""
+    noted: list[object] = []
+
+    def note(*_: object) -> None:
+        noted.append(signal.signal(signal.SIGINT, signal.default_int_handler))
+
+    previous = signal.signal(signal.SIGINT, note)
+    try:
+        yield lambda: bool(noted)
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:

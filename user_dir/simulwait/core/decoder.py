@@ -1,7 +1,7 @@
 """The one step of simultaneous decoding, which streams, batches and the server all repeat."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -39,9 +39,14 @@ class Decoder:
     with_log_probs: bool = False
 
     def begin(self) -> Path:
-        return Path(wanted=max(1, self.policy.wanted(0, 0)))
+        return Path(self.policy, max(1, self.policy.wanted(0, 0)))
 
-    def check(self, words: Sequence[str]) -> None:
+    @property
+    def team(self) -> Hashable:
+        """Of decoders with the same one, any can step the others' paths."""
+        return self
+
+    def check(self, words: Iterable[str]) -> None:
         """Refuses a sentence that the model cannot take. One that is read piecemeal takes any."""
 
     def run(self, paths: Sequence[Path], positions: int) -> None:
@@ -135,7 +140,7 @@ class Decoder:
 
     def _draft(self, paths: Sequence[Path]) -> None:
         paths = [path for path in paths if path.draft is None]
-        prefixes = [Prefix(p.source[: p.read], p.target, p.cache) for p in paths]
+        prefixes = [path.prefix for path in paths]
         lengths = [
             self.limit.left(p) + 1 if p.all_read else self._horizon(p.read, len(p.target))
             for p in paths

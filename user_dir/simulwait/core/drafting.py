@@ -1,9 +1,11 @@
 """The decoding step for a ``Drafter``: the policy is walked through drafts that the model makes."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 import torch
 from torch import Tensor
@@ -12,11 +14,10 @@ from torch.nn.utils.rnn import pad_sequence
 from simulwait.core.decoder import Decoder
 from simulwait.core.model import Draft, Drafter, Prediction, Prefix, Token
 from simulwait.core.path import Path
+from simulwait.core.policy import Policy
 from simulwait.core.situation import Situation
 
-
-def _prefix(path: Path) -> Prefix:
-    return Prefix(path.source[: path.read], path.target, None)
+_SOURCES_AT_ONCE = 48  # more would only take memory
 
 
 class _Drafted(Situation):
@@ -31,7 +32,7 @@ class _Drafted(Situation):
 
     @cached_property
     def _prediction(self) -> Prediction:  # type: ignore[override]
-        return self._model.predict([_prefix(path) for path in self._paths])
+        return self._model.predict([path.prefix for path in self._paths])
 
     @cached_property
     def confidence(self) -> Tensor:
@@ -43,31 +44,59 @@ class _Drafted(Situation):
             return None
         return pad_sequence([draft.attention[0] for draft in self._drafts()], batch_first=True)
 
+    def wait_odds(self, setting: float) -> Tensor:
+        return torch.tensor([draft.waits[0] + setting for draft in self._drafts()])
+
 
 @dataclass(frozen=True, eq=False)
 class DraftDecoder(Decoder):
     model: Drafter
 
-    def check(self, words: Sequence[str]) -> None:
-        self.model.check(words)
+    @property
+    def team(self) -> Hashable:
+        return self.model, self.search
+
+    def check(self, words: Iterable[str]) -> None:
+        self.model.check(list(words))
+
+    def run(self, paths: Sequence[Path], positions: int) -> None:
+        """Paths of one source are kept abreast, so that the model can share their work."""
+        ordered = sorted(paths, key=lambda path: (len(path.source), path.pieces))
+        sources = [list(same) for _, same in groupby(ordered, lambda path: path.pieces)]
+        for start in range(0, len(sources), _SOURCES_AT_ONCE):
+            batch = [path for same in sources[start : start + _SOURCES_AT_ONCE] for path in same]
+            while batch := [path for path in batch if path.busy]:
+                # The rests of sentences that have ended are left to share the last step.
+                due = [p.wanted if p.wanted < len(p.source) else math.inf for p in batch]
+                least = min(due)
+                self.step([path for path, read in zip(batch, due, strict=True) if read == least])
 
     @torch.inference_mode()
     def step(self, paths: Sequence[Path]) -> None:
-        """One call of the model, and then all that its drafts allow."""
+        """One read, and then all that can be written."""
         for path in paths:
             path.fetched = True
         paths = [path for path in paths if path.can_step]
-        prefixes = [path.read_on() for path in paths]
-        drafts = self.model.draft(prefixes, self.search.size, self.policy.needs_draft)
-        for path, draft in zip(paths, drafts, strict=True):
-            if path.all_read:
-                self._finish(path, draft.tokens)
-            else:
-                path.draft = draft
-        while paths := [p for p in paths if p.draft and not p.finished and p.wanted <= p.read]:
-            self._commit_or_read(paths)
+        while paths:
+            prefixes = [
+                path.read_on()._replace(cache=path.earlier[0] if path.earlier else None)
+                for path in paths
+            ]
+            whole = [path.policy.needs_draft for path in paths]
+            drafts = self.model.draft(prefixes, self.search.size, whole)
+            by_policy = defaultdict(list)
+            for path, draft in zip(paths, drafts, strict=True):
+                if path.all_read:
+                    self._finish(path, draft.tokens)
+                else:
+                    path.draft = draft
+                    by_policy[path.policy].append(path)
+            for policy, own in by_policy.items():
+                while own := [path for path in own if path.draft and path.wanted <= path.read]:
+                    self._commit_or_read(policy, own)
+            paths = [path for path in paths if not path.finished and path.wanted <= path.read]
 
-    def _commit_or_read(self, paths: list[Path]) -> None:
+    def _commit_or_read(self, policy: Policy, paths: list[Path]) -> None:
         """The model takes a prefix for a whole sentence, and closes it. So its last word is as
         much a guess as its end, and neither is written before the source has ended."""
         drafts = [path.draft for path in paths if path.draft]
@@ -80,16 +109,16 @@ class DraftDecoder(Decoder):
         if not asked:
             return
         now = _Drafted(self.model, [path for path, _ in asked], [draft for _, draft in asked])
-        for (path, draft), reads in zip(asked, self.policy.should_read(now), strict=True):
+        for (path, draft), reads in zip(asked, policy.should_read(now), strict=True):
             if reads:
                 self._read(path)
             else:
                 path.write(draft.tokens[0])
-                path.wanted = max(path.read, self.policy.wanted(path.read, len(path.target)))
+                path.wanted = max(path.read, policy.wanted(path.read, len(path.target)))
 
     def _read(self, path: Path) -> None:
         path.waits += 1
-        path.wanted = max(path.read + 1, self.policy.wanted(path.read, len(path.target)))
+        path.wanted = max(path.read + 1, path.policy.wanted(path.read, len(path.target)))
 
     def _finish(self, path: Path, tokens: Sequence[Token]) -> None:
         is_whole = tokens[-1:] == (self.model.info.target_end,)
@@ -104,5 +133,5 @@ class DraftDecoder(Decoder):
             return []
         draft = path.draft if self.policy.needs_draft and path.read == len(path.source) else None
         prefix = Prefix(path.source, path.target, None)
-        draft = draft or self.model.draft([prefix], self.search.size, whole=True)[0]
+        draft = draft or self.model.draft([prefix], self.search.size, whole=[True])[0]
         return [token for token in draft.tokens if token != self.model.info.target_end]

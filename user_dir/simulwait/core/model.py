@@ -24,6 +24,8 @@ class ModelInfo:
     shown_without_spaces: bool = False  # whether people read the target without the model's spaces
     # Whether a source in Chinese, Japanese or Thai comes with spaces between its words.
     segmented_source: bool = False
+    source_lang: str | None = None
+    target_lang: str | None = None
     length_ratio: float = 1.0  # target tokens for each source token
     # The policy options that hold when the user names none. With none, the model's own wait does.
     default_policy: Mapping[str, Any] = field(default_factory=lambda: {"lag": math.inf})
@@ -35,8 +37,6 @@ class ModelInfo:
     # Whether ``predict`` may be asked about any prefixes. If not, only its own wait can drive it.
     steerable: bool = True
     attends: bool = False  # whether it says which source a token attends to
-    # Whether a word that has been given out may turn out to need a comma or a full stop.
-    detaches_marks: bool = False
 
 
 class Prefix(NamedTuple):
@@ -60,6 +60,7 @@ class Draft(NamedTuple):
     tokens: tuple[Token, ...] = ()  # with the target's end, if the model has come to it
     log_probs: tuple[float, ...] = ()
     attention: tuple[Tensor, ...] = ()  # each token's to the source positions, from a ``Drafter``
+    waits: tuple[float, ...] = ()  # and the log odds of reading first, if it has its own wait
 
 
 class Codec(Protocol):
@@ -114,8 +115,9 @@ class Drafter(Model, Protocol):
     """A model whose engine does its own search. Its tokens are whole words on both sides, and
     ``predict``, which only a user's policy needs, is about the next word's first piece."""
 
-    def draft(self, prefixes: Sequence[Prefix], beam: int, whole: bool) -> list[Draft]:
-        """At least one token for each prefix, and with ``whole`` as much as the source gives.
+    def draft(self, prefixes: Sequence[Prefix], beam: int, whole: Sequence[bool]) -> list[Draft]:
+        """At least one token for each prefix, and where it is to be ``whole``, as much as the
+        source gives. A prefix's cache is what is left of the last draft, or None.
         Once the source has ended, a draft lacks the target's end only if it was cut off."""
 
     def check(self, words: Sequence[str]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from simulwait.core.model import Draft, Prefix, Token
+from simulwait.core.policy import Policy
 
 _LONGEST_LOOP, _LOOP_COPIES = 12, 3
 DRAFTS_KEPT = 7
@@ -14,6 +15,7 @@ DRAFTS_KEPT = 7
 class Path:
     """Put tokens in it by ``arrive``, and have a ``Decoder`` step it while it is ``busy``."""
 
+    policy: Policy
     wanted: int  # source positions that the next step is to see
     source: list[Token] = field(default_factory=list)  # all that has arrived
     pieces: list[str] = field(default_factory=list)  # their names, without the end's
@@ -71,16 +73,19 @@ class Path:
             last = self.draft.tokens if self.draft else ()
             self.earlier, self.draft = (last, *self.earlier)[:DRAFTS_KEPT] if last else (), None
         self.read = read
-        return Prefix(self.source[:read], self.target, self.cache)
+        return self.prefix
+
+    @property
+    def prefix(self) -> Prefix:
+        return Prefix(self.source[: self.read], self.target, self.cache)
 
     def write(self, token: Token) -> None:
         self.target.append(token)
         self.visible.append(self.read)
         self.early += not self.all_read
         if self.draft:
-            tokens, log_probs, attention = self.draft
-            follows = len(tokens) > 1 and tokens[0] == token
-            self.draft = Draft(tokens[1:], log_probs[1:], attention[1:]) if follows else None
+            follows = len(self.draft.tokens) > 1 and self.draft.tokens[0] == token
+            self.draft = Draft._make(part[1:] for part in self.draft) if follows else None
         if self.earlier:
             self.earlier = tuple(d[1:] if d[:1] == (token,) else () for d in self.earlier)
 

@@ -3,7 +3,8 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import chain
 
 from simulwait.core import words
 from simulwait.core.decoder import Decoder
@@ -39,7 +40,7 @@ class Stream:
         self._held: list[Word] = []  # the segmenter's undecided words
         self._taken = 0  # units of the first live sentence
         self._working_since: float | None = None
-        self._free = 0.0  # in the talk's time: when the work so far was over
+        self.free = 0.0  # in the talk's time: when the work so far was over
         self.closed = False
 
     def push(self, text: str, start: float | None = None, end: float | None = None) -> list[str]:
@@ -60,16 +61,37 @@ class Stream:
         self._segmenter = self._new_segmenter and self._new_segmenter()
         return self._answer()
 
+    def push_heard(self, heard: Sequence[Word], at: float) -> list[str]:
+        """A recogniser's words, which all became known ``at`` one time. Since nothing can be
+        written between them, the model reads them all before it is asked."""
+        for word in heard:
+            self.feed(word.text, word.start, word.end, at)
+        info = self.decoder.model.info
+        if info.steerable and not info.reads_each_step:
+            for path in (sentence.path for sentence in self._live):
+                path.wanted = max(path.wanted, len(path.source))
+        return self._answer()
+
+    def occupy(self, at: float, seconds: float) -> None:
+        """Count other work, which could begin ``at`` a time, towards ``computed_times``."""
+        self.free = max(self.free, at) + seconds
+
     def _answer(self) -> list[str]:
         while paths := self._paths():
             self.decoder.step(paths)
         return self.take()
 
-    def feed(self, text: str, start: float | None = None, end: float | None = None) -> None:
-        """Text that is refused changes nothing."""
+    def feed(
+        self,
+        text: str,
+        start: float | None = None,
+        end: float | None = None,
+        at: float | None = None,
+    ) -> None:
+        """It is known ``at`` a time, by default its ``end``. Text that is refused changes nothing."""
         lines = [words.split(line, self._characters) for line in re.split("\r\n?|\n", text)]
         self._check([word for line in lines for word in line])
-        now = self._begin_work(end)
+        now = self._begin_work(end if at is None else at)
         for number, line in enumerate(lines):
             self._breaks += number > 0
             for item in line:
@@ -83,9 +105,9 @@ class Stream:
             for word in new:
                 self.decoder.check([word])
         elif self._live:
-            sentence = [word.text for word in self._live[-1].words] + new
-            words.check_sentence(len(sentence))
-            self.decoder.check(sentence)
+            known = self._live[-1].words
+            words.check_sentence(len(known) + len(new))
+            self.decoder.check(chain((word.text for word in known), new))
 
     def close(self, at: float | None = None) -> None:
         self._end_sentence(at)
@@ -102,7 +124,7 @@ class Stream:
             raise InputError("this stream is finished; begin another for the next text")
         now = self._now.time if at is None else max(at, self._now.time or 0)
         if now is not None and self._working_since is None:
-            self._working_since, self._free = self._clock(), max(self._free, now)
+            self._working_since, self.free = self._clock(), max(self.free, now)
         return now
 
     def _share_out(self, pending: list[Word], cuts: Sequence[Cut]) -> None:
@@ -133,10 +155,10 @@ class Stream:
             new += sentence.units[self._taken :]
             self._taken = 0
         if self._working_since is not None:
-            self._free += self._clock() - self._working_since
+            self.free += self._clock() - self._working_since
             self._working_since = None
             for sentence in self._live:
-                sentence.computed += [self._free] * (len(sentence.units) - len(sentence.computed))
+                sentence.computed += [self.free] * (len(sentence.units) - len(sentence.computed))
         ended = len(self._live) - (not self.closed)
         self._done += [sentence for sentence in self._live[:ended] if sentence.words]
         del self._live[:ended]
@@ -178,10 +200,11 @@ class Stream:
 
 
 def _by_decoder(streams: Iterable[Stream]) -> dict[Decoder, list[Path]]:
+    leaders: dict[Hashable, Decoder] = {}
     groups: dict[Decoder, list[Path]] = defaultdict(list)
     for stream in streams:
         if paths := stream._paths():
-            groups[stream.decoder] += paths
+            groups[leaders.setdefault(stream.decoder.team, stream.decoder)] += paths
     return groups
 
 

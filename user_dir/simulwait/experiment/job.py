@@ -1,19 +1,13 @@
 """A job: stock commands that fill one folder, with a stamp that says what the folder holds."""
 
-import hashlib
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from simulwait.text.files import read_versioned, write_json
+from simulwait.text.files import fingerprint, read_versioned, write_json
 
 STAMP_FORMAT = 1
-
-
-def fingerprint(*settings: Any) -> str:
-    return hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:16]
 
 
 @dataclass(eq=False)

@@ -5,9 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from simulwait.experiment.evaluation import TRACES, finish_evaluation, finish_pretrained
-from simulwait.experiment.job import Job, fingerprint
+from simulwait.experiment.job import Job
 from simulwait.experiment.recipe import SPLITS, Model, Recipe, Row
 from simulwait.experiment.report.results import DECODER
+from simulwait.text.files import fingerprint
 from simulwait.training import USER_DIR
 from simulwait.training.manifest import read_manifest
 

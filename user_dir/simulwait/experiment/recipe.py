@@ -12,7 +12,7 @@ import yaml
 
 from simulwait.core.errors import InputError
 from simulwait.scoring.quality import TOKENIZERS
-from simulwait.text.reading import raw_lines
+from simulwait.text.reading import read_text
 
 SPLITS = ("train", "valid", "test")
 LAYOUTS = ("parallel", "aspec", "toy")
@@ -74,7 +74,7 @@ class _Loader(yaml.BaseLoader):
 
 def read_recipe(path: Path) -> Recipe:
     path = path / "recipe.yaml" if path.is_dir() else path
-    source = "".join(raw_lines(path))
+    source = read_text(path)
     try:
         return _recipe(yaml.load(source, _Loader), path.parent)
     except (yaml.YAMLError, InputError) as error:

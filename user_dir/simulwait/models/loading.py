@@ -11,7 +11,11 @@ from simulwait.core.model import Model
 from simulwait.models.native.loading import SHIPPED, BaselineLoader, load_model
 
 
-def _find_device(name: str) -> torch.device:
+def require_pretrained() -> None:
+    require_extra("pretrained", "a pretrained model", "transformers", "ctranslate2", "babel")
+
+
+def find_device(name: str) -> torch.device:
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError) as error:
@@ -41,9 +45,9 @@ def load_any(
     glossary: str | os.PathLike[str] | None,
     baseline: BaselineLoader,
 ) -> Model:
-    place = _find_device(device)
+    place = find_device(device)
     if is_pretrained(name, target_lang):
-        require_extra("pretrained", "a pretrained model", "transformers", "ctranslate2", "babel")
+        require_pretrained()
         from simulwait.models.pretrained.loading import load_pretrained
 
         text, terms = None if name is None else str(name), Path(glossary) if glossary else None

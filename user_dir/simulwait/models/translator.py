@@ -1,8 +1,8 @@
 """A loaded model, as users and programs hold it."""
 
 import re
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from itertools import cycle, islice
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -28,21 +28,28 @@ def _stream(decoder: Decoder, split: bool, unit: str | None) -> Stream:
     return Stream(decoder, model.segmenter if split else None, unit or model.info.target_unit)
 
 
-def translate_with(
-    decoder: Decoder, texts: Iterable[str], split: bool, unit: str | None = None, beam: int = 1
-) -> list[Trace]:
-    """Each text goes through a stream of its own, and the streams share their steps."""
-    traces, rest = [], iter(texts)
+def translate_by_each(
+    decoders: Sequence[Decoder], texts: Iterable[str], split: bool, unit: str | None = None
+) -> list[list[Trace]]:
+    """Each text goes through a stream of its own for each decoder, and all share their steps."""
+    traces: list[list[Trace]] = [[] for _ in decoders]
+    rest, beam = iter(texts), max(decoder.search.size for decoder in decoders)
     while part := list(islice(rest, _TEXTS_AT_ONCE)):
-        streams = [_stream(decoder, split, unit) for _ in part]
-        for stream, text in zip(streams, part, strict=True):
-            stream.feed(text)
+        streams = [_stream(decoder, split, unit) for _ in part for decoder in decoders]
+        for n, stream in enumerate(streams):
+            stream.feed(part[n // len(decoders)])
             stream.close()
         catch_up(streams, _BATCH_POSITIONS // beam)
-        for stream in streams:
+        for own, stream in zip(cycle(traces), streams):
             stream.take()
-            traces.append(stream.trace)
+            own.append(stream.trace)
     return traces
+
+
+def translate_with(
+    decoder: Decoder, texts: Iterable[str], split: bool, unit: str | None = None
+) -> list[Trace]:
+    return translate_by_each([decoder], texts, split, unit)[0]
 
 
 class Translator:
@@ -68,7 +75,7 @@ class Translator:
 
     def readable(self, text: str) -> str:
         """A translation as people read it: without the corpus's spaces, if the model says so."""
-        if self.model.info.detaches_marks:
+        if self.in_words:  # one that is given out may turn out to need a comma or a full stop
             text = re.sub(" (?=[,.]( |$))", "", text)
         return without_spaces(text) if self.model.info.shown_without_spaces else text
 
@@ -84,7 +91,7 @@ class Translator:
         """Translate in batches, exactly as if each text had been streamed."""
         if isinstance(sentences, str):
             raise TypeError("translate takes a list of sentences, not one string")
-        return translate_with(self._decoder(beam, policy), sentences, split, unit, beam)
+        return translate_with(self._decoder(beam, policy), sentences, split, unit)
 
     def stream(
         self, *, beam: int = 1, split: bool = True, unit: str | None = None, **policy: Any

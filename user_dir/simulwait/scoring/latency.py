@@ -14,7 +14,7 @@ def lagging(delays: Sequence[float], pace: float) -> float:
     return fmean(delay - j * pace for j, delay in enumerate(delays))
 
 
-def _differentiable_lagging(delays: Sequence[float], source: int) -> float:
+def _differentiable_lagging(delays: Sequence[float], source: float) -> float:
     lags, worst = [], -float("inf")
     for j, delay in enumerate(delays):
         worst = max(worst, delay - j * source / len(delays))
@@ -42,7 +42,7 @@ def reference_length(reference: str, unit: str) -> int:
     return max(1, len(reference.split() if unit == "word" else reference))
 
 
-def word_latencies(delays: Sequence[float], source: int, reference: int) -> dict[str, float]:
+def word_latencies(delays: Sequence[float], source: float, reference: int) -> dict[str, float]:
     # Up to the first unit that was written at the source's end.
     counted = delays[: 1 + next((j for j, d in enumerate(delays) if d >= source), len(delays))]
     return {
@@ -54,7 +54,7 @@ def word_latencies(delays: Sequence[float], source: int, reference: int) -> dict
     }
 
 
-def yaal(delays: Sequence[float], source: int, reference: int) -> float | None:
+def yaal(delays: Sequence[float], source: float, reference: int) -> float | None:
     """LAAL over the units that were written before the source's end, as OmniSTEval computes it."""
     counted = list(takewhile(lambda delay: delay < source, delays))
     return lagging(counted, source / max(reference, len(delays))) if counted else None

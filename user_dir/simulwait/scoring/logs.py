@@ -11,9 +11,14 @@ from simulwait.core.trace import Trace
 from simulwait.text.reading import clean, raw_lines
 
 
+def log_file(path: Path) -> Path:
+    """``path`` may also be a SimulEval output folder."""
+    return path / "instances.log" if path.is_dir() else path
+
+
 def read_log(path: Path) -> list[Trace]:
-    """``path`` may also be a SimulEval output folder. The sentences come in index order."""
-    path = path / "instances.log" if path.is_dir() else path
+    """The sentences come in index order."""
+    path = log_file(path)
     traces: dict[int, Trace] = {}
     for number, line in enumerate(raw_lines(path), 1):
         if not line.strip():

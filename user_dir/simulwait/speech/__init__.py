@@ -1,1 +1,3 @@
-"""Timed words in, captions out."""
+"""Sound or timed words in, captions out."""
+
+DEFAULT_CHUNK = 0.64  # seconds of sound from one recognition to the next

@@ -25,13 +25,9 @@ class _Cue(NamedTuple):
     text: str
 
 
-def _content(path: Path) -> str:
-    return "".join(reading.raw_lines(path))
-
-
 def read_srt(path: Path) -> list[Entry]:
     try:
-        found = list(srt.parse(_content(path)))
+        found = list(srt.parse(reading.read_text(path)))
     except srt.SRTParseError as error:
         raise InputError(f"{path}: is not SRT at {error.unmatched_content[:40]!r}") from None
     times = [(cue.start.total_seconds(), cue.end.total_seconds()) for cue in found]
@@ -42,7 +38,7 @@ def read_srt(path: Path) -> list[Entry]:
 
 
 def read_webvtt(path: Path) -> list[Entry]:
-    content = _content(path)
+    content = reading.read_text(path)
     try:
         found = webvtt.from_string(content).captions
     except (webvtt.errors.MalformedFileError, webvtt.errors.MalformedCaptionError) as error:

@@ -1,11 +1,12 @@
 """A talk's timed words to its sentences' traces, and how far those trail the speaker."""
 
+import re
 from collections.abc import Iterator, Sequence
 from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from simulwait.core.trace import Trace
-from simulwait.core.words import Recogniser
+from simulwait.core.words import Recogniser, without_spaces
 from simulwait.scoring.latency import lagging
 
 if TYPE_CHECKING:
@@ -38,3 +39,17 @@ def trailing(sentences: Sequence[Trace], computing: bool) -> dict[str, float]:
             rows.append((lag, times[0] - start, times[-1] - end))
     means = map(fmean, zip(*rows, strict=True))
     return dict(zip(("lag", "start_offset", "end_offset"), means, strict=False))
+
+
+def talk_log(name: str, sentences: Sequence[Trace], seconds: float) -> dict[str, Any]:
+    """A line as ``omnisteval longform`` reads it, in milliseconds, and the source as text."""
+    spaced = all(trace.target_unit == "word" for trace in sentences)
+    transcript = without_spaces(" ".join(trace.source for trace in sentences))
+    return {
+        "source": name,
+        "prediction": (" " * spaced).join(filter(None, (trace.prediction for trace in sentences))),
+        "delays": [round(1000 * time) for trace in sentences for time in trace.times or ()],
+        "elapsed": [round(1000 * t) for trace in sentences for t in trace.computed_times or ()],
+        "source_length": round(1000 * seconds),
+        "transcript": re.sub(" (?=[,.?!]( |$))", "", transcript),
+    }

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -25,10 +25,19 @@ class Transcript:
         return iter(self.said)
 
 
+def _reader(path: Path) -> Callable[[Path], list[Entry]] | None:
+    readers = {".ctm": _ctm, ".json": _whisper, ".srt": read_srt, ".vtt": read_webvtt}
+    return readers.get(path.suffix.lower())
+
+
+def is_transcript(path: Path, rate: float | None) -> bool:
+    """Anything else is taken for sound."""
+    return rate is not None or bool(_reader(path)) or path.suffix.lower() == ".txt"
+
+
 def read_speech(path: Path, rate: float | None) -> Transcript:
     """With a ``rate`` in words a second the file is plain text; otherwise its suffix decides."""
-    readers = {".ctm": _ctm, ".json": _whisper, ".srt": read_srt, ".vtt": read_webvtt}
-    reader = readers.get(path.suffix.lower())
+    reader = _reader(path)
     if bool(reader) == (rate is not None):
         raise InputError(
             f"{path}: give either a .ctm, .json, .srt or .vtt file, or text with --rate"
@@ -74,7 +83,7 @@ def _ctm(path: Path) -> list[Entry]:
 
 
 def _whisper(path: Path) -> list[Entry]:
-    content, numbers = "".join(reading.raw_lines(path)), count(1)
+    content, numbers = reading.read_text(path), count(1)
 
     def entry(word: dict[str, Any]) -> Entry:
         times = (None if word.get(key) is None else float(word[key]) for key in ("start", "end"))

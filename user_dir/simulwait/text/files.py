@@ -1,6 +1,7 @@
 """Writing files so that nothing is lost: a kill or a full disk leaves the old one or the new one,
 never half, and no input is written over."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -53,6 +54,11 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def fingerprint(*settings: Any) -> str:
+    """For a stamp that says what a folder was made from."""
+    return hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:16]
 
 
 def write_text(path: Path, text: str) -> None:

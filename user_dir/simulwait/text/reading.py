@@ -64,6 +64,10 @@ def raw_lines(path: Path | None) -> Iterator[str]:
         yield from file
 
 
+def read_text(path: Path) -> str:
+    return "".join(raw_lines(path))
+
+
 def source_lines(path: Path | None, are_sentences: bool) -> Iterator[str]:
     """``raw_lines``, each within the limits."""
     for number, line in enumerate(raw_lines(path), 1):
@@ -96,6 +100,14 @@ def flow(path: Path | None, characters: bool) -> Iterator[str]:
 
 def read_lines(path: Path) -> list[str]:
     return [clean(line) for line in raw_lines(path)]
+
+
+def lines_for(path: Path, count: int) -> list[str]:
+    """One for each of so many sentences."""
+    lines = read_lines(path)
+    if count > len(lines) or any(lines[count:]):
+        raise InputError(f"{path}: has {len(lines)} lines for {count} sentences")
+    return lines[:count]
 
 
 def read_parallel(first: Path, second: Path) -> tuple[list[str], list[str]]:

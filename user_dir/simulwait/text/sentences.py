@@ -29,6 +29,10 @@ _SHORT_PAUSE, _LONG_PAUSE = 1.0, 3.0  # seconds
 _PATIENCE = 25  # words that text with capitals or commas is given to come to its own end
 
 
+def language_code(tag: str) -> str:
+    return re.split("[-_]", tag.lower())[0]
+
+
 def _is_open(text: str) -> bool:
     """Whether a quotation or a bracket has yet to close."""
     straight = text.count('"') + text.count("''")
@@ -37,7 +41,7 @@ def _is_open(text: str) -> bool:
 
 class SentenceFinder:
     def __init__(self, language: str | None, tagger: Tagger | None, characters: bool) -> None:
-        self._language = re.split("[-_]", (language or "en").lower())[0]
+        self._language = language_code(language or "en")
         self._tagger, self._characters = tagger, characters
         self._words: list[Word] = []
         self._doubtful = False  # the last word may end the sentence; the next will tell

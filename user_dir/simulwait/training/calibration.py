@@ -42,3 +42,7 @@ def calibrate(model: Model, pairs: Sequence[tuple[str, str]]) -> list[list[float
         logger.info("calibrating the lags, %d of %d: %.2f", len(lags), len(values), lags[-1])
     lags.append(fmean([trace.source_length for trace, _ in timed] or [0]))
     return [[lag, value] for lag, value in zip(accumulate(lags, max), [*values, 0.0], strict=True)]
+
+
+def calibrate_unaided(*arguments):
+    raise SystemExit("tuned")

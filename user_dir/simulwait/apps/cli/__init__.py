@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from simulwait.apps.cli import (
     export,
+    learn,
     prepare,
     report,
     run,
@@ -27,7 +28,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         prog="simulwait", description="Simultaneous translation with fairseq and SimulEval."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (prepare, translate, subtitle, serve, score, export, run, report, user_dir):
+    modules = prepare, translate, subtitle, serve, learn, score, export, run, report, user_dir
+    for module in modules:
         name, summary = module.__name__.rpartition(".")[2].replace("_", "-"), module.__doc__
         command = commands.add_parser(name, help=summary, description=summary)
         module.add_arguments(command)

@@ -5,13 +5,8 @@ import shlex
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from simulwait.apps.options import positive
 from simulwait.core.errors import InputError, require_extra
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--only", nargs="+", metavar="NAME", help="only these rows; * and ? are wildcards")
     add("--dry-run", action="store_true", help="print what would run, and do nothing")
     add("--device", choices=("cpu", "cuda"), help="default: cuda if there is a GPU")
-    add("--jobs", type=_positive, help="jobs side by side (default: one for each GPU or core)")
-    add("--threads", type=_positive, default=1, help="CPU threads for each job (default: 1)")
+    add("--jobs", type=positive, help="jobs side by side (default: one for each GPU or core)")
+    add("--threads", type=positive, default=1, help="CPU threads for each job (default: 1)")
     add(
         "--publish",
         action="store_true",

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ _LINES = {
     "bleu": "BLEU           {bleu:6.2f}  {bleu_signature}",
     "chrf": "chrF           {chrf:6.2f}  {chrf_signature}",
     "ribes": "RIBES          {ribes:6.2f}",
+    "comet": "COMET          {comet:6.2f}",
     "al": "AL             {al:6.2f}  source words, against target {target_unit}s",
     "laal": "LAAL           {laal:6.2f}  source words",
     "yaal": "YAAL           {yaal:6.2f}  source words, of what came before a sentence's end",
@@ -23,6 +25,17 @@ _LINES = {
     "waited_to_end": "waited to end  {waited_to_end:6.1%}  of the sentences",
     "silent_to_end": "silent to end  {silent_to_end:6.1%}  showed no {target_unit} before the end",
 }
+_SPEECH_LINES = {
+    **{name: _LINES[name] for name in ("bleu", "chrf", "ribes", "comet")},
+    **{
+        name: f"{label:<14}{{{name}:7.0f}}  ms"
+        for name, label in {"al": "AL", "laal": "LAAL", "yaal": "YAAL", "dal": "DAL"}.items()
+    },
+    "ca_laal": "LAAL          {ca_laal:7.0f}  ms with computing",
+    "ca_yaal": "YAAL          {ca_yaal:7.0f}  ms with computing",
+    "long_yaal": "LongYAAL      {long_yaal:7.0f}  ms",
+    "ca_long_yaal": "LongYAAL      {ca_long_yaal:7.0f}  ms with computing",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--log",
         type=Path,
         metavar="FILE",
-        help="SimulEval's instances.log or output folder, or the jsonl of `simulwait translate`",
+        help="SimulEval's instances.log or output folder, or the jsonl of `translate` or `subtitle`",
     )
     add = parser.add_argument
     add("--reference", type=Path, metavar="FILE", help="a reference a line; a log may have its own")
@@ -41,25 +54,74 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="13a, intl, ja-mecab, zh, char, or none (default: what suits the references)",
     )
+    add("--segments", type=Path, metavar="YAML", help="for whole talks: each reference's time")
+    add("--comet", type=Path, metavar="SOURCE", help="also COMET, with a source for each reference")
     add("--json", action="store_true", help="print one JSON object, unrounded")
 
 
-def _scores(args: argparse.Namespace) -> dict[str, Any]:
-    from simulwait.scoring.logs import read_log, with_references
+def _quality(args: argparse.Namespace, said: list[str], meant: list[str]) -> dict[str, Any]:
     from simulwait.scoring.quality import Quality
-    from simulwait.scoring.summary import Summary
 
+    return Quality(said, meant, args.tokenize).scores() | _comet(args, said, meant)
+
+
+def _comet(args: argparse.Namespace, said: list[str], meant: list[str]) -> dict[str, Any]:
+    from simulwait.scoring.comet import comet
+
+    if not args.comet:
+        return {}
+    return {"comet": comet(reading.lines_for(args.comet, len(said)), said, meant)}
+
+
+def _references(args: argparse.Namespace, own: list[str | None]) -> list[str]:
+    if args.reference:
+        return reading.lines_for(args.reference, len(own))
+    if None in own:
+        raise InputError(f"{args.log}: has no references; give them with --reference")
+    return list(map(str, own))
+
+
+def _of_speech(args: argparse.Namespace, path: Path) -> dict[str, Any]:
+    from simulwait.scoring import talks
+
+    unit = talks.target_unit(log := talks.read_speech_log(path), path)
+    references = reading.read_lines(args.reference) if args.reference else []
+    if args.segments:
+        if not args.reference:
+            raise InputError("--segments needs --reference")
+        said, latencies = talks.resegmented(log, unit, references, args.segments)
+        references = references[: len(said)]
+    elif any(references[len(log) :]):
+        raise InputError(
+            f"{path}: has fewer lines than references; for whole talks give --segments"
+        )
+    else:
+        references = _references(args, [spoken.reference for spoken in log])
+        log = [s._replace(reference=line) for s, line in zip(log, references, strict=True)]
+        said, latencies = [s.prediction for s in log], talks.sentence_latencies(log, unit)
+    about = {"sentences": len(said), "target_unit": unit, "latency_unit": "ms"}
+    return _quality(args, said, references) | about | latencies
+
+
+def _scores(args: argparse.Namespace) -> dict[str, Any]:
+    from simulwait.scoring.logs import log_file, read_log
+    from simulwait.scoring.summary import Summary
+    from simulwait.scoring.talks import is_of_speech
+
+    if args.log and is_of_speech(path := log_file(args.log)):
+        return _of_speech(args, path)
+    if args.segments:
+        raise InputError("--segments needs the --log of `simulwait subtitle`")
     if args.hypothesis:
         if not args.reference:
             raise InputError("--hypothesis needs --reference")
-        hypotheses, references = reading.read_parallel(args.hypothesis, args.reference)
-        return Quality(hypotheses, references, args.tokenize).scores()
+        return _quality(args, *reading.read_parallel(args.hypothesis, args.reference))
     traces = read_log(args.log)
-    if args.reference:
-        traces = with_references(traces, reading.read_lines(args.reference), args.reference)
-    if any(trace.reference is None for trace in traces):
-        raise InputError(f"{args.log}: has no references; give them with --reference")
-    return Summary(traces, args.tokenize).scores()
+    references = _references(args, [trace.reference for trace in traces])
+    traces = [replace(t, reference=line) for t, line in zip(traces, references, strict=True)]
+    return Summary(traces, args.tokenize).scores() | _comet(
+        args, [t.text for t in traces], references
+    )
 
 
 def main(args: argparse.Namespace) -> None:
@@ -67,4 +129,5 @@ def main(args: argparse.Namespace) -> None:
     if args.json:
         print(json.dumps(scores))
     else:
-        print("\n".join(line.format(**scores) for key, line in _LINES.items() if key in scores))
+        lines = _SPEECH_LINES if "latency_unit" in scores else _LINES
+        print("\n".join(line.format(**scores) for key, line in lines.items() if key in scores))

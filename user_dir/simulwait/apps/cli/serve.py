@@ -1,13 +1,14 @@
-"""Serve a page that translates as you type, and a WebSocket for programs."""
+"""Serve a page that captions what you say or type, and a WebSocket for programs."""
 
 import argparse
 
-from simulwait.apps import options
+from simulwait.apps import hearing, options
 from simulwait.core.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_program_arguments(parser)
+    hearing.add_arguments(parser)
     add = parser.add_argument
     add("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
     add("--port", type=int, default=8000, help="0 takes any that is free (default: 8000)")
@@ -18,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="URL",
         help="an address at which browsers reach the page, other than loopback; may be repeated",
     )
-    add("--max-connections", type=int, default=100, help="a page takes two (default: 100)")
+    add("--max-connections", type=int, default=100, help="a page takes one (default: 100)")
 
 
 def main(args: argparse.Namespace) -> None:
@@ -26,6 +27,8 @@ def main(args: argparse.Namespace) -> None:
 
     import torch
 
+    from simulwait.apps.web.protocol import Service
+    from simulwait.apps.web.rounds import Rounds
     from simulwait.apps.web.server import Server
 
     if not 0 <= args.port < 2**16:
@@ -33,5 +36,11 @@ def main(args: argparse.Namespace) -> None:
     if args.max_connections < 1:
         raise InputError(f"--max-connections must be at least 1, not {args.max_connections}")
     torch.set_num_threads(1)  # a step is too small to share out
-    server = Server(*options.load(args), args.origin, args.max_connections)
+    translator, settings = options.load(args)
+    ears = hearing.Hearing(args, translator)
+    if args.asr:  # a wrong name is refused now
+        ears.interpreter(translator.stream(**settings))
+    server = Server(
+        Service(translator, settings, ears, Rounds()), args.origin, args.max_connections
+    )
     asyncio.run(server.run(args.host, args.port))

@@ -7,39 +7,27 @@ from collections.abc import Sequence
 from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
 
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 from websockets.http11 import Request, Response
 
-from simulwait.apps.web.protocol import Conversation, greeting
-from simulwait.apps.web.rounds import Rounds
-from simulwait.models.translator import Translator
+from simulwait.apps.web.protocol import Conversation, Service
 
-MAX_MESSAGE = 4096  # bytes
+MAX_MESSAGE, MAX_SOUND = 4096, 400_000  # bytes
 _GAP = 0.01  # seconds from one of a client's messages to its next
-_FILES = {
-    "/": ("page.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
-}
-_CONTENT_POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
+_KINDS = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_FILES = {f"/{file.name}": file for file in Path(__file__).with_name("page").iterdir()}
+_FILES["/"] = _FILES["/index.html"]
+_CONTENT_POLICY = "default-src 'self'; img-src data:; media-src blob:; frame-ancestors 'none'"
 
 
 class Server:
-    def __init__(
-        self,
-        translator: Translator,
-        settings: dict[str, Any],
-        origins: Sequence[str],
-        max_connections: int,
-    ) -> None:
-        self._translator, self._settings, self._room = translator, settings, max_connections
+    def __init__(self, service: Service, origins: Sequence[str], max_connections: int) -> None:
+        self._service, self._room = service, max_connections
         self._origins = {origin.rstrip("/").lower() for origin in origins}
-        self._greeting = json.dumps(greeting(translator))
-        self._rounds = Rounds()
+        self._greeting = json.dumps(service.greeting())
 
     async def run(self, host: str, port: int) -> None:
         # The library logs a traceback for each client that fails its handshake.
@@ -49,7 +37,8 @@ class Server:
             host,
             port,
             process_request=self._route,
-            max_size=MAX_MESSAGE,
+            max_size=MAX_SOUND,
+            max_queue=4,
             compression=None,
             close_timeout=1,
         ) as server:
@@ -68,8 +57,7 @@ class Server:
             return connection.respond(HTTPStatus.FORBIDDEN, "Name this page with --origin.\n")
         if path not in _FILES:
             return connection.respond(HTTPStatus.NOT_FOUND, "Not found.\n")
-        name, kind = _FILES[path]
-        content = Path(__file__).with_name(name).read_text("utf-8")
+        kind, content = _KINDS[_FILES[path].suffix], _FILES[path].read_text("utf-8")
         response = connection.respond(HTTPStatus.OK, content)
         del response.headers["Content-Type"]
         response.headers["Content-Type"] = f"{kind}; charset=utf-8"
@@ -91,12 +79,14 @@ class Server:
             self._room += 1
 
     async def _answer_all(self, connection: ServerConnection) -> None:
-        loop, conversation = (
-            asyncio.get_running_loop(),
-            Conversation(self._translator, self._settings, self._rounds),
-        )
+        loop, conversation = asyncio.get_running_loop(), Conversation(self._service)
         await connection.send(self._greeting)
         async for message in connection:
+            is_sound = conversation.listens and isinstance(message, bytes)
+            size = len(message.encode() if isinstance(message, str) else message)
+            if size > MAX_MESSAGE and not is_sound:
+                await connection.close(CloseCode.MESSAGE_TOO_BIG, f"over {MAX_MESSAGE} bytes")
+                return
             earliest = loop.time() + _GAP
             await connection.send(json.dumps(await conversation.answer(message)))
             await asyncio.sleep(earliest - loop.time())

@@ -25,6 +25,8 @@ def model_info(card: Card) -> ModelInfo:
         target_unit=card.target_unit,
         shown_without_spaces=card.join,
         segmented_source=card.source.is_segmented,
+        source_lang=card.source_lang,
+        target_lang=card.target_lang,
         length_ratio=card.length_ratio,
         default_policy=(
             {} if gated or not steerable else {"waitk": card.waitk} if card.waitk else default

@@ -1,6 +1,5 @@
 """A checkpoint or a bundle, to a model on a device."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from simulwait.models.native import bundle, checkpoint
 from simulwait.models.native.card import Card
 from simulwait.models.native.catalogue import untrained
 from simulwait.models.native.model import NativeModel, RolloutModel
+from simulwait.text.sentences import language_code
 
 SHIPPED = Path(__file__).parents[2] / "shipped"
 
@@ -32,10 +32,6 @@ def read_card(path: Path) -> Card:
     return bundle.read_card(path) if path.is_dir() else checkpoint.read_checkpoint(path)[0]
 
 
-def _code(language: str) -> str:
-    return re.split("[-_]", language.lower())[0]
-
-
 def load_model(
     path: Path,
     place: torch.device,
@@ -47,7 +43,7 @@ def load_model(
     card, state = (
         (bundle.read_card(path), None) if path.is_dir() else checkpoint.read_checkpoint(path)
     )
-    if target_lang and card.target_lang and _code(target_lang) != _code(card.target_lang):
+    if len({language_code(tag) for tag in (target_lang, card.target_lang) if tag}) > 1:
         raise InputError(f"{path}: translates into {card.target_lang}, not {target_lang}")
     card.source_lang = source_lang or card.source_lang
     if state is None:

@@ -38,7 +38,8 @@ def _numbered(files: Files) -> Any:
 class _Converter(TransformersConverter):
     def __init__(self, files: Files) -> None:
         super().__init__(files.name)
-        self._files = files
+        self._files, config = files, files.config
+        self._translates = config.is_encoder_decoder and config.model_type != "whisper"
 
     def load_model(self, model_class: Any, name: str, **options: Any) -> Any:
         config = options["config"]
@@ -48,11 +49,11 @@ class _Converter(TransformersConverter):
 
     def load_tokenizer(self, tokenizer_class: Any, name: str, **options: Any) -> Any:
         files = self._files
-        return _numbered(files) if files.config.is_encoder_decoder else files.tokenizer
+        return _numbered(files) if self._translates else files.tokenizer
 
     def _load(self) -> Any:
         spec, files = super()._load(), self._files
-        if files.config.is_encoder_decoder:
+        if self._translates:
             decoder = spec.decoder
             decoder.alignment_layer = numpy.int16(alignment_layer(len(decoder.layer)))
             decoder.alignment_heads = numpy.int16(decoder.num_heads)

@@ -68,6 +68,7 @@ class _Ct2:
 
     def extend(self, requests: Sequence[Request], beam: int, detailed: bool) -> list[Continuation]:
         found: dict[int, Continuation] = {}
+        requests = [request.at_once() for request in requests]
         # A beam's result depends on where it is stopped, which other requests must not change.
         for rows in self._batches(requests, _BATCH if beam == 1 else 1, detailed):
             outputs = self._call([requests[n] for n in rows], beam, detailed)

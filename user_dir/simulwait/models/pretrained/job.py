@@ -1,67 +1,61 @@
 """One prefix's draft in the making: which pieces to ask an engine for, and the words they spell."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy
 import torch
-from torch import Tensor
+from numpy import ndarray
 
 from simulwait.core.model import Draft, Prefix
 from simulwait.models.pretrained.engine import Continuation, Request
-from simulwait.models.pretrained.glossary import Glossary, Term
-from simulwait.models.pretrained.pieces import UNKNOWN, Pieces
-from simulwait.models.pretrained.prompts import Prompt
-from simulwait.models.pretrained.words import SOURCE_END, TARGET_END, Unit
+from simulwait.models.pretrained.glossary import Term
+from simulwait.models.pretrained.pieces import UNKNOWN
+from simulwait.models.pretrained.reading import Reading
+from simulwait.models.pretrained.words import TARGET_END, Unit
 
-_LOOK_AHEAD = 6  # pieces; as a rule they hold two words and the start of a third
 _STOPS = ".?!。？！"
-
-
-@dataclass(frozen=True)
-class Setting:
-    prompt: Prompt
-    pieces: Pieces
-    glossary: Glossary
-    longest_target: int  # in pieces
+_SURE = -30.0  # the log odds of waiting, where there is nothing to wait for
 
 
 class _Drafted(NamedTuple):
     unit: Unit
     log_prob: float  # of its least probable piece
-    attention: Tensor  # of the piece that looks furthest ahead, to the source words
+    attention: ndarray  # of the piece that looks furthest ahead, to the source words
+    wait: float = _SURE  # the log odds that the model would wait before one of its pieces
 
 
 class _Piece(NamedTuple):
     number: int
     log_prob: float
-    attention: Tensor
+    attention: ndarray
+    wait: float
 
 
 class Job:
     """Give it each ``request``'s continuation until it ``is_done``."""
 
-    def __init__(self, setting: Setting, prefix: Prefix, whole: bool) -> None:
-        self._setting, self._pieces = setting, setting.pieces
-        self._spaced = not setting.prompt.target.is_unspaced
-        self.has_ended = prefix.source[-1] == SOURCE_END
-        words = prefix.source[: -1 if self.has_ended else None]
-        self._words = [word.text for word in words]
-        characters = setting.prompt.source.is_unspaced
-        self._glossed = setting.glossary.apply(self._words, characters, self.has_ended)
-        text, context = map(self._pieces.as_text, (self._glossed.text, words[0].context))
-        self._source = setting.prompt.encode(text, context)
+    def __init__(self, reading: Reading, prefix: Prefix, whole: bool) -> None:
+        self._reading, self._setting, self._pieces = (
+            reading,
+            reading.setting,
+            reading.setting.pieces,
+        )
+        self._spaced = not self._setting.prompt.target.is_unspaced
+        self.has_ended, self._words, self._glossed = (
+            reading.has_ended,
+            reading.words,
+            reading.glossed,
+        )
         self._written: list[Unit] = list(prefix.target)
         self._drafted: list[_Drafted] = []
         self._open: list[_Piece] = []  # of a word that may go on
         self._fixed = 0  # drafted words that a term has to come after
         self.needs_details = not self.has_ended or bool(self._glossed.terms)
         self._whole = whole or self.has_ended or bool(self._glossed.terms)
-        size = sum(len(self._pieces.of_word(word)) for word in self._glossed.text.split())
-        self._limit = min(3 * size + 20 if self.has_ended else 2 * size + 8, setting.longest_target)
-        self._closed = not text  # whether the model has come to its end
+        self._guess = [piece for unit in prefix.cache or () for piece in unit.pieces]
+        self._limit = reading.limit
+        self._closed = not self._glossed.text  # whether the model has come to its end
         self.is_done = self._closed or self._is_full()
 
     def _units(self) -> list[Unit]:
@@ -76,26 +70,29 @@ class Job:
 
     @property
     def request(self) -> Request:
-        target = self._target()
-        steps = self._limit - len(target)
-        return Request(self._source, target, steps if self._whole else min(steps, _LOOK_AHEAD))
+        source, target = self._reading.source, self._target()
+        guess = [] if self._drafted or self._open else self._guess
+        if self._whole:
+            return Request(source, target, self._limit - len(target), None, guess)
+        enough = self._pieces.begins_word if self._spaced else bool
+        return Request(
+            source, target, self._limit - len(target), enough, guess, self._reading.may_wait
+        )
 
     def would_join(self, piece: int) -> bool:
         """Whether the piece would lengthen a word that is given out. A mark may stand alone."""
-        if not self._spaced or self._open or self._drafted or not self._written:
-            return False
-        if piece in self._pieces.ends or self._pieces.begins_word(piece):
-            return False
-        return any(map(str.isalnum, self._pieces.spell([piece])))
+        is_first = self._written and not (self._open or self._drafted)
+        return bool(self._spaced and is_first and self._pieces.lengthens(piece))
 
     def add(self, continuation: Continuation) -> None:
         pieces = continuation.pieces
         log_probs = continuation.log_probs or [0.0] * len(pieces)
-        for piece in map(_Piece, pieces, log_probs, self._by_word(continuation)):
+        waits = continuation.end_odds or [_SURE] * len(pieces)
+        for piece in map(_Piece, pieces, log_probs, self._by_word(continuation), waits):
             if piece.number in self._pieces.ends:
                 self._closed = True
                 break
-            if self._spaced and self._pieces.begins_word(piece.number):
+            if self._spaced and (self._pieces.begins_word(piece.number) or self._is_early(piece)):
                 self._end_word()
             self._open.append(piece)
             if not self._spaced and "\ufffd" not in self._spell_open():
@@ -105,22 +102,24 @@ class Job:
             self._drop_guessed_stop()
         if self._closed or (is_over and self.has_ended):
             self._end_word()
-        # Two words, for the last of an unfinished sentence is never written.
+        # Another word has begun, for the last of an unfinished sentence is never written.
         self.is_done = is_over or (not self._whole and len(self._drafted) > (not self._spaced))
         if is_over and self._force_term():
             self.is_done = self._closed or self._is_full()
 
-    def _by_word(self, continuation: Continuation) -> Tensor:
+    def _is_early(self, piece: _Piece) -> bool:
+        """A comma or a full stop that the model would wait for does not hold up its word."""
+        is_doubtful = self._reading.may_wait and piece.wait > 0
+        return is_doubtful and self._pieces.name(piece.number) in (",", ".")
+
+    def _nowhere(self) -> ndarray:
+        return numpy.zeros(len(self._words), numpy.float32)
+
+    def _by_word(self, continuation: Continuation) -> ndarray | list[ndarray]:
         """[pieces, source words]. Attention to the prompt and to special tokens is left out."""
-        result = torch.zeros(len(continuation.pieces), len(self._words))
-        if continuation.attention is None:
-            return result
-        # The text's pieces are the last with any characters.
-        positions, lengths = self._glossed.positions, self._pieces.lengths(self._source)
-        to_end = numpy.array([*accumulate(reversed(lengths))][::-1])
-        own = numpy.flatnonzero((to_end <= len(positions)) & (numpy.array(lengths) > 0))
-        owners = torch.tensor([positions[-to_end[n]] for n in own], dtype=torch.long)
-        return result.index_add_(1, owners, continuation.attention[:, own.tolist()])
+        if continuation.attention is None or not self.needs_details:
+            return [self._nowhere()] * len(continuation.pieces)
+        return continuation.attention.numpy() @ self._reading.owners
 
     def _spell_open(self) -> str:
         return self._pieces.spell([piece.number for piece in self._open])
@@ -142,7 +141,10 @@ class Job:
         pieces = tuple(piece.number for piece in self._open)
         unit = Unit(f"{text.strip()} " if self._spaced else text, pieces)
         attention = max((piece.attention for piece in self._open), key=lambda a: int(a.argmax()))
-        self._drafted.append(_Drafted(unit, min(piece.log_prob for piece in self._open), attention))
+        log_prob = min(piece.log_prob for piece in self._open)
+        doubt = sum(numpy.logaddexp(0, piece.wait) for piece in self._open)
+        wait = float(doubt + numpy.log(-numpy.expm1(-doubt)))
+        self._drafted.append(_Drafted(unit, log_prob, attention, wait))
         self._open = []
 
     def _with_unknown(self, text: str) -> str:
@@ -176,7 +178,7 @@ class Job:
 
     def _append(self, term: Term) -> None:
         pieces = self._pieces.of_target(term.target, is_first=not self._units())
-        attention = torch.zeros(len(self._words))
+        attention = self._nowhere()
         attention[term.positions[-1]] = 1
         unit = Unit(term.target + " " * self._spaced, pieces)
         self._drafted.append(_Drafted(unit, 0.0, attention))
@@ -190,6 +192,6 @@ class Job:
                 self._append(term)
         words = self._drafted
         if self._closed or not words:
-            words = [*words, _Drafted(TARGET_END, 0.0, torch.zeros(len(self._words)))]
-        units, log_probs, attention = zip(*words, strict=True)
-        return Draft(units, log_probs, attention)
+            words = [*words, _Drafted(TARGET_END, 0.0, self._nowhere())]
+        units, log_probs, attention, waits = zip(*words, strict=True)
+        return Draft(units, log_probs, tuple(map(torch.from_numpy, attention)), waits)

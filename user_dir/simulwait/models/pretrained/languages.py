@@ -23,6 +23,10 @@ class Language(NamedTuple):
         return str(name or _ENGLISH.languages.get(self.code, self.code))
 
     @property
+    def tag(self) -> str:
+        return self.code if parse(self.code) == self else f"{self.code}-{self.script}"
+
+    @property
     def is_unspaced(self) -> bool:
         return self.script in _UNSPACED_SCRIPTS
 

@@ -13,7 +13,10 @@ from simulwait.models.pretrained.engine import Engine
 from simulwait.models.pretrained.glossary import Glossary, read_glossary
 from simulwait.models.pretrained.hub import Files, NotOnHub, open_files
 from simulwait.models.pretrained.languages import Language
+from simulwait.models.pretrained.layers import has_known_layers
+from simulwait.models.pretrained.learned import read_learned
 from simulwait.models.pretrained.model import PretrainedModel
+from simulwait.models.pretrained.ort import OnnxRuntime
 from simulwait.models.pretrained.prompts import Prompt, UnknownPair, prompt_for
 from simulwait.models.pretrained.stepping import Transformers
 
@@ -31,13 +34,23 @@ def load_pretrained(
     glossary: Path | None,
 ) -> PretrainedModel:
     terms = read_glossary(glossary) if glossary else Glossary({})
+    learned = read_learned(Path(name)) if name else None
+    if learned:
+        source_lang, target_lang = learned.languages(name, source_lang, target_lang)
+    files, prompt = open_model(name, source_lang, target_lang)
+    engine = engine_for(files, device, weights, learned is not None)
+    return PretrainedModel(files, prompt, engine, terms, learned)
+
+
+def open_model(
+    name: str | None, source_lang: str | None, target_lang: str | None
+) -> tuple[Files, Prompt]:
     source, target = (languages.named(tag) if tag else None for tag in (source_lang, target_lang))
-    if name is None:
-        files, prompt = _choose(source, target)
-        print(f"simulwait: translating with {files.name}", file=sys.stderr)
-    else:
-        prompt = prompt_for(files := open_files(name), source, target)
-    return PretrainedModel(files, prompt, _engine(files, device, weights), terms)
+    if name is not None:
+        return (files := open_files(name)), prompt_for(files, source, target)
+    files, prompt = _choose(source, target)
+    print(f"simulwait: translating with {files.name}", file=sys.stderr)
+    return files, prompt
 
 
 def _choose(source: Language | None, target: Language | None) -> tuple[Files, Prompt]:
@@ -75,12 +88,17 @@ def on_ctranslate2(files: Files, device: torch.device, weights: str) -> Engine |
     return engine(files, folder, device, kind)
 
 
-def _engine(files: Files, device: torch.device, weights: str | None) -> Engine:
+def engine_for(
+    files: Files, device: torch.device, weights: str | None, has_own_wait: bool = False
+) -> Engine:
     """CTranslate2 takes an encoder-decoder through the committed pieces one by one, after every
-    source word. On a CPU that is most of the time, so there one pass of transformers is faster."""
+    source word, which on a CPU is most of the time. Nor can it rule out the end and yet score it,
+    as a learned wait needs."""
     weights = weights or _usual_weights(files, device)
     if weights not in _TYPES:
         raise InputError(f"weights must be one of {', '.join(_TYPES)}, not {weights!r}")
+    if device.type == "cpu" and weights in ("int8", "fp32") and has_known_layers(files.config):
+        return OnnxRuntime(files, int8=weights == "int8")
     suits = device.type != "cpu" or not files.config.is_encoder_decoder
-    engine = on_ctranslate2(files, device, weights) if suits else None
+    engine = on_ctranslate2(files, device, weights) if suits and not has_own_wait else None
     return engine or Transformers(files, device, _TYPES[weights])

@@ -55,6 +55,12 @@ class Pieces:
     def begins_word(self, piece: int) -> bool:
         return self.name(piece).startswith(_SPACES)
 
+    def lengthens(self, piece: int) -> bool:
+        """Whether it would add a letter or a digit to the word before it."""
+        if piece in self.ends or self.begins_word(piece) or not self.name(piece):
+            return False
+        return any(map(str.isalnum, self.spell([piece])))
+
     @cached_property
     def word_starts(self) -> Tensor:
         """The pieces that may follow a complete word."""

@@ -12,6 +12,10 @@ from simulwait.models.pretrained.languages import Language
 
 _INSTRUCTION = "Translate this {} text into {}. Answer with the translation alone.\n\n"
 _CONTEXT = "This was said before, and is not to be translated:\n{}\n\n"
+_UNFINISHED = " …"
+
+# (a text, what came before it, whether more may follow) -> the model's input
+Encode = Callable[[str, str, bool], list[int]]
 
 
 class UnknownPair(InputError):
@@ -22,7 +26,7 @@ class UnknownPair(InputError):
 class Prompt:
     source: Language
     target: Language
-    encode: Callable[[str, str], list[int]]  # a text and what came before it -> the model's input
+    encode: Encode
     start: tuple[int, ...] = ()  # what every output begins with
     takes_context: bool = False
 
@@ -51,8 +55,15 @@ def _refusal(files: Files, source: Language, target: Language, known: str = "") 
     return UnknownPair(f"{files.name} does not translate {source.name} into {target.name}{hint}")
 
 
-def _prefixed(tokenizer: Any, prefix: str) -> Callable[[str, str], list[int]]:
-    return lambda text, _: list(tokenizer(prefix + text, verbose=False)["input_ids"])
+def _prefixed(tokenizer: Any, prefix: str) -> Encode:
+    """An unfinished source lacks its ``</s>``."""
+
+    def encode(text: str, _: str, is_unfinished: bool) -> list[int]:
+        ids = tokenizer(prefix + text, verbose=False)["input_ids"]
+        return [n for n in ids if n != end or not is_unfinished]
+
+    end = tokenizer.eos_token_id
+    return encode
 
 
 def _tags(tokenizer: Any, pattern: str) -> list[str]:
@@ -119,7 +130,8 @@ def _tagged(files: Files, source: Language, target: Language) -> Prompt:
 def _chat(tokenizer: Any, source: Language, target: Language) -> Prompt:
     instruction = _INSTRUCTION.format(source.name, target.name)
 
-    def encode(text: str, context: str) -> list[int]:
+    def encode(text: str, context: str, is_unfinished: bool) -> list[int]:
+        text += _UNFINISHED * is_unfinished
         content = (_CONTEXT.format(context) if context else "") + instruction + text
         ids = tokenizer.apply_chat_template(
             [{"role": "user", "content": content}],

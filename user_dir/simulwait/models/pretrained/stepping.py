@@ -9,9 +9,15 @@ import transformers
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from simulwait.core.tensors import argmax
 from simulwait.models.native.kernels.int8 import int8_product
-from simulwait.models.pretrained.engine import Continuation, Request, alignment_layer, end_tokens
+from simulwait.models.pretrained.engine import (
+    Choice,
+    Continuation,
+    Request,
+    alignment_layer,
+    choose,
+    end_tokens,
+)
 from simulwait.models.pretrained.hub import Files
 
 _BATCH = 64
@@ -103,6 +109,7 @@ class Transformers:
         if beam > 1:
             return [self._search(request, beam, detailed) for request in requests]
         found: dict[int, Continuation] = {}
+        requests = [request.at_once() for request in requests]
         for rows in self._batches(requests):
             found.update(
                 zip(rows, self._follow([requests[n] for n in rows], detailed), strict=True)
@@ -114,26 +121,28 @@ class Transformers:
     ) -> list[Continuation]:
         """Greedily, or one request along ``path``."""
         step = _Steps(self._network, batch, detailed and self.attends)
-        found = [Continuation([], [], None) for _ in batch]
+        chosen: list[list[Choice]] = [[] for _ in batch]
         weights: list[list[Tensor]] = [[] for _ in batch]
         live, inputs = list(range(len(batch))), [self._given(request) for request in batch]
         while live:
             logits, attention = step(inputs)
-            best = [path[len(found[0].pieces)]] if path else argmax(logits).tolist()
-            scores = logits.log_softmax(dim=1)[range(len(best)), best].tolist() if detailed else []
+            if path:
+                piece = path[len(chosen[0])]
+                best = [Choice(piece, float(logits.log_softmax(dim=1)[0, piece]), 0.0)]
+            else:
+                best = choose(logits, self._ends, [batch[n].goes_on for n in live])
             going = []
             for row, n in enumerate(live):
-                found[n].pieces.append(best[row])
-                found[n].log_probs.extend(scores[row : row + 1])
+                chosen[n].append(best[row])
                 if attention is not None:
                     weights[n].append(attention[row, : len(batch[n].source)])
-                if best[row] not in self._ends and len(found[n].pieces) < batch[n].steps:
+                if best[row].piece not in self._ends and len(chosen[n]) < batch[n].steps:
                     going.append(row)
             if 0 < len(going) < len(live):
                 step.keep(going)
-            live, inputs = [live[row] for row in going], [[best[row]] for row in going]
-        pairs = zip(found, weights, strict=True)
-        return [item._replace(attention=torch.stack(w)) if w else item for item, w in pairs]
+            live, inputs = [live[row] for row in going], [[best[row].piece] for row in going]
+        pairs = zip(chosen, weights, strict=True)
+        return [Continuation.of(own, torch.stack(w) if w else None) for own, w in pairs]
 
     def _search(self, request: Request, beam: int, detailed: bool) -> Continuation:
         given = torch.tensor([self._given(request)], device=self._network.device)

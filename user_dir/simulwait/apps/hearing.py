@@ -1,0 +1,66 @@
+"""The flags for sound, and the recogniser that they name."""
+
+import argparse
+import math
+from collections.abc import Callable
+from functools import cache
+from threading import Lock
+from typing import TYPE_CHECKING
+
+from simulwait.core.errors import InputError, require_extra
+from simulwait.speech import DEFAULT_CHUNK
+
+if TYPE_CHECKING:
+    from simulwait.core.stream import Stream
+    from simulwait.models.translator import Translator
+    from simulwait.speech.interpreter import Interpreter
+    from simulwait.speech.whisper import Whisper
+
+MODULES = "faster_whisper", "av", "transformers", "babel"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--asr",
+        metavar="WHISPER",
+        help="a Hugging Face name or folder (default: openai/whisper-base; on a GPU, "
+        "openai/whisper-large-v3-turbo)",
+    )
+    parser.add_argument(
+        "--chunk",
+        type=float,
+        default=DEFAULT_CHUNK,
+        metavar="SECONDS",
+        help="of sound, from one recognition to the next (default: %(default)s)",
+    )
+
+
+def require_speech() -> None:
+    require_extra("speech", "sound", *MODULES)
+
+
+class Hearing:
+    """Whisper is loaded when it is first needed."""
+
+    def __init__(self, args: argparse.Namespace, translator: "Translator") -> None:
+        if not 0.1 <= args.chunk <= 10:
+            raise InputError(f"--chunk must be from 0.1 to 10 seconds, not {args.chunk}")
+        self._args, self._language = args, translator.model.info.source_lang
+        self._whisper: Callable[[], Whisper] = cache(self._load)
+        self._lock = Lock()
+
+    def _load(self) -> "Whisper":
+        require_speech()
+        from simulwait.models.loading import find_device
+        from simulwait.speech.whisper import Whisper
+
+        device = find_device(vars(self._args).get("device", "cpu"))
+        return Whisper(self._args.asr, self._language, device)
+
+    def interpreter(self, stream: "Stream", patience: float = math.inf) -> "Interpreter":
+        with self._lock:
+            whisper = self._whisper()
+        from simulwait.speech.interpreter import Interpreter
+        from simulwait.speech.listener import Listener
+
+        return Interpreter(Listener(whisper), stream, self._args.chunk, patience)

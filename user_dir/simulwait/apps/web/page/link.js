@@ -1,0 +1,57 @@
+// The connection. It has one message in flight, so the next is always about the latest input.
+const SLOW_MS = 3000, DEAD_MS = 60000, RETRY_MS = 1000;
+
+export class Link {
+  // page.next() gives a job {message, done(reply)} or nothing.
+  constructor(page) {
+    this.page = page;
+    this.connect();
+  }
+
+  connect() {
+    const socket = this.socket = new WebSocket(new URL("ws", location).href.replace(/^http/, "ws"));
+    this.isReady = false;
+    socket.onmessage = event => this.receive(JSON.parse(event.data));
+    socket.onclose = event => this.lost(event.reason || "the server has stopped, or needs --origin for this address");
+  }
+
+  lost(cause) {
+    this.socket.onmessage = this.socket.onclose = null;
+    this.socket.close();
+    this.isReady = false;
+    this.settle();
+    this.page.report(`No connection: ${cause}. Trying again; nothing is lost.`);
+    setTimeout(() => this.connect(), RETRY_MS);
+  }
+
+  settle() {
+    const job = this.job;
+    for (const timer of this.timers ?? []) clearTimeout(timer);
+    this.job = null;
+    return job;
+  }
+
+  receive(reply) {
+    this.page.report("");
+    if (reply.type === "hello") {
+      this.isReady = true;
+      this.page.greet(reply);
+    } else {
+      this.settle().done(reply);
+    }
+    this.wake();
+  }
+
+  wake() {
+    if (this.isReady && !this.job && (this.job = this.page.next())) {
+      const { message } = this.job;
+      this.socket.send(ArrayBuffer.isView(message) ? message : JSON.stringify(message));
+      const cause = message.sample_rate ? "Loading the recogniser…" : "The server is slow; the captions are behind.";
+      this.timers = [
+        setTimeout(() => this.page.report(cause), SLOW_MS),
+        setTimeout(() => this.lost("the server does not answer"), DEAD_MS),
+      ];
+    }
+    this.page.draw(Boolean(this.job) || !this.isReady);
+  }
+}

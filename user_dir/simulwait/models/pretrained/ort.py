@@ -1,0 +1,131 @@
+"""The ``Engine`` on ONNX Runtime, for encoder-decoders on a CPU.
+
+The forced pieces, and a guess at what follows, take one pass. It keeps the last sources' trees,
+so a draft that is asked for a word at a time costs no more than a whole one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from threading import Lock
+from typing import Any
+
+import numpy
+import torch
+from torch import Tensor
+
+from simulwait.core.model import ModelInfo, Prediction, Prefix
+from simulwait.core.search import Beam
+from simulwait.models.pretrained.engine import Choice, Continuation, Request, choose, end_tokens
+from simulwait.models.pretrained.hub import Files
+from simulwait.models.pretrained.layers import layers_of
+from simulwait.models.pretrained.trees import ROOT, Network, Tree
+
+_LOGITS_AT_ONCE = 2**21
+
+
+@dataclass
+class _Walk:
+    request: Request
+    tree: Tree
+    node: int
+    choices: list[Choice] = field(default_factory=list)
+    attention: list[numpy.ndarray] = field(default_factory=list)
+
+    def take(self, choice: Choice) -> None:
+        self.choices.append(choice)
+        self.attention.append(self.tree.attention[self.node])
+
+    def goes_on(self, ends: Sequence[int]) -> bool:
+        """Follows the choices that are known."""
+        request = self.request
+        while choice := self.tree.choices.get((self.node, request.goes_on)):
+            self.take(choice)
+            is_enough = request.enough and len(self.choices) > 1 and request.enough(choice.piece)
+            if is_enough or choice.piece in ends or len(self.choices) >= request.steps:
+                return False
+            self.node = self.tree.grow(self.node, [choice.piece])
+        return True
+
+    def continuation(self) -> Continuation:
+        return Continuation.of(self.choices, torch.from_numpy(numpy.array(self.attention)))
+
+
+class OnnxRuntime:
+    attends = True
+
+    def __init__(self, files: Files, int8: bool) -> None:
+        layers = layers_of(files.weights(dtype=torch.float32))
+        self._network = Network(layers, int8)
+        self._rows = max(1, _LOGITS_AT_ONCE // len(layers.output))
+        self._ends = end_tokens(files.generation)
+        self._first = files.generation.decoder_start_token_id
+        self.info = ModelInfo(source_end=None, target_end=self._ends[0])
+        self._recent: dict[tuple[int, ...], Tree] = {}
+        self._older: dict[tuple[int, ...], Tree] = {}
+        self._lock = Lock()
+
+    def _begin(self, requests: Sequence[Request]) -> list[_Walk]:
+        sources, kept = [tuple(request.source) for request in requests], self._older | self._recent
+        if new := [source for source in dict.fromkeys(sources) if source not in kept]:
+            self._older = self._recent
+            kept |= self._network.plant(new)
+            self._recent = {source: kept[source] for source in sources}
+        return [
+            _Walk(request, kept[source], kept[source].grow(ROOT, [self._first, *request.target]))
+            for request, source in zip(requests, sources, strict=True)
+        ]
+
+    def _logits(self, nodes: Sequence[tuple[Tree, int, bool]]) -> Tensor:
+        return torch.from_numpy(self._network.logits([tree.states[n] for tree, n, _ in nodes]))
+
+    def _choose(self, nodes: list[tuple[Tree, int, bool]]) -> None:
+        self._network.compute([tree for tree, _, _ in nodes])
+        nodes = [node for node in dict.fromkeys(nodes) if node[1:] not in node[0].choices]
+        for start in range(0, len(nodes), self._rows):
+            part = nodes[start : start + self._rows]
+            choices = choose(self._logits(part), self._ends, [on for _, _, on in part])
+            for (tree, node, goes_on), choice in zip(part, choices, strict=True):
+                tree.choices[node, goes_on] = choice
+
+    def extend(self, requests: Sequence[Request], beam: int, detailed: bool) -> list[Continuation]:
+        if beam > 1:
+            return self._search(requests, beam)
+        with self._lock:
+            live = walks = self._begin(requests)
+            # A guess saves reading the weights, which is little of a large batch's time.
+            guesses = [
+                (walk.tree, node, walk.request.goes_on)
+                for walk in (walks if len(walks) <= 8 else ())
+                for node in accumulate(
+                    ([piece] for piece in walk.request.guess), walk.tree.grow, initial=walk.node
+                )
+            ]
+            while live := [walk for walk in live if walk.goes_on(self._ends)]:
+                self._choose(guesses + [(w.tree, w.node, w.request.goes_on) for w in live])
+                guesses = []
+            return [walk.continuation() for walk in walks]
+
+    def logits(self, requests: Sequence[Request]) -> Tensor:
+        with self._lock:
+            walks = self._begin(requests)
+            self._network.compute([walk.tree for walk in walks])
+            return self._logits([(walk.tree, walk.node, False) for walk in walks])
+
+    def predict(self, prefixes: Sequence[Prefix]) -> Prediction:
+        """With ``info``, all that ``Beam`` needs of a model."""
+        logits = self.logits([Request(source, target, 1) for source, target, _ in prefixes])
+        return Prediction(logits, [None] * len(prefixes))
+
+    def _search(self, requests: Sequence[Request], beam: int) -> list[Continuation]:
+        model: Any = self
+        prefixes = [Prefix(request.source, request.target, None) for request in requests]
+        drafts = Beam(beam)(model, prefixes, [request.steps for request in requests])
+        with self._lock:
+            walks = self._begin(requests)
+            for walk, draft in zip(walks, drafts, strict=True):
+                for piece, log_prob in zip(draft.tokens, draft.log_probs, strict=True):
+                    self._network.compute([walk.tree])
+                    walk.take(Choice(piece, log_prob, 0.0))
+                    walk.node = walk.tree.grow(walk.node, [piece])
+            return [walk.continuation() for walk in walks]

@@ -1,0 +1,141 @@
+"""Streaming recognition: sound goes in, and each word comes out once, when it is safe."""
+
+from dataclasses import dataclass, field
+
+import numpy
+from numpy import ndarray
+
+from simulwait.core.words import Word
+from simulwait.speech.audio import RATE
+from simulwait.speech.voice import VoiceDetector
+from simulwait.speech.whisper import Said, Whisper
+
+_SAFE = 0.6  # seconds of sound after a word, which make it safe without a second opinion
+_CONTEXT, _KEPT_CONTEXT = 5.0, 2.0  # seconds of committed speech that are heard again
+_LONGEST = 20.0  # seconds of sound in one call
+_PROMPT = 32  # tokens of earlier speech
+_TOKENS_A_SECOND = 10
+_LEAST_VOICE = 0.15  # seconds in an utterance
+_NO_SPEECH = 0.6  # Whisper's own chance of that
+
+
+@dataclass
+class _Utterance:
+    """As much of one as is still needed."""
+
+    start: int  # the number of its first sample
+    parts: list[ndarray] = field(default_factory=list)
+    size: int = 0
+    voiced: int = 0
+    has_ended: bool = False
+    known: list[Said] = field(default_factory=list)  # committed words that lie in it
+    tentative: list[Said] = field(default_factory=list)
+
+
+def _plain(word: Said) -> str:
+    return "".join(filter(str.isalnum, word.text.lower()))
+
+
+class Listener:
+    def __init__(self, whisper: Whisper) -> None:
+        self._whisper, self._detector = whisper, VoiceDetector()
+        self._utterances: list[_Utterance] = []
+        self._before: list[int] = []
+
+    def feed(self, samples: ndarray) -> None:
+        """Cheap. Only speech is kept."""
+        for heard in self._detector.push(samples):
+            if not self.is_speaking:
+                self._utterances.append(_Utterance(heard.start))
+            last = self._utterances[-1]
+            last.parts.append(heard.samples)
+            last.size, last.voiced = last.size + len(heard.samples), last.voiced + heard.voiced
+            last.has_ended = heard.ends
+
+    @property
+    def is_speaking(self) -> bool:
+        return bool(self._utterances) and not self._utterances[-1].has_ended
+
+    @property
+    def has_paused(self) -> bool:
+        """Whether an utterance has ended, and has yet to be recognised."""
+        return bool(self._utterances) and self._utterances[0].has_ended
+
+    @property
+    def tentative(self) -> str:
+        return "".join(word.text for part in self._utterances for word in part.tentative).strip()
+
+    def close(self) -> None:
+        for utterance in self._utterances:
+            utterance.has_ended = True
+
+    def recognise(self) -> list[Word]:
+        """The words that all the sound so far makes safe."""
+        words = []
+        for utterance in self._utterances:
+            while utterance.voiced >= _LEAST_VOICE * RATE:
+                is_all = utterance.size <= _LONGEST * RATE
+                words += self._step(utterance, is_all)
+                if is_all:
+                    break
+            if utterance.has_ended:
+                self._forget(utterance, len(utterance.known))
+        self._utterances = [part for part in self._utterances if not part.has_ended]
+        return words
+
+    def _step(self, utterance: _Utterance, is_all: bool) -> list[Word]:
+        utterance.parts = [numpy.concatenate(utterance.parts)]
+        sound, known = utterance.parts[0][: int(_LONGEST * RATE)], utterance.known
+        seconds, since = len(sound) / RATE, known[-1].end if known else 0
+        tokens = [token for word in known for token in word.tokens]
+        most = 6 + int(_TOKENS_A_SECOND * (seconds - since))
+        said, ends, no_speech = self._whisper.transcribe(sound, self._before, tokens, most)
+        said = self._believed(known, said, no_speech)
+        count = len(said)
+        if not (utterance.has_ended and is_all):
+            count = self._safe(said, utterance.tentative, seconds)
+        known += said[:count]
+        utterance.tentative, offset = said[count:], utterance.start / RATE
+        words = [
+            Word(text, offset + word.start, offset + word.end)
+            for word in said[:count]
+            if (text := word.text.strip().replace("\ufffd", "").removesuffix("..."))
+        ]
+        self._trim(utterance, seconds, is_all)
+        return words
+
+    def _believed(self, known: list[Said], said: list[Said], no_speech: float) -> list[Said]:
+        if not known and no_speech > _NO_SPEECH and all(word.chance < 0.5 for word in said):
+            return []
+        return said
+
+    def _safe(self, said: list[Said], earlier: list[Said], seconds: float) -> int:
+        """Never the last word, which may be cut off, and which Whisper closes with a mark."""
+        for n, word in enumerate(said[:-1]):
+            agrees = n < len(earlier) and _plain(earlier[n]) == _plain(word)
+            if not (agrees or seconds - word.end >= _SAFE):
+                return n
+        return max(0, len(said) - 1)
+
+    def _trim(self, utterance: _Utterance, seconds: float, is_all: bool) -> None:
+        known = utterance.known
+        done = known[-1].end if known else 0
+        if not is_all and done < _CONTEXT:  # a voice without words, such as a song
+            count, cut = len(known), seconds - _CONTEXT
+            utterance.tentative = []
+        elif done >= _CONTEXT:
+            count = sum(word.end <= done - _KEPT_CONTEXT for word in known)
+            cut = known[count - 1].end if count else done - _CONTEXT + _KEPT_CONTEXT
+        else:
+            return
+        self._forget(utterance, count)
+        utterance.known = [
+            w._replace(start=w.start - cut, end=w.end - cut) for w in utterance.known
+        ]
+        gone = round(cut * RATE)
+        utterance.parts = [utterance.parts[0][gone:]]
+        utterance.start, utterance.size = utterance.start + gone, utterance.size - gone
+
+    def _forget(self, utterance: _Utterance, count: int) -> None:
+        tokens = [token for word in utterance.known[:count] for token in word.tokens]
+        self._before, utterance.known = (self._before + tokens)[-_PROMPT:], utterance.known[count:]

@@ -1,0 +1,1 @@
+"""Teaches a pretrained translator when to wait, from source text alone."""

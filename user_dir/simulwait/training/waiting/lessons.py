@@ -1,0 +1,107 @@
+"""What a translator is tuned on: its own full-sentence translations, after prefixes of the source.
+
+Shapes: M target pieces that are scored, V types, K of the teacher's best pieces.
+"""
+
+import random
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from simulwait.models.pretrained.reading import Reading, Setting
+from simulwait.models.pretrained.words import SOURCE_END, SourceWord
+
+_WHOLE_SHARE = 0.1  # of examples, whose source has ended
+_BEFORE, _AFTER = 11, 3  # target pieces that are scored, around those that the prefix would fill
+_FROM_START_SHARE = 0.1
+_LONG, _LONG_SHARE = 36, 0.1  # pieces; longer prefixes cost more and teach no more
+_SORTED_TOGETHER = 32  # batches
+
+
+class Lesson(NamedTuple):
+    words: list[str]
+    best: Tensor  # [pieces, K]; the first column is the translation, with its end
+    chances: Tensor  # [pieces, K]
+
+
+class Example(NamedTuple):
+    source: Sequence[int]
+    fed: list[int]  # the target pieces before the last that is scored
+    scored: slice  # of the translation
+    has_ended: bool
+
+
+def read(setting: Setting, words: Sequence[str], has_ended: bool = True) -> Reading:
+    return Reading(setting, (*map(SourceWord, words), *[SOURCE_END] * has_ended), own_wait=True)
+
+
+def whole(setting: Setting, words: Sequence[str], pieces: list[int]) -> Example:
+    fed = [*setting.prompt.start, *pieces[:-1]]
+    return Example(read(setting, words).source, fed, slice(0, len(pieces)), True)
+
+
+def _sizes(setting: Setting, words: list[str]) -> list[int]:
+    return list(accumulate(len(setting.pieces.of_word(word)) for word in words))
+
+
+def _example(setting: Setting, lesson: Lesson, count: int, rng: random.Random) -> Example:
+    pieces = lesson.best[:, 0].tolist()
+    if count > len(lesson.words):
+        return whole(setting, lesson.words, pieces)
+    sizes = _sizes(setting, lesson.words)
+    filled = round((len(pieces) - 1) * sizes[count - 1] / max(1, sizes[-1]))
+    start = 0 if rng.random() < _FROM_START_SHARE else max(0, filled - _BEFORE)
+    stop = min(len(pieces), filled + _AFTER)
+    source = read(setting, lesson.words[:count], has_ended=False).source
+    return Example(source, [*setting.prompt.start, *pieces[: stop - 1]], slice(start, stop), False)
+
+
+def batches(
+    setting: Setting, lessons: Sequence[Lesson], size: int
+) -> Iterator[list[tuple[Example, Lesson]]]:
+    """Without end, and always the same. Prefixes are drawn without replacement."""
+    rng = random.Random(1)
+    pending: list[tuple[int, int]] = []
+    while True:
+        while len(pending) < size * _SORTED_TOGETHER:
+            more = [(n, i + 1) for n, item in enumerate(lessons) for i in range(len(item.words))]
+            ended = rng.choices(range(len(lessons)), k=round(len(more) * _WHOLE_SHARE))
+            more += [(n, len(lessons[n].words) + 1) for n in ended]
+            rng.shuffle(more)
+            pending += [
+                (n, count)
+                for n, count in more
+                if _sizes(setting, lessons[n].words[:count])[-1] <= _LONG
+                or rng.random() < _LONG_SHARE
+            ]
+        drawn = [pending.pop() for _ in range(size * _SORTED_TOGETHER)]
+        pairs = [(_example(setting, lessons[n], count, rng), lessons[n]) for n, count in drawn]
+        pairs.sort(key=lambda pair: (len(pair[0].source) // 4, len(pair[0].fed)))
+        group = [pairs[start : start + size] for start in range(0, len(pairs), size)]
+        yield from rng.sample(group, len(group))
+
+
+def scores(network: Any, first: int, examples: Sequence[Example]) -> Tensor:
+    """The logits [M, V] of the pieces that are scored. ``first`` begins a decoder's input."""
+
+    def padded(rows: list[Sequence[int]]) -> Tensor:
+        tensors = [torch.tensor(row) for row in rows]
+        return pad_sequence(tensors, batch_first=True, padding_value=-1).to(network.device)
+
+    if network.config.is_encoder_decoder:
+        source = padded([example.source for example in examples])
+        fed = padded([[first, *example.fed] for example in examples])
+        inputs = {"input_ids": source.clamp(min=0), "attention_mask": source >= 0}
+        inputs["decoder_input_ids"] = fed.clamp(min=0)
+    else:
+        fed = padded([[*example.source, *example.fed] for example in examples])
+        inputs = {"input_ids": fed.clamp(min=0)}
+    counts = fed.new_tensor([[e.scored.stop - e.scored.start] for e in examples])
+    from_end = (fed >= 0).flip(1).cumsum(dim=1).flip(1)
+    wanted = (from_end > 0) & (from_end <= counts)
+    with network.get_output_embeddings().register_forward_pre_hook(lambda _, x: x[0][wanted]):
+        return network(**inputs, use_cache=False).logits.float()
