@@ -1,75 +1,101 @@
 #!/usr/bin/env python
-"""Times simulwait and its peers in one go, at the paper's size. See docs/performance.md."""
+"""Times simulwait and its peers in one go. See docs/performance.md."""
 
 import argparse
 import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
-PARTS = (
-    "training",
-    "epoch",
-    "ctc-time",
-    "ctc-memory",
-    "decoding",
-    "multipath",
-    "scaling",
-    "live",
-    "talk",
-    "pretrained",
-)
+PARTS = {  # by the flag that gives their data
+    "data-dir": "training epoch ctc-time ctc-memory decoding multipath scaling live talk",
+    "news": "pretrained pretrained-memory",
+    "speech": "cascade recognition hour",
+}
+NEEDS = {part: flag for flag, parts in PARTS.items() for part in parts.split()}
+
+Parts = dict[str, Callable[[], Iterable[Any]]]
+
+
+def _trained(args: argparse.Namespace) -> Parts:
+    from benchmarks import ctc_wait, decoding, live, multipath, scaling, training
+    from benchmarks.harness import Setup
+
+    from simulwait.models.native.loading import SHIPPED
+
+    setup = Setup(args.data_dir, args.out, args.device, args.rounds, args.size.split())
+    return {
+        "training": lambda: training.speeds(setup),
+        "epoch": lambda: training.losses(setup),
+        "ctc-time": lambda: ctc_wait.whole_training(setup),
+        "ctc-memory": lambda: ctc_wait.memory(setup),
+        "decoding": lambda: decoding.rows(setup, args.model or training.one_epoch(setup)),
+        "multipath": lambda: multipath.rows(setup),
+        "scaling": lambda: scaling.rows(setup, args.model or training.one_epoch(setup)),
+        "live": lambda: live.rows(setup, args.model or SHIPPED),
+        "talk": lambda: live.long_talk(setup, args.model or SHIPPED),
+    }
+
+
+def _pretrained(args: argparse.Namespace) -> Parts:
+    from benchmarks import pretrained
+
+    ours = args.translator, args.lag, args.device
+    return {
+        "pretrained": lambda: pretrained.rows(args.news, args.rounds, *ours),
+        "pretrained-memory": lambda: pretrained.memory(args.news, *ours),
+    }
+
+
+def _speech(args: argparse.Namespace) -> Parts:
+    from benchmarks import speech
+
+    ours = args.translator, args.lag, args.device
+    return {
+        "cascade": lambda: speech.cascade(args.speech, *ours),
+        "recognition": lambda: speech.recognition(args.speech, args.device),
+        "hour": lambda: speech.hour(args.speech, *ours),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--data-dir", type=Path, required=True, help="holds {train,dev,test}.{en,ja}")
+    add("--data-dir", type=Path, help="holds {train,dev,test}.{en,ja}")
+    add("--news", type=Path, help="holds test.{en,de}")
+    add("--speech", type=Path, help="holds a talk, from speak.py")
     add("--out", type=Path, default=Path("runs/benchmark"), help="for data and checkpoints")
     add(
         "--model",
         type=Path,
         help="an LSTM to decode with (default: that of `epoch`; in `live`, the shipped model)",
     )
+    add("--translator", default="google-t5/t5-small", help="or a folder that `learn` made of it")
+    add("--lag", type=float, default=3, help="of that translator (default: 3)")
     add("--device", default="cpu", choices=("cpu", "cuda"), help="default: cpu")
     add("--threads", type=int, default=1, help="CPU threads (default: 1)")
-    add("--rounds", type=int, default=20, help="timed updates of each model (default: 20)")
+    add("--rounds", type=int, default=20, help="timed updates, or sentences of news (default: 20)")
     add("--size", default="", help="size flags for fairseq-train (default: the paper's size)")
-    add("--news", type=Path, help="holds test.{en,de}, for `pretrained`")
-    add("--only", nargs="+", choices=PARTS, help="default: all parts that have their data")
+    add("--only", nargs="+", choices=NEEDS, help="default: all parts that have their data")
     args = parser.parse_args()
-    chosen = args.only or [part for part in PARTS if args.news or part != "pretrained"]
-    if "pretrained" in chosen and not args.news:
-        parser.error("`pretrained` needs --news")
+    given = [flag for flag in PARTS if vars(args)[flag.replace("-", "_")]]
+    if not (chosen := args.only or [part for part, flag in NEEDS.items() if flag in given]):
+        parser.error(f"give one of --{', --'.join(PARTS)}")
+    for part in chosen:
+        if NEEDS[part] not in given:
+            parser.error(f"`{part}` needs --{NEEDS[part]}")
     os.environ["OMP_NUM_THREADS"] = str(args.threads)  # before torch is imported
     os.environ["PYTHONWARNINGS"] = "ignore"  # those of fairseq's imports would break up the table
 
-    from benchmarks import ctc_wait, decoding, live, multipath, scaling, training
-    from benchmarks.harness import Setup
-
     from simulwait.core.errors import exit_on_input_error
     from simulwait.models.native.kernels.hardware import describe_hardware
-    from simulwait.models.native.loading import SHIPPED
 
+    groups = dict(zip(PARTS, (_trained, _pretrained, _speech), strict=True))
     with exit_on_input_error():
-        setup = Setup(args.data_dir, args.out, args.device, args.rounds, args.size.split())
         print(f"{describe_hardware(args.device)}; CPU threads: {args.threads}\n")
         print("| Work | Ours | Peer | Ratio |\n| --- | --- | --- | --- |", flush=True)
-        parts = {
-            "training": lambda: training.speeds(setup),
-            "epoch": lambda: training.losses(setup),
-            "ctc-time": lambda: ctc_wait.whole_training(setup),
-            "ctc-memory": lambda: ctc_wait.memory(setup),
-            "decoding": lambda: decoding.rows(setup, args.model or training.one_epoch(setup)),
-            "multipath": lambda: multipath.rows(setup),
-            "scaling": lambda: scaling.rows(setup, args.model or training.one_epoch(setup)),
-            "live": lambda: live.rows(setup, args.model or SHIPPED),
-            "talk": lambda: live.long_talk(setup, args.model or SHIPPED),
-        }
-        if "pretrained" in chosen:
-            from benchmarks import pretrained
-
-            parts["pretrained"] = lambda: pretrained.rows(setup, args.news)
-        for name in chosen:
-            for row in parts[name]():
+        for part in chosen:
+            for row in groups[NEEDS[part]](args)[part]():
                 print(f"| {' | '.join(row)} |", flush=True)
 
 

@@ -3,8 +3,9 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 scripts/install.sh
-if [[ -n ${CI:-} ]] && ! command -v chromedriver >/dev/null; then  # for the page's tests
-  apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium chromium-driver
+packages=(chromium chromium-driver pocketsphinx-testdata)  # a browser, and recorded speech
+if [[ -n ${CI:-} ]] && ! dpkg -s "${packages[@]}" &>/dev/null; then
+  apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${packages[@]}"
 fi
 export PATH="$PWD/.venv/bin:$PATH"
 ruff check .

@@ -1,3 +1,4 @@
+import functools
 import os
 
 os.environ["OMP_NUM_THREADS"] = "1"  # before torch is imported; test processes run side by side
@@ -95,6 +96,15 @@ def trained(made_once, toy):
         return made_once(system, make) / "checkpoint_best.pt"
 
     return get
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """``built(family)`` is a tiny pretrained model's folder, tokenizer and network."""
+    from families import build
+
+    once = functools.cache(lambda family: build(family, tmp_path_factory.mktemp(family)))
+    return lambda family: once(family.partition("+")[0])
 
 
 @pytest.fixture(scope="session")

@@ -49,6 +49,11 @@ def shared_data(name):
     return folder
 
 
+def lacking(what):
+    """CI installs what a developer's machine may lack."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
 def command(program, *parts):
     """Strings are split at spaces; paths are not."""
     words = [w for part in parts for w in (part.split() if isinstance(part, str) else [part])]
@@ -100,13 +105,20 @@ def refusal(*parts):
 
 
 @contextmanager
-def serving(model, *flags):
+def server_process(model, *flags):
+    """With its address, as host:port."""
     argv = command("simulwait", "serve --port 0 --model", model, *flags)
     with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as process:
         try:
-            yield process.stdout.readline().split("/")[2]
+            yield process, process.stdout.readline().split("/")[2]
         finally:
             process.kill()
+
+
+@contextmanager
+def serving(model, *flags):
+    with server_process(model, *flags) as (_, address):
+        yield address
 
 
 def write_lines(path, lines):

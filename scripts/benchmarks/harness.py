@@ -63,6 +63,11 @@ def peak_megabytes(pid: int | None = None) -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
+def resident_megabytes() -> float:
+    """Of this process now, on Linux."""
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
+
+
 @contextmanager
 def process() -> Iterator[Callable[..., Any]]:
     """Yields ``call(function, *args)``, which runs in one process that is kept between calls."""

@@ -2,7 +2,8 @@
 agreement. Both translate the same sentences a word at a time."""
 
 from collections.abc import Iterator
-from itertools import takewhile
+from functools import partial
+from itertools import cycle, islice, takewhile
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -12,11 +13,11 @@ import torch
 import transformers
 
 import simulwait
-from benchmarks.harness import Row, Setup, compare, timed
+from benchmarks.harness import Row, compare, resident_megabytes, timed
 from simulwait.scoring.latency import word_latencies
-from simulwait.text.reading import read_parallel
+from simulwait.text.reading import read_lines, read_parallel
 
-_MODEL, _PROMPT = "google-t5/t5-small", "translate English to German: "
+MODEL, _PROMPT = "google-t5/t5-small", "translate English to German: "
 
 Written = list[tuple[str, int]]  # each word, and the source words read by then
 
@@ -41,23 +42,28 @@ def _usual(network: Any, tokenizer: Any, words: list[str]) -> Written:
     return written
 
 
-def _ours(translator: Any, words: list[str]) -> Written:
-    stream = translator.stream(alignatt=2, split=False)
+def _ours(translator: Any, policy: dict[str, float], words: list[str]) -> Written:
+    stream = translator.stream(split=False, **policy)
     written = [(unit, n) for n, word in enumerate(words, 1) for unit in stream.push(word)]
     return written + [(unit, len(words)) for unit in stream.finish()]
 
 
-def rows(setup: Setup, news: Path) -> Iterator[Row]:
-    """``--rounds`` sentences, spread over the file."""
+def _load(name: str, device: str) -> Any:
+    return simulwait.load(name, device=device, source_lang="en", target_lang="de")
+
+
+def rows(news: Path, count: int, model: str, lag: float, device: str) -> Iterator[Row]:
+    """On so many sentences, spread over the file. ``model`` is T5-small, or learned from it."""
     sources, references = read_parallel(news / "test.en", news / "test.de")
-    pairs = list(zip(sources, references, strict=True))[:: max(1, len(sources) // setup.rounds)]
-    translator = simulwait.load(_MODEL, device=setup.device, source_lang="en", target_lang="de")
-    tokenizer = transformers.AutoTokenizer.from_pretrained(_MODEL)
-    network = transformers.AutoModelForSeq2SeqLM.from_pretrained(_MODEL).to(setup.device)
-    turns = [
-        (timed(_ours, translator, s.split()), timed(_usual, network, tokenizer, s.split()))
-        for s, _ in pairs
-    ]
+    pairs = list(zip(sources, references, strict=True))[:: max(1, len(sources) // count)]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
+    network = transformers.AutoModelForSeq2SeqLM.from_pretrained(MODEL).to(device)
+    sides = {
+        "": partial(_usual, network, tokenizer),
+        "`--agree 2`": partial(_ours, _load(MODEL, device), {"agree": 2}),
+        f"`--lag {lag:g}`": partial(_ours, _load(model, device), {"lag": lag}),
+    }
+    turns = [[timed(side, source.split()) for side in sides.values()] for source, _ in pairs]
     words, figures = sum(len(source.split()) for source, _ in pairs), []
     for side in zip(*turns, strict=True):
         texts = [" ".join(word for word, _ in written) for _, written in side]
@@ -67,10 +73,17 @@ def rows(setup: Setup, news: Path) -> Iterator[Row]:
         ]
         bleu = sacrebleu.corpus_bleu(texts, [[reference for _, reference in pairs]]).score
         figures.append((1e3 * sum(seconds for seconds, _ in side) / words, bleu, fmean(lags)))
-    works = (
-        "A word of T5-small under `--alignatt 2`, against the usual loop",
-        "Its BLEU",
-        "Its LAAL",
-    )
-    for work, unit, ours, peer in zip(works, ("ms", "", "words"), *figures, strict=True):
-        yield compare(work, ours, peer, unit, 1)
+    for name, own in list(zip(sides, figures, strict=True))[1:]:
+        works = f"A word of T5-small under {name}, against the usual loop", "Its BLEU", "Its LAAL"
+        for work, unit, ours, peer in zip(works, ("ms", "", "words"), own, figures[0], strict=True):
+            yield compare(work, ours, peer, unit, 2)
+
+
+def memory(news: Path, model: str, lag: float, device: str) -> Iterator[Row]:
+    stream, sizes = _load(model, device).stream(lag=lag), []
+    for word in islice(cycle(" ".join(read_lines(news / "test.en")).split()), 10_000):
+        stream.push(word)
+        stream.pop_sentences()
+        sizes.append(resident_megabytes())
+    work = "A stream's memory over 10,000 words, against its first 2,000"
+    yield compare(work, max(sizes), max(sizes[:2000]), "MB")

@@ -97,11 +97,11 @@ def test_a_users_own_corpus_is_not_written_over_but_an_earlier_runs_is(tmp_path)
     own = write_lines(tmp_path / "out/corpus/train.en", ["mine"])
     assert str(own) in refusal("run", ROOT / "examples/toy", "--out", tmp_path / "out")
     assert [path.read_text() for path in own.parent.iterdir()] == ["mine\n"]
-    spec = read_recipe(write_lines(tmp_path / "recipe.yaml", [RECIPE])).corpus
+    recipe = read_recipe(write_lines(tmp_path / "recipe.yaml", [RECIPE]))
     for text in "first", "second":
         for name in "train.en", "train.no", "valid.en", "valid.no", "test.en", "test.no":
             write_lines(tmp_path / name, [text])
-        gather_corpus(spec, tmp_path, tmp_path / "new")
+        gather_corpus(recipe, tmp_path, tmp_path / "new")
     assert (tmp_path / "new/corpus/train.en").read_text() == "second\n"
 
 
@@ -121,7 +121,7 @@ def test_the_aspec_recipe_reads_the_corpus_as_distributed(tmp_path):
     write_lines(tmp_path / "ASPEC-JE/train/train-1.txt", [f"0.5 ||| {line}"])
     for split in "dev", "test":
         write_lines(tmp_path / f"ASPEC-JE/{split}/{split}.txt", [line])
-    gather_corpus(read_recipe(ROOT / "examples/aspec").corpus, tmp_path, tmp_path / "out")
+    gather_corpus(read_recipe(ROOT / "examples/aspec"), tmp_path, tmp_path / "out")
     for split in "train", "valid", "test":
         assert (tmp_path / f"out/corpus/{split}.ja").read_text("utf-8") == "温度を測定した。\n"
         assert (tmp_path / f"out/corpus/{split}.en").read_text().startswith("The temp")

@@ -12,7 +12,7 @@ import torch
 from huggingface_hub import errors
 
 import simulwait
-from families import FAMILIES, build, generated
+from families import FAMILIES, generated
 from helpers import streamed
 from simulwait import InputError
 from simulwait.core.model import Prefix
@@ -23,8 +23,9 @@ from simulwait.models.pretrained.words import SourceWord
 
 TEXTS = ["red cats see old dogs", "dogs", "", "old cats see today", "today red dogs see cats"]
 MANY = ["marian-many", "m2m100", "nllb", "mbart50"]
-CT2 = "+ct2"
+CT2, TORCH = "+ct2", "+torch"
 ON_CT2 = [family + CT2 for family in FAMILIES[:-2]]
+ENGINES = [*FAMILIES, *ON_CT2, "t5+torch", "nllb+torch"]
 POLICIES = [
     {"lag": 2},
     {"waitk": 1},
@@ -47,31 +48,29 @@ def cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    once = functools.cache(lambda family: build(family, tmp_path_factory.mktemp(family)))
-    return lambda family: once(family.removesuffix(CT2))
-
-
-@pytest.fixture(scope="module")
 def tiny(built):
     @functools.cache
     def load(family, target="de", source="en", weights="fp32", **options):
         pair = {"source_lang": source, "target_lang": target}
         with pytest.MonkeyPatch.context() as patch:
             if family.endswith(CT2):  # as on a GPU
-                patch.setattr(loading, "_engine", loading.on_ctranslate2)
+                patch.setattr(
+                    loading, "engine_for", lambda *given: loading.on_ctranslate2(*given[:3])
+                )
+            if family.endswith(TORCH):
+                patch.setattr(loading, "has_known_layers", lambda config: False)
             return simulwait.load(built(family)[0], weights=weights, **pair, **options)
 
     return load
 
 
 @pytest.mark.parametrize(
-    ("family", "target"), [(f, "de") for f in FAMILIES + ON_CT2] + [(f, "ja") for f in MANY]
+    ("family", "target"), [(f, "de") for f in ENGINES] + [(f, "ja") for f in MANY]
 )
 def test_a_full_sentence_is_transformers_own(built, tiny, family, target):
     texts = list(filter(None, TEXTS))
     expected = [
-        generated(family.removesuffix(CT2), *built(family)[1:], text, target) for text in texts
+        generated(family.partition("+")[0], *built(family)[1:], text, target) for text in texts
     ]
     traces = tiny(family, target).translate(texts, lag=math.inf)
     for trace, text in zip(traces, expected, strict=True):
@@ -82,7 +81,7 @@ def test_a_full_sentence_is_transformers_own(built, tiny, family, target):
 
 
 def cases():
-    for family in FAMILIES + ON_CT2:
+    for family in ENGINES:
         chosen = POLICIES if family in ("t5", "marian+ct2", "llama") else POLICIES[:1]
         for options in chosen:
             if not (family == "llama" and "alignatt" in options):
@@ -108,12 +107,12 @@ def test_batched_equals_streamed_and_unread_source_changes_nothing(tiny, family,
 @pytest.mark.parametrize("family", ["t5", "t5+ct2", "nllb", "mbart50+ct2", "llama", "granite"])
 def test_probabilities_are_the_networks_alone_in_a_batch_and_under_a_beam(built, tiny, family):
     model, network = tiny(family).model, built(family)[2]
-    source = model._prompt.encode("red cats see old dogs", "")
+    source = model._prompt.encode("red cats see old dogs", "", False)
     (whole,) = model._engine.extend([Request(source, model._prompt.start, 6)], 1, False)
     target = [*model._prompt.start, *whole.pieces[:2]]
     requests = [Request(source, target, 3)] + [Request(source[1:], target[:1], 2)] * 7
     for batch, beam in (requests[:1], 1), (requests, 1), (requests[:1], 2):
-        pieces, log_probs, _ = model._engine.extend(batch, beam, detailed=True)[0]
+        pieces, log_probs, *_ = model._engine.extend(batch, beam, detailed=True)[0]
         if network.config.is_encoder_decoder:
             before = torch.tensor([[network.config.decoder_start_token_id, *target, *pieces[:-1]]])
             logits = network(torch.tensor([source]), decoder_input_ids=before).logits
@@ -126,10 +125,10 @@ def test_probabilities_are_the_networks_alone_in_a_batch_and_under_a_beam(built,
 def test_a_word_that_is_given_out_is_not_lengthened(tiny):
     model = tiny("marian").model
     words = [SourceWord(word) for word in TEXTS[0].split()]
-    (draft,) = model.draft([Prefix(words, [], None)], 1, whole=True)
+    (draft,) = model.draft([Prefix(words, [], None)], 1, whole=[True])
     n, unit = next((n, unit) for n, unit in enumerate(draft.tokens) if len(unit.pieces) > 1)
     half = type(unit)("half ", unit.pieces[:-1])
-    (after,) = model.draft([Prefix(words, [*draft.tokens[:n], half], None)], 1, whole=True)
+    (after,) = model.draft([Prefix(words, [*draft.tokens[:n], half], None)], 1, whole=[True])
     assert all(model._pieces.begins_word(u.pieces[0]) for u in after.tokens if u.pieces)
 
 
@@ -143,7 +142,7 @@ def test_a_users_special_token_is_text(tiny, family):
     model = tiny(family).model
     plain, marked = (model._pieces.as_text(f"red {word} cats") for word in ("old", "</s>"))
     (end,) = model._pieces.ends
-    assert model._prompt.encode(marked, "").count(end) == model._prompt.encode(plain, "").count(end)
+    assert len({model._prompt.encode(text, "", False).count(end) for text in (plain, marked)}) == 1
 
 
 def test_a_language_model_is_told_of_earlier_sentences(tiny, built, monkeypatch):

@@ -4,13 +4,23 @@ import argparse
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import simulwait
 from simulwait import policies
+from simulwait.core.errors import InputError
 
 if TYPE_CHECKING:
     from simulwait.models.translator import Translator
+
+LOADING = "weights", "source_lang", "target_lang", "glossary"  # keywords of ``simulwait.load``
+
+
+class StrictParser(argparse.ArgumentParser):
+    """For flags that come from a file or from another flag."""
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(message)
 
 
 def positive(text: str) -> int:
@@ -34,8 +44,7 @@ def interruptible() -> Iterator[Callable[[], bool]]:
         signal.signal(signal.SIGINT, previous)
 
 
-def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    """Those that say what to load, and how to decode with it."""
+def add_loading_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--model",
@@ -51,22 +60,42 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         help="fewer bits are faster, and may change a few words (default: fp32; for a pretrained "
         "model, int8 on a CPU and 16 bits on a GPU)",
     )
+
+
+def add_decoding_arguments(parser: argparse.ArgumentParser) -> None:
     policies.add_arguments(parser)
-    add("--beam", type=int, default=1, metavar="N", help="search N ways to go on (default: 1)")
-    add("--no-split", action="store_true", help="take each line for one sentence, as in a corpus")
+    help = "search N ways to go on (default: 1)"
+    parser.add_argument("--beam", type=int, default=1, metavar="N", help=help)
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    """SimulEval has a ``--device`` of its own."""
+    add_loading_arguments(parser)
+    add_decoding_arguments(parser)
+    help = "take each line for one sentence, as in a corpus"
+    parser.add_argument("--no-split", action="store_true", help=help)
+
+
+def add_device_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", default="cpu", help="cpu, cuda, cuda:1, … (default: cpu)")
 
 
 def add_program_arguments(parser: argparse.ArgumentParser) -> None:
-    """SimulEval has a ``--device`` of its own."""
     add_model_arguments(parser)
-    parser.add_argument("--device", default="cpu", help="cpu, cuda, cuda:1, … (default: cpu)")
+    add_device_argument(parser)
+
+
+def decoding(args: argparse.Namespace) -> dict[str, Any]:
+    return {**policies.given(vars(args)), "beam": args.beam}
+
+
+def load_translator(args: argparse.Namespace) -> "Translator":
+    device = vars(args).get("device", "cpu")
+    return simulwait.load(args.model, device=device, **{n: vars(args)[n] for n in LOADING})
 
 
 def load(args: argparse.Namespace) -> tuple["Translator", dict[str, Any]]:
     """The translator, and the keywords for its ``translate`` and ``stream``."""
-    device = vars(args).get("device", "cpu")
-    names = "weights", "source_lang", "target_lang", "glossary"
-    translator = simulwait.load(args.model, device=device, **{n: vars(args)[n] for n in names})
-    settings = {**policies.given(vars(args)), "beam": args.beam, "split": not args.no_split}
+    translator, settings = load_translator(args), {**decoding(args), "split": not args.no_split}
     translator.stream(**settings)  # refuses a wrong flag before any input is waited for
     return translator, settings

@@ -37,6 +37,7 @@ class ModelInfo:
     # Whether ``predict`` may be asked about any prefixes. If not, only its own wait can drive it.
     steerable: bool = True
     attends: bool = False  # whether it says which source a token attends to
+    attention_lag: float | None = None  # how far LAAL lies above AlignAtt's words, if that is known
 
 
 class Prefix(NamedTuple):

@@ -88,7 +88,7 @@ class Stream:
         end: float | None = None,
         at: float | None = None,
     ) -> None:
-        """It is known ``at`` a time, by default its ``end``. Text that is refused changes nothing."""
+        """It is known ``at`` a time, by default its ``end``. Refused text changes nothing."""
         lines = [words.split(line, self._characters) for line in re.split("\r\n?|\n", text)]
         self._check([word for line in lines for word in line])
         now = self._begin_work(end if at is None else at)

@@ -19,7 +19,7 @@ def reusable_rows(plan: Plan) -> dict[str, tuple[Row, Path]]:
         if (
             job
             and row.get("job") == job.version
-            and not (is_outdated(row) and job.needs[0].is_done())
+            and not (is_outdated(row) and all(need.is_done() for need in job.needs))
         ):
             rows[row["name"]] = row, outputs
     return rows

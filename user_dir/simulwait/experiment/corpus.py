@@ -6,21 +6,27 @@ from pathlib import Path
 from simulwait.core.errors import InputError
 from simulwait.experiment.aspec import read_aspec
 from simulwait.experiment.download import download, sha256
-from simulwait.experiment.recipe import CorpusSpec
+from simulwait.experiment.recipe import CorpusSpec, Recipe
 from simulwait.experiment.toy import toy_corpus
-from simulwait.text.files import read_versioned, write_json, write_text
-from simulwait.text.reading import read_parallel
+from simulwait.text.files import fingerprint, read_versioned, write_json, write_text
+from simulwait.text.reading import read_parallel, source_lines
 
 _RECORD, _RECORD_FORMAT = ".written.json", 1  # the files' digests, by which they are known as ours
 
 
+def own_text(model: str, spec: CorpusSpec) -> str:
+    """The name in ``corpus`` of the text that a model learns to wait from."""
+    return f"learn-{model}.{spec.source}"
+
+
 def gather_corpus(
-    spec: CorpusSpec, data_dir: Path | None, out: Path, dry_run: bool = False
+    recipe: Recipe, data_dir: Path | None, out: Path, dry_run: bool = False
 ) -> dict[str, str]:
     """Write ``out/corpus/SPLIT.LANG``. Return a digest of each split.
 
     A ``dry_run`` writes nothing, and has no digests of a corpus that is not there yet.
     """
+    spec = recipe.corpus
     if data_dir is None and spec.layout != "toy":
         if dry_run and not (spec.downloads and (out / "download").is_dir()):
             return {}
@@ -38,6 +44,10 @@ def gather_corpus(
             text = files[f"{split}.{language}"] = "".join(f"{line}\n" for line in sides[language])
             digest.update(text.encode())
         digests[split] = digest.hexdigest()
+    for model in (model for model in recipe.models.values() if model.learns_from):
+        lines = source_lines((data_dir or out / "download") / str(model.learns_from), False)
+        files[name := own_text(model.name, spec)] = "".join(f"{line}\n" for line in lines)
+        digests[name] = fingerprint(files[name])
     _write(files, out / "corpus", dry_run)
     return digests
 

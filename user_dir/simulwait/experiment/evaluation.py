@@ -14,7 +14,7 @@ from simulwait.models.native.card import Card
 from simulwait.models.native.checkpoint import HARDWARE_KEY, build_model, read_checkpoint
 from simulwait.models.native.described import model_info
 from simulwait.models.native.kernels.hardware import describe_hardware
-from simulwait.models.pretrained import DEFAULT_LAG
+from simulwait.models.pretrained import DEFAULT_POLICY
 from simulwait.scoring.logs import read_log
 from simulwait.text.files import write_json
 
@@ -37,14 +37,19 @@ def finish_evaluation(folder: Path, checkpoint: Path, flags: list[str]) -> None:
     _finish(folder, _system(card, state["cfg"], flags) | _training_facts(card, state, checkpoint))
 
 
-def finish_pretrained(folder: Path, name: str, flags: list[str]) -> None:
+def finish_pretrained(folder: Path, name: str, flags: list[str], has_learned: bool) -> None:
     asked, others = _policy_flags(flags)
-    options = policies.given(vars(asked))
-    options = options if options.keys() & policies.POLICIES else {"lag": DEFAULT_LAG}
-    facts = _policy(options, {"waitk": "pretrained_waitk", "lag": "steered"})
+    options = policies.with_default(DEFAULT_POLICY, vars(asked))
+    systems = {"waitk": "pretrained_waitk", "lag": "learned_wait" if has_learned else "steered"}
+    facts = _policy(options, systems)
     facts |= {"catch_up": asked.catch_up, "backbone": name, "decoding": _label(others)}
-    libraries = "simulwait", "torch", "transformers", "ctranslate2"
+    libraries = "simulwait", "torch", "transformers", "onnxruntime", "ctranslate2"
     _finish(folder, facts | {"versions": {name: version(name) for name in libraries}})
+
+
+def only_decodes(flags: list[str]) -> bool:
+    """Whether the flags leave the model as it is loaded."""
+    return all(word == "--beam" or word.isdecimal() for word in _policy_flags(flags)[1])
 
 
 def _finish(folder: Path, facts: dict[str, Any]) -> None:
@@ -81,7 +86,7 @@ def _system(card: Card, cfg: dict[str, Any], flags: list[str]) -> dict[str, Any]
                 others,
             )
     elif card.system == "multipath":
-        options = policies.with_default(model_info(card), vars(asked))
+        options = policies.with_default(model_info(card).default_policy, vars(asked))
         systems = {"lag": "lattice" if card.lags else "steered"}
         systems["waitk"] = "waitk" if options.get("waitk") == card.waitk else "multipath_waitk"
         facts, flags = _policy(options, systems) | {"catch_up": asked.catch_up}, others
@@ -138,8 +143,10 @@ def _simuleval(folder: Path) -> dict[str, float] | None:
         return None
     with (folder / "scores.tsv").open(encoding="utf-8") as file:
         scores = next(csv.DictReader(file, delimiter="\t"))
-    pairs = zip(read_log(folder), read_log(folder / TRACES), strict=True)
+    theirs, ours = read_log(folder), read_log(folder / TRACES)
+    pairs = zip(theirs, ours[: len(theirs)], strict=True)
     differing = sum((a.prediction, a.delays) != (b.prediction, b.delays) for a, b in pairs)
-    return {name.lower(): float(value) for name, value in scores.items()} | {
-        "differing_sentences": differing
-    }
+    counts = {"sentences": len(theirs), "differing_sentences": differing}
+    if len(theirs) < len(ours):
+        return {**counts}
+    return {name.lower(): float(value) for name, value in scores.items()} | counts

@@ -1,18 +1,29 @@
 """The jobs of a recipe: prepare once, train each model, evaluate each row."""
 
+import shlex
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from simulwait.experiment.evaluation import TRACES, finish_evaluation, finish_pretrained
+from simulwait.experiment.corpus import own_text
+from simulwait.experiment.evaluation import (
+    TRACES,
+    finish_evaluation,
+    finish_pretrained,
+    only_decodes,
+)
 from simulwait.experiment.job import Job
 from simulwait.experiment.recipe import SPLITS, Model, Recipe, Row
 from simulwait.experiment.report.results import DECODER
 from simulwait.text.files import fingerprint
+from simulwait.text.reading import read_lines
 from simulwait.training import USER_DIR
 from simulwait.training.manifest import read_manifest
 
-BEST = "checkpoint_best.pt"
+BEST, LEARNED = "checkpoint_best.pt", "model"
+_CHECKED = 8  # sentences
 
 
 def _take(wanted: str, flags: list[str]) -> tuple[list[str], int]:
@@ -35,14 +46,18 @@ class Plan:
     digests: dict[str, str]  # of the corpus's splits
 
     def __post_init__(self) -> None:
+        self.wanted: Collection[str] = ()  # the rows that are to be made now
+        self._source = str(self.test_file(self.recipe.corpus.source))
         self._prepared: dict[str, Job] = {}
         self.training: dict[str, Job] = {}
         self.evaluation: dict[str, Job] = {}
         for model in self.recipe.models.values():
-            if not model.pretrained:
-                self.training[model.name] = self._train(model)
-            for row in model.rows:
-                self.evaluation[row.name] = self._evaluate(model, row)
+            if model.learns_from or not model.pretrained:
+                self.training[model.name] = (self._learn if model.pretrained else self._train)(
+                    model
+                )
+            evaluate = self._evaluate_pretrained if model.pretrained else self._evaluate
+            self.evaluation |= {row.name: evaluate(model, row) for row in model.rows}
 
     def test_file(self, language: str) -> Path:
         return self.out / "corpus" / f"test.{language}"
@@ -85,49 +100,88 @@ class Plan:
             updates=_take("--max-update", flags)[1],
         )
 
+    def _count_sentences(self) -> int:
+        source = Path(self._source)  # which a dry run does not write
+        return len(read_lines(source)) if source.exists() else _CHECKED
+
+    def _languages(self) -> list[str]:
+        corpus = self.recipe.corpus
+        return ["--source-lang", corpus.source, "--target-lang", corpus.target]
+
+    def _learn(self, model: Model) -> Job:
+        folder, name = self.out / "models" / model.name, own_text(model.name, self.recipe.corpus)
+        flags = ["--model", str(model.pretrained), *self._languages(), *model.flags]
+        command = ["simulwait", "learn", *flags, "--text", str(self.out / "corpus" / name)]
+        command += ["--out", str(folder / LEARNED)]
+        return Job(
+            name=f"learn {model.name}",
+            folder=folder,
+            commands=lambda device: [[*command, "--device", device]],
+            settings=fingerprint(flags, self.digests.get(name)),
+        )
+
+    def _simuleval(self, folder: Path, flags: list[str]) -> list[str]:
+        corpus = self.recipe.corpus
+        source, target = (str(self.test_file(side)) for side in (corpus.source, corpus.target))
+        command = ["simuleval", "--agent-class", "simulwait.agent.Agent", "--no-split", *flags]
+        command += ["--source", source, "--target", target, "--output", str(folder)]
+        command += ["--user-dir", str(USER_DIR), "--quality-metrics", "BLEU", "RIBES"]
+        command += ["--latency-metrics", "LAAL", "AL", "AP", "DAL", "--no-progress-bar"]
+        if self.recipe.tokenize:
+            command += ["--sacrebleu-tokenizer", self.recipe.tokenize]
+        return command
+
+    def _translate(self, folder: Path, flags: list[str]) -> list[str]:
+        command = ["simulwait", "translate", *flags, "--no-split", "--input", self._source]
+        return [*command, "--format", "jsonl", "--output", str(folder / TRACES)]
+
+    def _row_job(self, row: Row, version: str, **fields: Any) -> Job:
+        settings = fingerprint(version, row.flags, self.digests.get("test"), self.recipe.tokenize)
+        folder = self.out / "rows" / row.name
+        return Job(f"evaluate {row.name}", folder, settings=settings, revision=DECODER, **fields)
+
     def _evaluate(self, model: Model, row: Row) -> Job:
-        folder, corpus = self.out / "rows" / row.name, self.recipe.corpus
-        if model.pretrained:
-            named = [
-                model.pretrained,
-                "--source-lang",
-                corpus.source,
-                "--target-lang",
-                corpus.target,
-            ]
-            needs, version = [], fingerprint(named)
-            finish = partial(finish_pretrained, folder, model.pretrained, row.flags)
-        else:
-            training = self.training[model.name]
-            named, needs, version = [str(training.folder / BEST)], [training], training.version
-            finish = partial(finish_evaluation, folder, training.folder / BEST, row.flags)
-        source, target = str(self.test_file(corpus.source)), str(self.test_file(corpus.target))
+        folder, training = self.out / "rows" / row.name, self.training[model.name]
 
         def commands(device: str) -> list[list[str]]:
-            shared = ["--model", *named, "--no-split", *row.flags, "--device", device]
-            translate = ["simulwait", "translate", *shared, "--input", source]
-            translate += ["--format", "jsonl", "--output", str(folder / TRACES)]
-            simuleval = ["simuleval", "--agent-class", "simulwait.agent.Agent", *shared]
-            simuleval += ["--source", source, "--target", target, "--output", str(folder)]
-            simuleval += ["--user-dir", str(USER_DIR), "--quality-metrics", "BLEU", "RIBES"]
-            simuleval += ["--latency-metrics", "LAAL", "AL", "AP", "DAL", "--no-progress-bar"]
-            if not model.pretrained:
-                manifest = read_manifest(self._prepare(model).folder) or {}
-                simuleval += ["--eval-latency-unit", manifest.get("target_unit", "word")]
-            if self.recipe.tokenize:
-                simuleval += ["--sacrebleu-tokenizer", self.recipe.tokenize]
-            return [translate, simuleval]
+            flags = ["--model", str(training.folder / BEST), *row.flags, "--device", device]
+            manifest = read_manifest(self._prepare(model).folder) or {}
+            unit = ["--eval-latency-unit", manifest.get("target_unit", "word")]
+            return [self._translate(folder, flags), self._simuleval(folder, flags) + unit]
 
-        return Job(
-            name=f"evaluate {row.name}",
-            folder=folder,
+        finish = partial(finish_evaluation, folder, training.folder / BEST, row.flags)
+        return self._row_job(
+            row, training.version, commands=commands, needs=[training], finish=finish
+        )
+
+    def _evaluate_pretrained(self, model: Model, row: Row) -> Job:
+        """Its first job to run also translates for the others that are ``wanted``. SimulEval, which
+        takes a word at a time, gets only the first sentences."""
+        folder, needs = self.out / "rows" / row.name, self.training.get(model.name)
+        place = str(needs.folder / LEARNED) if needs else str(model.pretrained)
+        named, work = ["--model", place, *self._languages()], self.out / "sweeps" / model.name
+
+        def commands(device: str) -> list[list[str]]:
+            flags = [*named, *row.flags, "--device", device]
+            translate = self._translate(folder, flags)
+            if only_decodes(row.flags):
+                translate = ["simulwait", "sweep", *named, "--device", device]
+                translate += ["--input", self._source, "--work", str(work)]
+                for other in model.rows:
+                    output = folder / TRACES if other is row else work / f"{other.name}.jsonl"
+                    if other is row or (other.name in self.wanted and only_decodes(other.flags)):
+                        translate += ["--each", shlex.join([str(output), *other.flags])]
+            checked = min(_CHECKED, self._count_sentences())
+            return [translate, [*self._simuleval(folder, flags), "--end-index", str(checked)]]
+
+        return self._row_job(
+            row,
+            needs.version if needs else fingerprint(named[1:]),
             commands=commands,
-            settings=fingerprint(
-                version, row.flags, self.digests.get("test"), self.recipe.tokenize
+            needs=[needs] if needs else [],
+            finish=partial(
+                finish_pretrained, folder, str(model.pretrained), row.flags, bool(needs)
             ),
-            needs=needs,
-            revision=DECODER,
-            finish=finish,
         )
 
 

@@ -46,6 +46,7 @@ class Model:
     start_from: str | None
     rows: list[Row]
     pretrained: str | None = None  # a Hugging Face name or folder, in place of a training
+    learns_from: str | None = None  # source text for `simulwait learn`, which takes ``flags``
 
 
 @dataclass(frozen=True)
@@ -171,7 +172,7 @@ def _model(
 ) -> Model:
     where = f"model {name}"
     if "pretrained" in _typed(value, dict, where):
-        entry = _section(value, where, "pretrained", "variant decode")
+        entry = _section(value, where, "pretrained", "learn variant decode")
     else:
         entry = _section(value, where, "train", "size prepare start_from variant decode")
     size = _known(entry["size"], sizes, "size") if "size" in entry else None
@@ -183,7 +184,8 @@ def _model(
         rows.append(Row(f"{name}-{_file_name(suffix, where)}", words, variant or None))
     if "pretrained" in entry:
         place = _typed(entry["pretrained"], str, f"{where}: pretrained")
-        return Model(name, name, [], [], None, rows, place)
+        text, *flags = _flags(entry.get("learn", ""), f"{where}: learn") or [""]
+        return Model(name, Path(place).name, [], flags, None, rows, place, text or None)
     trained = [model.name for model in earlier.values() if not model.pretrained]
     return Model(
         name=name,

@@ -93,6 +93,13 @@ class Translator:
             raise TypeError("translate takes a list of sentences, not one string")
         return translate_with(self._decoder(beam, policy), sentences, split, unit)
 
+    def sweep(self, sentences: Sequence[str], each: Sequence[dict[str, Any]]) -> list[list[Trace]]:
+        """The traces for ``each`` set of policy options and ``beam``, with ``split=False``.
+        A pretrained model encodes a prefix once for all of them."""
+        named = [({"beam": 1} | options) for options in each]
+        decoders = [self._decoder(options.pop("beam"), options) for options in named]
+        return translate_by_each(decoders, sentences, split=False)
+
     def stream(
         self, *, beam: int = 1, split: bool = True, unit: str | None = None, **policy: Any
     ) -> Stream:

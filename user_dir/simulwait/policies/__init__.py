@@ -44,14 +44,14 @@ def given(values: Mapping[str, Any]) -> dict[str, Any]:
     return {n: v for n in OPTIONS if (v := values.get(n)) is not None and v is not False}
 
 
-def with_default(info: ModelInfo, values: Mapping[str, Any]) -> dict[str, Any]:
+def with_default(default: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
     """Without any policy, a model decodes as it was trained to."""
     asked = given(values)
-    return asked if asked.keys() & POLICIES else {**info.default_policy, **asked}
+    return asked if asked.keys() & POLICIES else {**default, **asked}
 
 
 def select(info: ModelInfo, values: Mapping[str, Any]) -> Policy:
-    asked = with_default(info, values)
+    asked = with_default(info.default_policy, values)
     if asked and not info.steerable:
         flag = OPTIONS[next(iter(asked))].flag
         raise InputError(f"{flag} does not apply to this model: it decides by itself when to wait")

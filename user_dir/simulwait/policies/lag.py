@@ -66,7 +66,7 @@ def make(info: ModelInfo, lag: float) -> Policy:
     if lag == math.inf:
         return FULL_SENTENCE
     if not info.lags:
-        return Steered(lag, info.attends)
+        return Steered(lag, info.attention_lag)
     known, settings = zip(*info.lags, strict=True)
     if lag > known[-1]:
         return AtMost(lag, info.length_ratio)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,30 +11,33 @@ from simulwait.core.policy import Policy
 if TYPE_CHECKING:
     from simulwait.core.situation import Situation
 
-_UNSEEN = 0.7  # words of LAAL that the draft's own pace does not show, on T5's dev sentences
+# In source words, and set on T5's dev sentences.
+_UNSEEN = 0.7  # of LAAL, that the draft's own pace does not show
+_TOLERATED = 2.0  # a sentence that strays less has its reasons, and correcting it costs quality
+_GOLDEN = 0.618  # its multiples spread evenly between whole numbers
 
 
 @dataclass(frozen=True)
 class Steered(Policy):
-    """A word is safe by how far it trails the source: by its place in the draft and, where there is
-    attention, as in AlignAtt. It needs less if the sentence has so far lagged too much.
-
-    The draft gives the pace, so no length ratio of the two languages has to be known.
-    """
+    """The draft gives the pace, so no length ratio of the two languages has to be known."""
 
     lag: float
-    attends: bool
+    attention_lag: float | None  # as in ``ModelInfo``
     needs_draft = True
 
     def should_read(self, now: Situation) -> list[bool]:
-        past = now.words_past_attention.tolist() if self.attends else [None] * len(now)
+        attends = self.attention_lag is not None
+        past = now.words_past_attention.tolist() if attends else [None] * len(now)
         rows = zip(now.words.tolist(), now.delays, now.draft, past, strict=True)
         return [self._reads(words, delays, len(draft), p) for words, delays, draft, p in rows]
 
     def _reads(self, words: int, delays: list[int], drafted: int, past: int | None) -> bool:
+        """With attention, AlignAtt at the distance that gives the lag; without, an even pace."""
         pace = words / max(1, len(delays) + drafted)  # source words for each target token
-        lags = [delay - n * pace for n, delay in enumerate([*delays, words])]
-        behind = lags[-1] if past is None else (lags[-1] + past + 1) / 2
-        aim = self.lag - _UNSEEN
-        excess = sum(lag - aim for lag in lags[:-1]) / (len(lags) + 2)
-        return behind + excess < aim
+        *earlier, own = (d - n * pace - self.lag + _UNSEEN for n, d in enumerate([*delays, words]))
+        excess = sum(earlier) / (len(earlier) + 3)
+        if past is None or self.attention_lag is None:
+            return own + excess < 0
+        correction = math.copysign(max(0, abs(excess) - _TOLERATED), excess)
+        fraction = (0.5 + _GOLDEN * len(delays)) % 1
+        return past + fraction < self.lag - self.attention_lag - correction

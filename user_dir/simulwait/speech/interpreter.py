@@ -1,4 +1,4 @@
-"""The cascade: a listener's words go into a stream. Every front end for sound works through this."""
+"""The cascade: a listener's words go into a stream. All front ends for sound work through it."""
 
 from __future__ import annotations
 
@@ -14,6 +14,9 @@ from simulwait.speech.audio import RATE
 if TYPE_CHECKING:
     from simulwait.core.stream import Stream
     from simulwait.speech.listener import Listener
+
+# Seconds behind, from which work is merged. A file's words are not to depend on a moment's load.
+LIVE_PATIENCE, FILE_PATIENCE = 0.5, 5.0
 
 
 class Interpreter:

@@ -10,7 +10,10 @@ from simulwait.speech.audio import RATE
 from simulwait.speech.voice import VoiceDetector
 from simulwait.speech.whisper import Said, Whisper
 
-_SAFE = 0.6  # seconds of sound after a word, which make it safe without a second opinion
+# Seconds of sound after a word, which make it safe without a second opinion, if it is sure or not.
+_SAFE, _DOUBTED = 0.6, 1.3
+_SURE = 0.5  # a word's chance
+_HASTE = 0.1  # seconds, in which nobody says a word
 _CONTEXT, _KEPT_CONTEXT = 5.0, 2.0  # seconds of committed speech that are heard again
 _LONGEST = 20.0  # seconds of sound in one call
 _PROMPT = 32  # tokens of earlier speech
@@ -34,6 +37,22 @@ class _Utterance:
 
 def _plain(word: Said) -> str:
     return "".join(filter(str.isalnum, word.text.lower()))
+
+
+def believed(known: list[Said], said: list[Said], no_speech: float) -> list[Said]:
+    """Nothing if it may be noise, and nothing from where Whisper loops. A speaker takes time to
+    repeat a phrase, but a loop's copy has no sound left for it."""
+    if not known and no_speech > _NO_SPEECH and all(word.chance < _SURE for word in said):
+        return []
+    words = [*known, *said]
+    plain = list(map(_plain, words))
+    for start in range(len(known), len(words)):
+        for size in range(1, min(start, len(words) - start) + 1):
+            if plain[start - size : start] == plain[start : start + size]:
+                copy = words[start + size - 1].end - words[start].start
+                if copy < _HASTE * size:
+                    return words[len(known) : start]
+    return said
 
 
 class Listener:
@@ -89,8 +108,8 @@ class Listener:
         seconds, since = len(sound) / RATE, known[-1].end if known else 0
         tokens = [token for word in known for token in word.tokens]
         most = 6 + int(_TOKENS_A_SECOND * (seconds - since))
-        said, ends, no_speech = self._whisper.transcribe(sound, self._before, tokens, most)
-        said = self._believed(known, said, no_speech)
+        said, no_speech = self._whisper.transcribe(sound, self._before, tokens, most)
+        said = believed(known, said, no_speech)
         count = len(said)
         if not (utterance.has_ended and is_all):
             count = self._safe(said, utterance.tentative, seconds)
@@ -104,16 +123,11 @@ class Listener:
         self._trim(utterance, seconds, is_all)
         return words
 
-    def _believed(self, known: list[Said], said: list[Said], no_speech: float) -> list[Said]:
-        if not known and no_speech > _NO_SPEECH and all(word.chance < 0.5 for word in said):
-            return []
-        return said
-
     def _safe(self, said: list[Said], earlier: list[Said], seconds: float) -> int:
         """Never the last word, which may be cut off, and which Whisper closes with a mark."""
         for n, word in enumerate(said[:-1]):
             agrees = n < len(earlier) and _plain(earlier[n]) == _plain(word)
-            if not (agrees or seconds - word.end >= _SAFE):
+            if not (agrees or seconds - word.end >= (_SAFE if word.chance > _SURE else _DOUBTED)):
                 return n
         return max(0, len(said) - 1)
 

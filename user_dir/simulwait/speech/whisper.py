@@ -1,4 +1,4 @@
-"""Whisper, by faster-whisper: the words that follow those already known in some seconds of sound."""
+"""Whisper, by faster-whisper: the words that follow those already known in a sound."""
 
 import json
 from collections.abc import Sequence
@@ -45,12 +45,12 @@ class Whisper:
             raise InputError("say which language is spoken, by --source-lang")
         self.name = name = name or _DEFAULTS[device.type]
         self._is_frugal = device.type == "cpu"
-        self._model = _load(name, device)
+        self.model = _load(name, device)
         code = languages.named(language).code
-        if (code := _OWN_CODES.get(code, code)) not in self._model.supported_languages:
+        if (code := _OWN_CODES.get(code, code)) not in self.model.supported_languages:
             raise InputError(f"{name} does not recognise {languages.named(language).name}")
-        multilingual = self._model.model.is_multilingual
-        self._tokenizer = Tokenizer(self._model.hf_tokenizer, multilingual, "transcribe", code)
+        multilingual = self.model.model.is_multilingual
+        self._tokenizer = Tokenizer(self.model.hf_tokenizer, multilingual, "transcribe", code)
         self._suppressed = list(get_suppressed_tokens(self._tokenizer, [-1]))
 
     def _encode(self, sound: ndarray) -> ctranslate2.StorageView:
@@ -58,33 +58,31 @@ class Whisper:
         seconds = max(_SHORTEST_WINDOW, len(sound) // RATE + 1 + _PADDING)
         seconds = min(seconds, WINDOW) if self._is_frugal else WINDOW
         padded = numpy.pad(sound, (0, seconds * RATE - len(sound)))
-        return self._model.encode(self._model.feature_extractor(padded, padding=0))
+        return self.model.encode(self.model.feature_extractor(padded, padding=0))
 
     def transcribe(
         self, sound: ndarray, before: Sequence[int], known: Sequence[int], most: int
-    ) -> tuple[list[Said], list[float], float]:
+    ) -> tuple[list[Said], float]:
         """``before`` was said earlier, and the sound begins with ``known``. Returns the words of at
-        most so many more tokens, when each known token ends, and the chance of no speech."""
+        most so many more tokens, and the chance of no speech."""
         tokenizer, encoded = self._tokenizer, self._encode(sound)
         prompt = [tokenizer.sot_prev, *before] if before else []
         prompt += [*tokenizer.sot_sequence, tokenizer.no_timestamps]
         steps = len(known) + most
-        (result,) = self._model.model.generate(
+        (result,) = self.model.model.generate(
             encoded,
             [[*prompt, *known]],
             beam_size=1,
-            max_length=min(self._model.max_length, steps + max(steps, len(prompt))),
+            max_length=min(self.model.max_length, steps + max(steps, len(prompt))),
             return_no_speech_prob=True,
             suppress_blank=False,
             suppress_tokens=self._suppressed,
         )
         new = [n for n in result.sequences_ids[0][len(known) : steps] if n < tokenizer.eot]
         if not new:
-            return [], [], result.no_speech_prob
+            return [], result.no_speech_prob
         frames = max(2, len(sound) * _FRAMES // RATE)
-        (found,) = self._model.model.align(
-            encoded, tokenizer.sot_sequence, [[*known, *new]], frames
-        )
+        (found,) = self.model.model.align(encoded, tokenizer.sot_sequence, [[*known, *new]], frames)
         places, times = numpy.array(found.alignments).T
         starts = (times[numpy.diff(places, prepend=-1) > 0] * 2 / _FRAMES).tolist()
         words: list[Said] = []
@@ -99,7 +97,7 @@ class Whisper:
                 chance = min(last.chance, said.chance)
                 said = Said(last.text + text, last.tokens + tokens, last.start, said.end, chance)
             words.append(said)
-        return words, starts[1 : len(known) + 1], result.no_speech_prob
+        return words, result.no_speech_prob
 
 
 def _load(name: str, device: torch.device) -> WhisperModel:

@@ -16,10 +16,13 @@ from simulwait.apps.cli import (
     score,
     serve,
     subtitle,
+    sweep,
     translate,
     user_dir,
 )
 from simulwait.core.errors import InputError, exit_on_input_error
+
+_COMMANDS = prepare, translate, subtitle, serve, learn, sweep, score, export, run, report, user_dir
 
 
 @exit_on_input_error()
@@ -28,8 +31,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         prog="simulwait", description="Simultaneous translation with fairseq and SimulEval."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    modules = prepare, translate, subtitle, serve, learn, score, export, run, report, user_dir
-    for module in modules:
+    for module in _COMMANDS:
         name, summary = module.__name__.rpartition(".")[2].replace("_", "-"), module.__doc__
         command = commands.add_parser(name, help=summary, description=summary)
         module.add_arguments(command)

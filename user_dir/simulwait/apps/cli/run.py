@@ -47,10 +47,11 @@ def main(args: argparse.Namespace) -> None:
         check_report_folder(folder)
     check_flags(recipe, names)
     slots = [] if args.dry_run else make_slots(device, args.jobs, args.threads)
-    digests = gather_corpus(recipe.corpus, args.data_dir, args.out, args.dry_run)
+    digests = gather_corpus(recipe, args.data_dir, args.out, args.dry_run)
     plan = Plan(recipe, args.out, digests)
     reused = reusable_rows(plan) if args.publish else {}
-    jobs = with_needs([plan.evaluation[name] for name in names if name not in reused])
+    plan.wanted = [name for name in names if name not in reused]
+    jobs = with_needs([plan.evaluation[name] for name in plan.wanted])
     if args.dry_run:
         if not digests:
             print("# the corpus is not there yet, so it is not known which jobs are done")

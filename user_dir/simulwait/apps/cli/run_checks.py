@@ -1,23 +1,16 @@
 """Finds a recipe's misspelt flags before hours are spent on the jobs that precede them."""
 
-import argparse
 from types import ModuleType
-from typing import NoReturn
 
-from simulwait.apps.cli import prepare, translate
-from simulwait.core.errors import InputError
+from simulwait.apps.cli import learn, prepare, translate
+from simulwait.apps.options import StrictParser
 from simulwait.experiment.recipe import Recipe
 from simulwait.text.reading import at
 from simulwait.training.plugin.arguments import check_training_arguments
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(message)
-
-
 def _check(command: ModuleType, words: list[str]) -> None:
-    parser = _Parser(add_help=False)
+    parser = StrictParser(add_help=False)
     command.add_arguments(parser)
     parser.parse_args(words)
 
@@ -31,6 +24,9 @@ def check_flags(recipe: Recipe, rows: list[str]) -> None:
                 _check(prepare, [*required, *recipe.prepare, *model.prepare])
             with at(f"model {model.name}: fairseq-train"):
                 check_training_arguments(model.flags)
+        if own and model.learns_from:
+            with at(f"model {model.name}: learn"):
+                _check(learn, ["--text", "a", "--out", "b", *model.flags])
         for row in own:
             with at(f"row {row.name}: translate"):
                 _check(translate, row.flags)

@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--log",
         type=Path,
         metavar="FILE",
-        help="SimulEval's instances.log or output folder, or the jsonl of `translate` or `subtitle`",
+        help="SimulEval's instances.log or folder, or the jsonl of `translate` or `subtitle`",
     )
     add = parser.add_argument
     add("--reference", type=Path, metavar="FILE", help="a reference a line; a log may have its own")

@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 _INPUTS = "sound, video, .srt, .vtt, .ctm, Whisper's .json, text, or - for raw PCM"
 _CUES = {"rolling": captions.rolling, "sentence": captions.by_sentence}
 _WRITERS = {".vtt": captions.webvtt, ".srt": captions.srt}
-# Seconds behind, from which work is merged. A file's words are not to depend on a moment's load.
-_LIVE_PATIENCE, _FILE_PATIENCE = 0.5, 5.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -82,13 +80,14 @@ def _hear(
 def _from_sound(args: argparse.Namespace) -> tuple["Translator", list[Trace], float]:
     hearing.require_speech()
     from simulwait.speech.audio import read_audio, read_pcm
+    from simulwait.speech.interpreter import FILE_PATIENCE, LIVE_PATIENCE
 
     is_live = str(args.input) == "-"
     if not 4000 <= args.sample_rate <= 384_000:
         raise InputError(f"--sample-rate must be from 4000 to 384000, not {args.sample_rate}")
     sound = read_pcm(args.sample_rate) if is_live else read_audio(args.input)
     translator, settings = options.load(args)
-    patience = _LIVE_PATIENCE if is_live else _FILE_PATIENCE
+    patience = LIVE_PATIENCE if is_live else FILE_PATIENCE
     interpreter = hearing.Hearing(args, translator).interpreter(
         translator.stream(**settings), patience
     )

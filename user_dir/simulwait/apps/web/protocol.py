@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from simulwait import policies
 from simulwait.apps import hearing
@@ -15,14 +15,10 @@ from simulwait.core.stream import Stream
 from simulwait.core.trace import Trace
 from simulwait.models.translator import Translator
 
-if TYPE_CHECKING:
-    from simulwait.speech.interpreter import Interpreter
-
 VERSION = 1
 MAX_WORD = 500  # characters in a message's text
 _SHOWN = 4000  # characters of earlier sentences that a reply's text holds, at the least
 _SPEED, _BURST = 4, 60  # seconds of sound that a client may send in a second, and at once
-_PATIENCE = 0.5  # seconds behind, from which sound is taken in larger parts
 
 # A client names no file.
 _TYPES = {float: (int, float), int: (int,), bool: (bool,)}
@@ -77,9 +73,11 @@ class _Ear:
     """A client's sound on its way into a stream."""
 
     def __init__(self, service: Service, stream: Stream, rate: int) -> None:
-        self.interpreter: Interpreter = service.hearing.interpreter(stream, _PATIENCE)
+        hearing.require_speech()
         from simulwait.speech import audio
+        from simulwait.speech.interpreter import LIVE_PATIENCE
 
+        self.interpreter = service.hearing.interpreter(stream, LIVE_PATIENCE)
         self._audio, self._resampler, self.rate = audio, audio.Resampler(), rate
 
     def push(self, data: bytes) -> list[str]:

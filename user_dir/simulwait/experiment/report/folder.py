@@ -67,8 +67,8 @@ def write_report(report: Report, folder: Path, with_page: bool = True) -> None:
             write_text(_outputs(folder, system.facts), "".join(lines))
     drawn = {}
     for name, (description, draw) in _PICTURES.items():
-        drawn[description] = draw(report)
-        write_text(folder / name, drawn[description])
+        drawn[description] = [draw(report, narrow) for narrow in (False, True)[: 1 + with_page]]
+        write_text(folder / name, drawn[description][0])
     descriptions = {name: description for name, (description, _) in _PICTURES.items()}
     write_text(folder / "report.md", markdown_report(report, descriptions))
     if with_page:

@@ -3,7 +3,7 @@
 import re
 
 from simulwait.experiment.report.results import Report
-from simulwait.experiment.report.tables import Table, all_tables
+from simulwait.experiment.report.tables import LAAL, Table, all_tables
 
 
 def _plain(text: str) -> str:
@@ -21,7 +21,7 @@ def markdown_table(table: Table) -> str:
 
 def markdown_report(report: Report, pictures: dict[str, str]) -> str:
     """``pictures`` maps a file name to its description."""
-    parts = [f"# {_plain(report.title)}", _plain(report.note)]
+    parts = [f"# {_plain(report.title)}", _plain(report.note), LAAL]
     parts += [f"![{description}]({name})" for name, description in pictures.items()]
     for table in all_tables(report):
         parts += [f"## {table.title}", markdown_table(table), _plain(table.caption)]

@@ -7,11 +7,15 @@ import jinja2
 
 from simulwait.core.words import split
 from simulwait.experiment.report.results import Report, label
-from simulwait.experiment.report.tables import all_tables
+from simulwait.experiment.report.tables import LAAL, all_tables
 
 
-def html_report(report: Report, pictures: dict[str, str]) -> str:
-    """``pictures`` maps a description to its SVG."""
+def _address(svg: str) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+
+
+def html_report(report: Report, pictures: dict[str, list[str]]) -> str:
+    """``pictures`` maps a description to its SVG for a wide screen, and for a narrow one."""
     summaries = [(system.row, system.summary) for system in report.systems if system.summary]
     traces = summaries[0][1].traces if summaries else []
     sentences = {
@@ -33,6 +37,7 @@ def html_report(report: Report, pictures: dict[str, str]) -> str:
     return jinja2.Template(source, autoescape=True).render(
         report=report,
         tables=all_tables(report),
-        pictures={name: base64.b64encode(svg.encode()).decode() for name, svg in pictures.items()},
+        pictures={name: list(map(_address, svgs)) for name, svgs in pictures.items()},
+        laal=LAAL,
         sentences=sentences,
     )

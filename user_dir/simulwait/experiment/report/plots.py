@@ -22,6 +22,7 @@ _COLOURS = ["#000000", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#
 _COLOURS += ["#999999", "#882255"]
 _MARKERS = "osD^vPX<*>dp"  # more than the colours, so that users' own systems look like no other
 _REPEATS = [("-", "full"), ("--", "none"), (":", "left"), ("-.", "top")]  # of one system
+_NARROW = 3.6  # inches, for a phone
 _NOTE_SIZE = 0.07, 0.04  # as shares of a panel's width and height
 _STYLE: Any = {
     "svg.fonttype": "none",
@@ -61,16 +62,17 @@ def _note_settings(axes: Any, metric: str, points: list[tuple[Row, str]]) -> Non
 
 
 @matplotlib.rc_context(_STYLE)
-def curves(report: Report) -> str:
+def curves(report: Report, narrow: bool = False) -> str:
     """A line for each system and size, with the settings of its ends. Other seeds and ablations
     are left to the tables."""
     lines: dict[tuple[str, str, str | None], list[Row]] = defaultdict(list)
     for row in report.rows:
         if not row["variant"] and "laal" in row:
             lines[row["system"], system_name(row), row["size"]].append(row)
-    figure = Figure(figsize=(9, 3.8 + 0.07 * len(lines)), layout="constrained")
+    size = (_NARROW, 6.2 + 0.22 * len(lines)) if narrow else (9, 3.8 + 0.07 * len(lines))
+    figure = Figure(figsize=size, layout="constrained")
     looks = _looks(report)
-    panels = figure.subplots(1, 2)
+    panels = figure.subplots(1 + narrow, 2 - narrow)
     for axes, metric in zip(panels, ("bleu", "ribes"), strict=True):
         drawn: list[str] = []
         ends: list[tuple[Row, str]] = []
@@ -95,15 +97,17 @@ def curves(report: Report) -> str:
         axes.set(xlabel="LAAL (source words)", ylabel=metric.upper())
         axes.grid(alpha=0.2)
     handles, names = panels[0].get_legend_handles_labels()
-    figure.legend(handles, names, loc="outside lower center", ncols=3, frameon=False, fontsize=8.5)
+    layout = {"ncols": 1 if narrow else 3, "frameon": False, "fontsize": 8.5}
+    figure.legend(handles, names, loc="outside lower center", **layout)
     return _svg(figure)
 
 
 @matplotlib.rc_context(_STYLE)
-def delay_spread(report: Report) -> str:
+def delay_spread(report: Report, narrow: bool = False) -> str:
     """Each system's sentences by their LAAL: the quartiles, and the 5th and 95th percentile."""
     systems = [s for s in reversed(report.systems) if not s.row["variant"] and "laal" in s.row]
-    figure = Figure(figsize=(9, 0.9 + 0.3 * len(systems)), layout="constrained")
+    size = (_NARROW, 1.1 + 0.45 * len(systems)) if narrow else (9, 0.9 + 0.3 * len(systems))
+    figure = Figure(figsize=size, layout="constrained")
     axes, looks = figure.subplots(), _looks(report)
     for place, system in enumerate(systems):
         pen = {"color": looks[system.row["system"]][0]}
@@ -113,7 +117,7 @@ def delay_spread(report: Report) -> str:
             [{name: spread[percentile] for name, percentile in box.items()}],
             positions=[place],
             orientation="horizontal",
-            widths=0.6,
+            widths=0.35 if narrow else 0.6,
             showfliers=False,
             boxprops=pen,
             whiskerprops=pen,
@@ -121,7 +125,10 @@ def delay_spread(report: Report) -> str:
             medianprops={**pen, "linewidth": 2},
         )
     names = [label(s.row) + (f" ({s.row['size']})" if s.row["size"] else "") for s in systems]
-    axes.set_yticks(range(len(systems)), names)
-    axes.set_xlabel("LAAL of a sentence (source words): quartiles, and 5% to 95%")
+    axes.set_yticks(range(len(systems)), [""] * len(names) if narrow else names)
+    for place, name in enumerate(names if narrow else ()):  # above its box, for want of a margin
+        axes.text(0.01, place + 0.27, name, transform=axes.get_yaxis_transform(), size=8.5)
+    gap = "\n" if narrow else " "
+    axes.set_xlabel(f"LAAL of a sentence (source words):{gap}quartiles, and 5% to 95%")
     axes.grid(axis="x", alpha=0.2)
     return _svg(figure)

@@ -37,6 +37,7 @@ SYSTEM_NAMES = {
     "agree": "local agreement",
     "alignatt": "AlignAtt",
     "steered": "steered rule",
+    "learned_wait": "learned wait",
     "pretrained_waitk": "wait-k in words",
 }
 _SETTING_NAMES = {
@@ -49,6 +50,7 @@ _SETTING_NAMES = {
     "agree": "n",
     "alignatt": "words",
     "steered": "lag",
+    "learned_wait": "lag",
     "pretrained_waitk": "k",
     "confidence": "p",
     "lattice": "lag",

@@ -5,6 +5,10 @@ from typing import NamedTuple
 from simulwait.experiment.report.results import SYSTEM_NAMES, Report, Row, is_outdated, label
 from simulwait.scoring.bootstrap import RESAMPLES
 
+LAAL = (
+    "LAAL, the length-adaptive average lagging, is how many source words a translation trails "
+    "the speaker. Lower is sooner, and a higher BLEU is better."
+)
 _MISSING = "–"
 
 

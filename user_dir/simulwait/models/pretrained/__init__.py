@@ -1,4 +1,4 @@
 """Translators from Hugging Face, which were trained on whole sentences."""
 
-DEFAULT_LAG = 4.0
+DEFAULT_POLICY = {"lag": 4.0}
 DEFAULT_UPDATES = 625  # of `simulwait learn`

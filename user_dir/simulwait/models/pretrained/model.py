@@ -11,7 +11,7 @@ import torch
 from simulwait.core.errors import InputError
 from simulwait.core.model import Codec, Draft, ModelInfo, Prediction, Prefix
 from simulwait.core.words import Segmenter, unsplit
-from simulwait.models.pretrained import DEFAULT_LAG
+from simulwait.models.pretrained import DEFAULT_POLICY
 from simulwait.models.pretrained.engine import Continuation, Engine, choose, end_tokens
 from simulwait.models.pretrained.glossary import Glossary
 from simulwait.models.pretrained.hub import Files
@@ -24,6 +24,7 @@ from simulwait.models.pretrained.words import SOURCE_END, TARGET_END, Bounded, U
 from simulwait.text.sentences import SentenceFinder
 
 _POSITIONS = 512  # of a network that states none
+_ATTENTION_LAG = 2.0  # words, on T5's dev sentences
 _PROMPT = 32  # positions that are kept for a prefix and tags
 
 
@@ -55,8 +56,9 @@ class PretrainedModel:
             segmented_source=not prompt.source.is_unspaced,
             source_lang=prompt.source.tag,
             target_lang=prompt.target.tag,
-            default_policy={"lag": DEFAULT_LAG},
+            default_policy=DEFAULT_POLICY,
             attends=engine.attends,
+            attention_lag=_ATTENTION_LAG if engine.attends else None,
             lags=learned.lags if learned else (),
             length_ratio=learned.length_ratio if learned else 1.0,
         )

@@ -1,0 +1,50 @@
+"""Recorded speech: LibriVox's Sense and Sensibility, as Debian's pocketsphinx-testdata has it."""
+
+import re
+import wave
+from pathlib import Path
+
+import jiwer
+import numpy
+
+from helpers import lacking
+
+ASR, T5, RATE = "openai/whisper-tiny", "google-t5/t5-small", 16_000
+CASCADE = f"--asr {ASR} --source-lang en --target-lang de"
+SAID = {
+    "0880": "he was not an ill disposed young man",
+    "0890": "unless to be rather cold hearted and rather selfish is to be ill disposed",
+    "0930": "he might even have been made amiable himself",
+}
+_FOLDER = Path("/usr/share/pocketsphinx/test/data/librivox")
+
+
+def silence(seconds):
+    return numpy.zeros(round(seconds * RATE), numpy.float32)
+
+
+def speech(*names, pause=1.5):
+    if not _FOLDER.is_dir():
+        lacking("recorded speech (Debian: pocketsphinx-testdata)")
+    parts = []
+    for name in names:
+        with wave.open(str(_FOLDER / f"sense_and_sensibility_01_austen_64kb-{name}.wav")) as file:
+            samples = numpy.frombuffer(file.readframes(file.getnframes()), "<i2")
+        parts += samples.astype(numpy.float32) / 2**15, silence(pause)
+    return numpy.concatenate(parts)
+
+
+def pcm(samples):
+    return (samples.clip(-1, 1) * 32767).astype("<i2").tobytes()
+
+
+def write_wav(path, samples):
+    with wave.open(str(path), "wb") as file:
+        file.setparams((1, 2, RATE, 0, "NONE", ""))
+        file.writeframes(pcm(samples))
+    return path
+
+
+def errors(heard, *names):
+    """The word error rate."""
+    return jiwer.wer(" ".join(SAID[n] for n in names), " ".join(re.findall(r"\w+", heard.lower())))

@@ -1,0 +1,100 @@
+"""`simulwait learn`, on tiny models."""
+
+import json
+import math
+import random
+
+import pytest
+import torch
+
+import simulwait as package
+from families import say
+from helpers import simulwait, streamed, write_lines
+from simulwait import InputError
+from simulwait.training.losses.waiting import Taught, safety, waiting_loss
+from simulwait.training.waiting import tuning
+from simulwait.training.waiting.run import learn
+
+CPU, UPDATES = torch.device("cpu"), 24
+TEXTS = ["red cats see old dogs today", "dogs", "today red dogs see cats"]
+
+
+@pytest.fixture(scope="module")
+def text(tmp_path_factory):
+    rng = random.Random(0)
+    lines = [say(rng.sample(range(6), rng.randint(3, 6)), "en") for _ in range(170)]
+    return write_lines(tmp_path_factory.mktemp("text") / "mono.en", lines)
+
+
+def test_a_choice_is_as_safe_as_the_teacher_finds_it():
+    best = torch.tensor([[1, 2], [3, 2], [2, 1]])
+    chances = torch.tensor([[0.8, 0.2], [0.5, 0.25], [0.9, 0.1]])
+    taught = Taught(best, chances, torch.zeros(3, dtype=torch.bool), torch.arange(3) > 0)
+    joins = torch.zeros(5, dtype=torch.bool)
+    assert safety(torch.tensor([1, 2, 4]), taught, joins).tolist() == [1, 0.5, 0]
+    joins[3] = True  # the first word would be cut short
+    assert safety(torch.tensor([1, 2, 4]), taught, joins).tolist() == [0.5, 0.5, 0]
+
+
+def test_the_gate_learns_to_wait_before_a_wrong_piece_and_the_words_follow_the_teacher():
+    logits = torch.tensor([[0.0, 2, 0, 0]] * 2, requires_grad=True)
+    best, chances = torch.tensor([[1, 2], [2, 3]]), torch.tensor([[0.9, 0.1]] * 2)
+    never = torch.zeros(2, dtype=torch.bool)
+    taught, ends = Taught(best, chances, never, never), torch.tensor([0])
+    words, gate = waiting_loss(logits, taught, ends, torch.zeros(4, dtype=torch.bool))
+    (of_gate,), (of_words,) = (
+        torch.autograd.grad(loss, logits, retain_graph=True) for loss in (gate, words)
+    )
+    assert of_gate[0, 0] > 0 > of_gate[1, 0]
+    assert of_words[1, 2] < 0 < of_words[1, 1] and not of_words[:, 0].any()
+
+
+@pytest.mark.parametrize("family", ["t5", "mbart50", "llama"])
+def test_the_folder_serves_as_a_model(built, text, tmp_path, family):
+    flags = f"--source-lang en --target-lang de --updates {UPDATES} --device cpu --text"
+    simulwait("learn --model", built(family)[0], flags, text, "--out", tmp_path / "new")
+    lags = [lag for lag, _ in json.loads((tmp_path / "new/simulwait.json").read_text())["lags"]]
+    assert lags == sorted(lags) and lags[0] < lags[-1]
+    assert not (tmp_path / "new/unfinished").exists()
+    translator = package.load(tmp_path / "new", weights="fp32")
+    teacher = package.load(built(family)[0], weights="fp32", source_lang="en", target_lang="de")
+    full, taught = (model.translate(TEXTS[:1], lag=math.inf) for model in (translator, teacher))
+    assert [trace.text for trace in full] == [trace.text for trace in taught]
+    traces = translator.translate(TEXTS, lag=1)
+    assert traces[0].delays[0] < 6
+    assert [streamed(translator, line, lag=1)[2] for line in TEXTS] == traces
+    with pytest.raises(InputError, match="for en into de only"):
+        package.load(tmp_path / "new", source_lang="en", target_lang="fr")
+
+
+def test_a_run_that_is_stopped_goes_on_to_the_same_weights(built, text, tmp_path, monkeypatch):
+    def run(out, updates=UPDATES):
+        return learn(built("marian")[0], None, None, text, tmp_path / out, updates, CPU)
+
+    def counted(*given):
+        calls.append(None)
+        if len(calls) == 15:
+            raise KeyboardInterrupt
+        return waiting_loss(*given)
+
+    expected, calls = run("whole"), []
+    monkeypatch.setattr(tuning, "_SAVED_EVERY", 10)
+    monkeypatch.setattr(tuning, "waiting_loss", counted)
+    with pytest.raises(KeyboardInterrupt):
+        run("stopped")
+    with pytest.raises(InputError):
+        package.load(tmp_path / "stopped")
+    with pytest.raises(InputError, match="has a run of another"):
+        run("stopped", UPDATES + 1)
+    assert run("stopped") == expected and len(calls) == 15 + UPDATES - 10
+    first, second = (tmp_path / out / "model.safetensors" for out in ("whole", "stopped"))
+    assert first.read_bytes() == second.read_bytes()
+    with pytest.raises(InputError, match="is not empty"):
+        run("whole")
+
+
+def test_too_little_text_is_refused(built, tmp_path):
+    few = write_lines(tmp_path / "few.en", TEXTS * 100)
+    with pytest.raises(InputError, match="has 2 different sentences"):
+        learn(built("marian")[0], None, None, few, tmp_path / "out", UPDATES, CPU)
+    assert not (tmp_path / "out").exists()
