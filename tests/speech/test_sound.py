@@ -55,7 +55,7 @@ def encoded(path, samples, codec, rate):
     with av.open(str(path), "w") as container:
         track = container.add_stream(codec, rate, layout="stereo")
         frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-        frame.sample_rate = RATE
+        frame.sample_rate, frame.pts = RATE, 0
         container.mux(track.encode(frame) + track.encode(None))
     return path
 

@@ -15,6 +15,7 @@ RATE = 16_000
 _BLOCK = 1280  # samples; how finely a file is dealt out
 _MISSING = 1.0  # seconds by which a sound may fall short of what its file says
 _GUESSED_LENGTH = "mp3", "aac", "mpeg", "mpegts", "ac3"  # formats that may state none
+_SLACK, _STREAMED = 4096, 0x7FFF0000  # bytes; a WAV that was piped states about the most it can
 _HEADERS = b"RIFF", b"OggS", b"fLaC", b"ID3", b"\x1aE\xdf\xa3"
 
 
@@ -97,7 +98,12 @@ def _blocks(parts: Iterable[ndarray]) -> Iterator[ndarray]:
 
 def read_audio(path: Path) -> Iterator[ndarray]:
     """The file is decoded once beforehand, so that damage is found before any work."""
-    if not sum(map(len, _decoded(path))):
+    with path.open("rb") as file:
+        head, size = file.read(8), path.stat().st_size
+    stated = int.from_bytes(head[4:], "little")
+    if head.startswith(b"RIFF") and size + _SLACK < stated < _STREAMED:  # FFmpeg does not mind
+        raise InputError(f"{path}: is cut off at {size:,} bytes of {stated:,}")
+    if not (head and sum(map(len, _decoded(path)))):
         raise InputError(f"{path}: has no sound")
     return _blocks(_decoded(path))
 

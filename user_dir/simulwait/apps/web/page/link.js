@@ -20,8 +20,13 @@ export class Link {
     this.socket.close();
     this.isReady = false;
     this.settle();
-    this.page.report(`No connection: ${cause}. Trying again; nothing is lost.`);
+    this.warn(`No connection: ${cause}. Trying again; nothing is lost.`);
     setTimeout(() => this.connect(), RETRY_MS);
+  }
+
+  warn(message) {
+    this.page.report(message);
+    this.page.draw(true);
   }
 
   settle() {
@@ -48,7 +53,7 @@ export class Link {
       this.socket.send(ArrayBuffer.isView(message) ? message : JSON.stringify(message));
       const cause = message.sample_rate ? "Loading the recogniser…" : "The server is slow; the captions are behind.";
       this.timers = [
-        setTimeout(() => this.page.report(cause), SLOW_MS),
+        setTimeout(() => this.warn(cause), SLOW_MS),
         setTimeout(() => this.lost("the server does not answer"), DEAD_MS),
       ];
     }
