@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,6 +19,8 @@ from simulwait.core.policy import Policy
 from simulwait.core.situation import Situation
 
 _SOURCES_AT_ONCE = 48  # more would only take memory
+# Log odds for a word of backlog, and for each of up to so many past the attention. Set on T5.
+_PRESSURE, _CLEARANCE, _FAR = 0.25, 0.6, 3
 
 
 class _Drafted(Situation):
@@ -45,7 +48,13 @@ class _Drafted(Situation):
         return pad_sequence([draft.attention[0] for draft in self._drafts()], batch_first=True)
 
     def wait_odds(self, setting: float) -> Tensor:
-        return torch.tensor([draft.waits[0] + setting for draft in self._drafts()])
+        """The gate knows the risk of writing, but not the price of waiting, which grows with the
+        words that are held up. Where a token looks is a second opinion on that risk."""
+        odds = torch.tensor([draft.waits[0] + setting for draft in self._drafts()])
+        odds -= _PRESSURE * (self.words - self.written / self._model.info.length_ratio)
+        if self._model.info.attends:
+            odds -= _CLEARANCE * self.words_past_attention.clamp(max=_FAR)
+        return odds
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +62,7 @@ class DraftDecoder(Decoder):
     model: Drafter
 
     @property
-    def team(self) -> Hashable:
+    def team(self) -> Any:
         return self.model, self.search
 
     def check(self, words: Iterable[str]) -> None:

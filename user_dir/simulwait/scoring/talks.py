@@ -39,7 +39,7 @@ def is_of_speech(path: Path) -> bool:
 
 
 def read_speech_log(path: Path) -> list[Spoken]:
-    found = {}
+    found: dict[int, Spoken] = {}
     for number, line in _entries(path):
         try:
             entry = json.loads(line)
@@ -47,7 +47,8 @@ def read_speech_log(path: Path) -> list[Spoken]:
             spoken = Spoken(
                 str(source[0] if isinstance(source, list) else source),
                 clean(entry["prediction"]),
-                *([float(time) for time in entry[key]] for key in ("delays", "elapsed")),
+                list(map(float, entry["delays"])),
+                list(map(float, entry["elapsed"])),
                 float(entry["source_length"]),
                 reference and clean(reference),
             )
@@ -76,13 +77,14 @@ def sentence_latencies(log: Sequence[Spoken], unit: str) -> dict[str, float]:
         for prefix, times in ("", spoken.delays), ("ca_", spoken.elapsed):
             own = word_latencies(times, *lengths) | {"yaal": yaal(times, *lengths)}
             for name in "al", "laal", "yaal", "dal", "ap":
-                rows.setdefault(prefix + name, []).extend({own[name]} - {None})
-    return {name: fmean(values) for name, values in rows.items() if values}
+                if (value := own[name]) is not None:
+                    rows.setdefault(prefix + name, []).append(value)
+    return {name: fmean(values) for name, values in rows.items()}
 
 
 def _segments(path: Path) -> list[dict[str, Any]]:
     try:
-        segments = [
+        segments: list[dict[str, Any]] = [
             {"wav": str(s["wav"]), "offset": float(s["offset"]), "duration": float(s["duration"])}
             for s in yaml.safe_load(read_text(path))
         ]

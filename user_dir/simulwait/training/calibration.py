@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import accumulate
-from statistics import fmean
+from statistics import fmean, median
 
 import numpy
 from tqdm import tqdm
@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 # From the most eager to the most patient.
 _PRICES = numpy.geomspace(GREATEST_PRICE, LEAST_PRICE, 9).tolist()
 _BIASES = [-8.0, -4.0, -2.5, -1.5, -0.75, 0.0, 0.75, 1.5, 2.5, 4.0, 8.0]
-_WAIT_BIASES = [-3.0, -1.0, 0.0, 1.0, 2.0, 3.5]
+_WAIT_BIASES = [0.0, 2.2, 3.6, 4.8, 5.9, 7.5]
 _UNSEEN = 0.2  # words that LAAL gains from references, whose lengths vary more; on T5's dev set
 _AT_ONCE = 32  # sentences
 
@@ -59,7 +59,7 @@ def calibrate_unaided(
     for references."""
     full = translate_with(DraftDecoder(waiting(blank), FULL_SENTENCE), sources, split=False)
     lengths = [len(trace.delays) for trace in full]
-    ratio = sum(len(t.pieces or ()) for t in full) / sum(t.source_length for t in full)
+    ratio = median(len(t.pieces or ()) / t.source_length for t in full)  # a few stop short
     model = waiting(learned := replace(blank, length_ratio=ratio))
     decoders = [DraftDecoder(model, OwnWait(setting)) for setting in _WAIT_BIASES]
     lags: list[list[float]] = [[] for _ in decoders]

@@ -69,8 +69,8 @@ def curves(report: Report, narrow: bool = False) -> str:
     for row in report.rows:
         if not row["variant"] and "laal" in row:
             lines[row["system"], system_name(row), row["size"]].append(row)
-    size = (_NARROW, 6.2 + 0.22 * len(lines)) if narrow else (9, 3.8 + 0.07 * len(lines))
-    figure = Figure(figsize=size, layout="constrained")
+    inches = (_NARROW, 6.2 + 0.22 * len(lines)) if narrow else (9, 3.8 + 0.07 * len(lines))
+    figure = Figure(figsize=inches, layout="constrained")
     looks = _looks(report)
     panels = figure.subplots(1 + narrow, 2 - narrow)
     for axes, metric in zip(panels, ("bleu", "ribes"), strict=True):

@@ -77,7 +77,8 @@ class _Pass:
 
     def attend_to_source(self, block: Block, key: str, value: str, bias: str) -> str:
         """Returns the mean of the heads' weights [N, S]."""
-        weights = self._attend(block, *self._heads(self._project(block, 1), 1), key, value, bias)
+        (query,) = self._heads(self._project(block, 1), 1)
+        weights = self._attend(block, query, key, value, bias)
         return self._pack(self.graph("ReduceMean", weights, [1], keepdims=0), axis=2)
 
     def feed_forward(self, block: Block) -> None:
@@ -99,7 +100,7 @@ class _Pass:
 
 def _joined(linears: Sequence[nn.Linear]) -> tuple[Tensor, Tensor]:
     biases = [torch.zeros(p.out_features) if p.bias is None else p.bias for p in linears]
-    return torch.cat([linear.weight for linear in linears]), torch.cat(biases)
+    return torch.cat([linear.weight.data for linear in linears]), torch.cat(biases)
 
 
 def encoder(layers: Layers, int8: bool) -> InferenceSession:

@@ -26,8 +26,9 @@ from simulwait.training.calibration import calibrate_unaided
 from simulwait.training.waiting.lessons import Lesson, read
 from simulwait.training.waiting.tuning import Student
 
-_FEWEST_SENTENCES, _MOST_HELD_OUT = 100, 200
 _SHORTEST, _LONGEST = 3, 96  # pieces in a sentence
+_FEWEST_SENTENCES, _MOST_HELD_OUT = 100, 200
+_USUAL_SHARE = 0.95  # of those, for the longest would take a third of the time
 _SENTENCES_AN_UPDATE = 8  # so each is seen at about three prefixes
 _SAVED_TOGETHER, _TRANSLATED_TOGETHER = 480, 48  # sentences
 
@@ -46,13 +47,14 @@ def _lessons(
     model: PretrainedModel, engine: Engine, student: Student, sentences: list[list[str]], work: Path
 ) -> list[Lesson]:
     """A translation that does not end is left out."""
-    lessons, setting = [], model.setting
+    lessons: list[Lesson] = []
+    setting = model.setting
     progress = tqdm(desc="translating", total=len(sentences), unit="sentence", mininterval=2)
     sentences = sorted(sentences, key=model.size)
     for start in range(0, len(sentences), _SAVED_TOGETHER):
         part, saved = sentences[start : start + _SAVED_TOGETHER], work / f"lessons-{start}.pt"
         if not saved.exists():
-            pairs = []
+            pairs: list[tuple[list[str], list[int]]] = []
             for first in range(0, len(part), _TRANSLATED_TOGETHER):
                 batch = part[first : first + _TRANSLATED_TOGETHER]
                 readings = [read(setting, words) for words in batch]
@@ -122,7 +124,8 @@ def learn(
                 return PretrainedModel(tuned, prompt, own_engine, Glossary({}), learned)
 
             own_engine = engine_for(tuned, device, None, has_own_wait=True)
-            learned = calibrate_unaided(waiting, blank, [" ".join(words) for words in held_out])
+            usual = sorted(held_out, key=len)[: round(_USUAL_SHARE * held)]
+            learned = calibrate_unaided(waiting, blank, [" ".join(words) for words in usual])
             learned.write(work / "model")
             # It is a model only once it has its configuration.
             for file in sorted((work / "model").iterdir(), key=lambda f: f.name == "config.json"):

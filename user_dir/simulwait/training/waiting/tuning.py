@@ -45,7 +45,7 @@ class Student:
     @torch.no_grad()
     def lessons(self, pairs: Sequence[tuple[list[str], list[int]]]) -> list[Lesson]:
         """Before it is tuned: from sources' words and their translations' pieces."""
-        found = []
+        found: list[Lesson] = []
         for start in range(0, len(pairs), _BATCH):
             part = pairs[start : start + _BATCH]
             chances = self._scores([whole(self._setting, *pair) for pair in part]).softmax(dim=1)
