@@ -27,6 +27,16 @@ assert not {{"fairseq", "hydra", "simuleval"}} & set(sys.modules)
     python(code)
 
 
+def test_training_and_the_commands_need_no_other_extra():
+    code = """
+import sys
+sys.modules.update(dict.fromkeys(["babel", "ctranslate2", "transformers", "av", "faster_whisper"]))
+import simulwait.user_dir, simulwait.agent, simulwait.apps.cli, simulwait.apps.web.server
+import simulwait.experiment.collect, simulwait.scoring.talks
+"""
+    python(code)
+
+
 def test_the_start_up_hook_sleeps_and_then_spares_other_classes():
     code = """
 import dataclasses, sys

@@ -80,6 +80,15 @@ def test_a_full_sentence_is_transformers_own(built, tiny, family, target):
     assert traces[0].target_unit == ("word" if target == "de" else "char")
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("weights", ["fp32", None])
+@pytest.mark.parametrize("family", ["t5", "marian", "nllb", "llama"])
+def test_a_gpu_writes_what_the_cpu_does(tiny, family, weights):
+    models = tiny(family), tiny(family, weights=weights, device="cuda")
+    cpu, gpu = ([trace.text for trace in m.translate(TEXTS, waitk=2)] for m in models)
+    assert sum(a != b for a, b in zip(cpu, gpu, strict=True)) <= (weights is None)
+
+
 def cases():
     for family in ENGINES:
         chosen = POLICIES if family in ("t5", "marian+ct2", "llama") else POLICIES[:1]

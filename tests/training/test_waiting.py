@@ -9,7 +9,7 @@ import torch
 
 import simulwait as package
 from families import say
-from helpers import simulwait, streamed, write_lines
+from helpers import DEVICES, simulwait, streamed, write_lines
 from simulwait import InputError
 from simulwait.training.losses.waiting import Taught, safety, waiting_loss
 from simulwait.training.waiting import tuning
@@ -49,14 +49,15 @@ def test_the_gate_learns_to_wait_before_a_wrong_piece_and_the_words_follow_the_t
     assert of_words[1, 2] < 0 < of_words[1, 1] and not of_words[:, 0].any()
 
 
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("family", ["t5", "mbart50", "llama"])
-def test_the_folder_serves_as_a_model(built, text, tmp_path, family):
-    flags = f"--source-lang en --target-lang de --updates {UPDATES} --device cpu --text"
+def test_the_folder_serves_as_a_model(built, text, tmp_path, family, device):
+    flags = f"--source-lang en --target-lang de --updates {UPDATES} --device {device} --text"
     simulwait("learn --model", built(family)[0], flags, text, "--out", tmp_path / "new")
     lags = [lag for lag, _ in json.loads((tmp_path / "new/simulwait.json").read_text())["lags"]]
     assert lags == sorted(lags) and lags[0] < lags[-1]
     assert not (tmp_path / "new/unfinished").exists()
-    translator = package.load(tmp_path / "new", weights="fp32")
+    translator = package.load(tmp_path / "new", weights="fp32", device=device)
     teacher = package.load(built(family)[0], weights="fp32", source_lang="en", target_lang="de")
     full, taught = (model.translate(TEXTS[:1], lag=math.inf) for model in (translator, teacher))
     assert [trace.text for trace in full] == [trace.text for trace in taught]

@@ -1,5 +1,7 @@
 """Intervals and paired tests by bootstrap resampling of sentences (Koehn 2004)."""
 
+from collections.abc import Sequence
+
 import numpy
 
 from simulwait.scoring.quality import bleu_from_statistics
@@ -9,20 +11,25 @@ RESAMPLES = 1000
 _SEED = 12345
 
 
+def _draws(count: int) -> numpy.ndarray:
+    """Systems with equally many sentences get the same sets, so their scores can be subtracted."""
+    return numpy.random.default_rng(_SEED).multinomial(count, [1 / count] * count, RESAMPLES)
+
+
+def means(values: Sequence[float | None]) -> numpy.ndarray:
+    """Of the sentences that have a value, on each resampled test set."""
+    draws, known = _draws(len(values)), [value is not None for value in values]
+    return draws @ [value or 0 for value in values] / numpy.maximum(draws @ known, 1)
+
+
 def resample(summary: Summary) -> dict[str, numpy.ndarray]:
-    """Each metric on each resampled test set. Systems with equally many sentences get the same
-    sets, so their scores can be subtracted."""
-    count = len(summary.traces)
-    draws = numpy.random.default_rng(_SEED).multinomial(count, [1 / count] * count, RESAMPLES)
-    sums = (draws @ summary.quality.bleu_statistics()).tolist()
-    laal = numpy.array([latency["laal"] if latency else 0 for latency in summary.latencies])
-    timed = numpy.array([latency is not None for latency in summary.latencies])
+    """Each metric on each resampled test set."""
+    draws, quality = _draws(len(summary.traces)), summary.quality
+    sums = (draws @ quality.bleu_statistics()).tolist()
     return {
         "bleu": numpy.array([bleu_from_statistics(row) for row in sums]),
-        "ribes": draws
-        @ summary.quality.ribes
-        / numpy.maximum(draws @ summary.quality.is_sentence, 1),
-        "laal": draws @ laal / numpy.maximum(draws @ timed, 1),
+        "ribes": draws @ quality.ribes / numpy.maximum(draws @ quality.is_sentence, 1),
+        "laal": means(summary.each("laal")),
     }
 
 

@@ -27,6 +27,15 @@ class Summary:
             for t, reference in zip(traces, references, strict=True)
         ]
 
+    def each(self, latency: str) -> list[float | None]:
+        """For each sentence."""
+        if latency != "yaal":
+            return [own[latency] if own else None for own in self.latencies]
+        return [
+            yaal(t.delays, t.source_length, reference_length(t.reference or "", self.unit))
+            for t in self.traces
+        ]
+
     def scores(self) -> dict[str, Any]:
         scores = {
             **self.quality.scores(),
@@ -35,11 +44,7 @@ class Summary:
         }
         if timed := [latency for latency in self.latencies if latency]:
             scores |= {name: fmean(latency[name] for latency in timed) for name in timed[0]}
-        each = (
-            yaal(t.delays, t.source_length, reference_length(t.reference or "", self.unit))
-            for t in self.traces
-        )
-        if early := [lag for lag in each if lag is not None]:
+        if early := [lag for lag in self.each("yaal") if lag is not None]:
             scores["yaal"] = fmean(early)
         if silent := sum(not t.delays and t.source_length > 0 for t in self.traces):
             logger.warning("%d sentences have no translation, and count in no latency", silent)

@@ -12,6 +12,7 @@ from simulwait.models.native import bundle, checkpoint
 from simulwait.models.native.card import Card
 from simulwait.models.native.catalogue import untrained
 from simulwait.models.native.model import NativeModel, RolloutModel
+from simulwait.models.native.multipath_transformer import MultipathTransformer
 from simulwait.text.sentences import language_code
 
 SHIPPED = Path(__file__).parents[2] / "shipped"
@@ -25,6 +26,11 @@ def as_model(card: Card, module: Any, weights: str = "fp32") -> NativeModel:
     device = module.output.weight.device
     if card.system == "ctc_wait_rollout":
         return RolloutModel(card, module.for_decoding(weights, feeds_wait=True), device)
+    kind = device.type, module.output.weight.dtype, weights
+    if isinstance(module, MultipathTransformer) and kind == ("cpu", torch.float32, "fp32"):
+        from simulwait.models.native.multipath_onnx import OnnxTransformer
+
+        return NativeModel(card, OnnxTransformer(module), device)
     return NativeModel(card, module.for_decoding(weights), device)
 
 

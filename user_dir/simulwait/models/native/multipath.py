@@ -9,6 +9,7 @@ Shapes: B sentences, S source positions, N cells a sentence, D the width, V targ
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -98,30 +99,41 @@ class DecodingMultipath:
 
     def __init__(self, model: Multipath) -> None:
         self.model = with_packed_linears(model)
-        self.encode = self.model.encode
+
+    def encode(self, tokens: Tensor, state: State | None) -> tuple[Tensor, State]:
+        return self.model.encode(tokens, state)
 
     def start(self, memory: Tensor) -> State:
         return ()
 
+    def _extend(self, token: Tensor, state: State, moving: Tensor) -> tuple[Tensor, State]:
+        return self.model.extend(token, state, moving)
+
+    def _logits(self, prefix: Tensor, memory: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+        """With the cell's features."""
+        hidden, last = self.model.join(prefix.unsqueeze(1), memory, visible.unsqueeze(1))
+        logits = at_least_fp32(self.model.output(hidden.squeeze(1)))
+        return logits, torch.cat([hidden, last], dim=2).squeeze(1)
+
+    def _wait(self, cell: Cell, logits: Tensor, log_price: float) -> Tensor:
+        price = logits.new_full((1,), math.exp(log_price))
+        return self.model.head(cell, certainty(logits.log_softmax(dim=1)), price)
+
     def score(self, previous: Tensor, state: State, memory: Tensor, visible: Tensor) -> Scores:
         model, moving = self.model, previous != WAIT
         if not state:
-            prefix, rest = model.extend(previous, (), moving)
+            prefix, rest = self._extend(previous, (), moving)
             state = prefix, torch.zeros_like(previous), *rest
         elif not previous.is_cpu or moving.any():  # a GPU is not asked
-            prefix, rest = model.extend(previous, state[2:], moving)
+            prefix, rest = self._extend(previous, state[2:], moving)
             state = torch.where(moving.unsqueeze(1), prefix, state[0]), state[1] + moving, *rest
-        hidden, last = model.join(state[0].unsqueeze(1), memory, visible.unsqueeze(1))
-        logits = at_least_fp32(model.output(hidden.squeeze(1)))
-        cell = Cell(visible, state[1], torch.cat([hidden, last], dim=2).squeeze(1))
+        logits, features = self._logits(state[0], memory, visible)
 
         def attention() -> Tensor:
             read = torch.arange(memory.size(1), device=memory.device) < visible.view(-1, 1, 1)
+            last = features[:, None, model.size.width :]
             scores = model.attention_scores(state[0].unsqueeze(1), last, memory, read)
             return scores.squeeze(2).masked_fill(~read, -torch.inf).softmax(dim=2).mean(dim=1)
 
-        def wait(log_price: float) -> Tensor:
-            price = logits.new_full((1,), math.exp(log_price))
-            return model.head(cell, certainty(logits.log_softmax(dim=1)), price)
-
-        return Scores(logits, state, cell.features, attention, wait)
+        wait = partial(self._wait, Cell(visible, state[1], features), logits)
+        return Scores(logits, state, features, attention, wait)

@@ -21,7 +21,7 @@ class TransformerSize(MultipathSize):
 
 @lru_cache
 @torch.inference_mode(False)
-def _frequencies(count: int, device: torch.device) -> Tensor:
+def frequencies(count: int, device: torch.device) -> Tensor:
     return 1e-4 ** (torch.arange(count, device=device) / count)
 
 
@@ -55,7 +55,7 @@ class MultipathTransformer(Multipath):
 
     def _placed(self, embedding: nn.Embedding, tokens: Tensor, positions: Tensor) -> Tensor:
         x = self.embed(embedding, tokens)
-        angles = positions.unsqueeze(-1) * _frequencies(self.size.width // 2, x.device)
+        angles = positions.unsqueeze(-1) * frequencies(self.size.width // 2, x.device)
         return self.drop(x + torch.cat([angles.sin(), angles.cos()], dim=-1).to(x.dtype))
 
     def _finish(

@@ -22,7 +22,7 @@ from simulwait.models.pretrained.loading import engine_for, open_model
 from simulwait.models.pretrained.model import PretrainedModel
 from simulwait.text.files import fingerprint, read_versioned, replacing, write_json
 from simulwait.text.reading import source_lines
-from simulwait.training.calibration import calibrate_unaided
+from simulwait.training.waiting.calibration import calibrate
 from simulwait.training.waiting.lessons import Lesson, read
 from simulwait.training.waiting.tuning import Student
 
@@ -125,7 +125,7 @@ def learn(
 
             own_engine = engine_for(tuned, device, None, has_own_wait=True)
             usual = sorted(held_out, key=len)[: round(_USUAL_SHARE * held)]
-            learned = calibrate_unaided(waiting, blank, [" ".join(words) for words in usual])
+            learned = calibrate(waiting, blank, [" ".join(words) for words in usual])
             learned.write(work / "model")
             # It is a model only once it has its configuration.
             for file in sorted((work / "model").iterdir(), key=lambda f: f.name == "config.json"):

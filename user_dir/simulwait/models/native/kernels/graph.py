@@ -13,7 +13,6 @@ from torch import Tensor, nn
 _OPSETS = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
 _OWN_OPERATIONS = {"MatMulIntegerToFloat": "com.microsoft"}
 _LARGEST_EMBEDDED = 2**10  # numbers in a constant; a graph's file may not pass 2 GB
-_MOST_THREADS = 4  # each session has its own
 
 onnxruntime.disable_telemetry_events()
 
@@ -41,7 +40,7 @@ class Graph:
         self._constants[name := f"constant{len(self._constants)}"] = array
         return name
 
-    def _node(self, operation: str, inputs: Any, results: int, **attributes: Any) -> list[str]:
+    def several(self, operation: str, inputs: Any, results: int, **attributes: Any) -> list[str]:
         names = [f"{operation}{len(self._nodes)}.{n}" for n in range(results)]
         attributes["domain"] = _OWN_OPERATIONS.get(operation)
         self._nodes.append(
@@ -50,10 +49,10 @@ class Graph:
         return names
 
     def __call__(self, operation: str, *inputs: Any, **attributes: Any) -> str:
-        return self._node(operation, inputs, 1, **attributes)[0]
+        return self.several(operation, inputs, 1, **attributes)[0]
 
     def split(self, x: str, parts: int, axis: int) -> list[str]:
-        return self._node("Split", [x], parts, axis=axis, num_outputs=parts) if parts > 1 else [x]
+        return self.several("Split", [x], parts, axis=axis, num_outputs=parts) if parts > 1 else [x]
 
     def norm(self, layer: Any, x: str) -> str:
         """A layer norm, T5's kind without a mean, or none."""
@@ -90,7 +89,7 @@ class Graph:
         rounded = self("QuantizeLinear", x, step, zero)
         return self("MatMulIntegerToFloat", rounded, whole, step, scales, zero)
 
-    def session(self, outputs: list[str], keeps_memory: bool = True) -> Any:
+    def session(self, outputs: list[str], keeps_memory: bool = True, most_threads: int = 4) -> Any:
         options, constants, values = onnxruntime.SessionOptions(), [], {}
         for name, array in self._constants.items():
             if array.size <= _LARGEST_EMBEDDED:
@@ -107,7 +106,7 @@ class Graph:
         results = [helper.make_empty_tensor_value_info(name) for name in outputs]
         graph = helper.make_graph(self._nodes, "graph", self._inputs, results, constants)
         model = helper.make_model(graph, opset_imports=_OPSETS, ir_version=9)
-        options.intra_op_num_threads = min(torch.get_num_threads(), _MOST_THREADS)
+        options.intra_op_num_threads = min(torch.get_num_threads(), most_threads)  # its own
         options.enable_cpu_mem_arena, options.enable_mem_pattern = keeps_memory, False
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         return onnxruntime.InferenceSession(
