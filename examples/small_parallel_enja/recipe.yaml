@@ -171,7 +171,7 @@ models:
     size: multipath
     prepare: *word-ends
     start_from: multipath
-    train: --criterion lattice --batch-size 64 --total-num-update 782 --max-epoch 1
+    train: --criterion lattice --felt-share 0 --batch-size 64 --total-num-update 782 --max-epoch 1
     decode: {lag1.5: --lag 1.5, lag2: --lag 2, lag4: --lag 4, lag5: --lag 5}
   paper-full:
     size: paper

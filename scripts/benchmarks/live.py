@@ -29,11 +29,12 @@ def rows(setup: Setup, model: Path) -> Iterator[Row]:
     ours, peer = map(median, zip(*turns, strict=True))
     yield compare("The first word of `translate`, against importing torch", ours, peer, "s", 2)
 
-    with _program(setup, model, "serve", "--port", "0") as server:
-        address = server.stdout.readline().decode().split("/")[2]
-        waits = asyncio.run(_load(f"ws://{address}/ws", sentences))
-    work = f"{_STREAMS} served streams: the 95th percentile of a word's wait, against 100 ms"
-    yield compare(work, 1e3 * quantiles(waits, n=20)[-1], 100, "ms")
+    with _program(setup, model, "serve", "--port", "0", "--beam", "1") as server:
+        url = f"ws://{server.stdout.readline().decode().split('/')[2]}/ws"
+        waits = [asyncio.run(_load(url, sentences, streams)) for streams in (1, _STREAMS)]
+    one, many = (1e3 * quantiles(own, n=20)[-1] for own in waits)
+    work = f"{_STREAMS} greedy served streams: the 95th percentile of a word's wait, against one"
+    yield compare(work, many, one, "ms")
 
     translate = simulwait.load(model, device=setup.device).translate
     words = [word for sentence in sentences for word in sentence if word.isalpha()]
@@ -79,23 +80,23 @@ def _first_word(setup: Setup, model: Path) -> float:
         return time.perf_counter() - start
 
 
-async def _load(url: str, sentences: list[list[str]]) -> list[float]:
+async def _load(url: str, sentences: list[list[str]], streams: int) -> list[float]:
     """A wait counts from when the word was due, so falling behind is not hidden. A sentence's last
     word is answered when the rest of its translation has come."""
     waits, start = [], time.perf_counter() + 1
 
     async def speak(number: int) -> None:
-        own = sentences[number::_STREAMS]
+        own = sentences[number::streams]
         talk = ((word, n == len(s)) for s in cycle(own) for n, word in enumerate(s, 1))
         async with connect(url, proxy=None) as socket:
             await socket.recv()
             for n, (word, last) in enumerate(islice(talk, _WORDS_A_SECOND * _SECONDS)):
-                due = start + (n + number / _STREAMS) / _WORDS_A_SECOND
+                due = start + (n + number / streams) / _WORDS_A_SECOND
                 await asyncio.sleep(due - time.perf_counter())
                 for message in [{"type": "word", "text": word}, {"type": "end"}][: 1 + last]:
                     await socket.send(json.dumps(message))
                     assert json.loads(await socket.recv())["type"] == "written"
                 waits.append(time.perf_counter() - due)
 
-    await asyncio.gather(*map(speak, range(_STREAMS)))
+    await asyncio.gather(*map(speak, range(streams)))
     return waits

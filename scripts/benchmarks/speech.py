@@ -32,13 +32,14 @@ from simulwait.speech.seconds import talk_log, trailing
 from simulwait.speech.whisper import Whisper
 from simulwait.text.reading import read_lines
 
-_ASR = "openai/whisper-base"
-_PEER_SENTENCES = 20
+_ASR, _QUICK_ASR = "openai/whisper-base", "openai/whisper-tiny"
+_T5 = "google-t5/t5-small"
+_PEER_SENTENCES = 14
 
 
 @cache
-def _whisper(device: str) -> Whisper:
-    return Whisper(_ASR, "en", torch.device(device))
+def _whisper(device: str, name: str = _ASR) -> Whisper:
+    return Whisper(name, "en", torch.device(device))
 
 
 def _wer(lines: list[str], heard: str) -> float:
@@ -56,20 +57,21 @@ def _sentences(interpreter: Interpreter, sound: Iterator[numpy.ndarray]) -> Iter
 
 def _scores(talk: Path, log: dict[str, Any]) -> dict[str, Any]:
     references = read_lines(talk / "talk.de")
-    spoken = talks.Spoken(**{name: log.get(name) for name in talks.Spoken._fields})  # type: ignore[arg-type]
+    spoken = talks.Spoken(**{name: log.get(name) for name in talks.Spoken._fields})
     said, lags = talks.resegmented([spoken], "word", references, talk / "talk.yaml")
     return Quality(said, references, None).scores() | lags
 
 
-def _offline(talk: Path, translator: Any, device: str) -> tuple[str, float]:
-    """faster-whisper at its defaults, with a beam of 5, and then whole sentences."""
+def _offline(talk: Path, device: str) -> tuple[str, float]:
+    """faster-whisper at its defaults, with a beam of 5, and then whole sentences by T5-small."""
+    translator = simulwait.load(_T5, device=device, source_lang="en", target_lang="de")
     model: WhisperModel = _whisper(device).model
-    segments, _ = model.transcribe(str(talk / "talk.wav"), language="en")
+    segments, about = model.transcribe(str(talk / "talk.wav"), language="en")
     heard = "".join(segment.text for segment in segments)
     (trace,) = translator.translate([heard], lag=float("inf"))
-    times = [1] * len(trace.delays)
+    times = [1e3 * about.duration] * len(trace.delays)
     log = {"source": "talk.wav", "prediction": trace.text, "delays": times, "elapsed": times}
-    return heard, _scores(talk, log | {"source_length": 1})["chrf"]
+    return heard, _scores(talk, log | {"source_length": times[0]})["chrf"]
 
 
 def cascade(talk: Path, model: str, lag: float, device: str) -> Iterator[Row]:
@@ -79,7 +81,7 @@ def cascade(talk: Path, model: str, lag: float, device: str) -> Iterator[Row]:
     sentences = list(_sentences(interpreter, read_audio(talk / "talk.wav")))
     seconds, log = time.perf_counter() - began, talk_log("talk.wav", sentences, interpreter.now)
     scores, said = _scores(talk, log), read_lines(talk / "talk.en")
-    heard, chrf = _offline(talk, translator, device)
+    heard, chrf = _offline(talk, device)
     wers = _wer(said, log["transcript"]), _wer(said, heard)
     yield compare("Word errors, against offline Whisper", *wers, "%", 1)
     yield compare("chrF, against the offline cascade", scores["chrf"], chrf, "", 1)
@@ -137,7 +139,7 @@ def recognition(talk: Path, device: str) -> Iterator[Row]:
 def hour(talk: Path, model: str, lag: float, device: str) -> Iterator[Row]:
     """The talk, again and again."""
     translator = simulwait.load(model, device=device, source_lang="en", target_lang="de")
-    listener, stream = Listener(_whisper(device)), translator.stream(lag=lag)
+    listener, stream = Listener(_whisper(device, _QUICK_ASR)), translator.stream(lag=lag)
     interpreter = Interpreter(listener, stream, patience=LIVE_PATIENCE)
     sound = chain.from_iterable(map(read_audio, repeat(talk / "talk.wav")))
     first = next(sound)

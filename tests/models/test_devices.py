@@ -79,9 +79,21 @@ def test_multipath_training_stays_on_its_device_and_never_asks_it_for_a_value(ki
     model, source = random_multipath(kind).to("meta"), padded(random_sentences(0, 5)).to("meta")
     visible = random_visible(source, source, source.float())
     lattice = score_lattice(model, source, source, source)
-    cost = policy_cost(model, lattice, source, source, source.float().t())
+    cost = policy_cost(model, lattice, source, source, source.float().t(), 0.5)
     (path_logits(model, source, source, visible).sum() + cost.loss).backward()
     assert all(parameter.grad.is_meta for parameter in model.parameters())
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("kind", MULTIPATH)
+def test_the_policys_cost_and_its_gradient_are_the_cpus(kind):
+    found = []
+    for device in "cpu", "cuda":
+        model, source = random_multipath(kind).to(device), padded(random_sentences(0, 5)).to(device)
+        lattice, prices = score_lattice(model, source, source, source), source.t()[:2] / 10 + 0.1
+        loss = policy_cost(model, lattice, source, source, prices, 0.7).loss
+        found.append([x.cpu() for x in (loss, *torch.autograd.grad(loss, model.head.parameters()))])
+    torch.testing.assert_close(*found, atol=1e-2, rtol=1e-2)
 
 
 def test_training_stays_on_its_device_and_asks_for_a_value_only_after_reading():

@@ -10,8 +10,9 @@ from torch.nn import functional
 
 from helpers import MULTIPATH, padded, random_multipath, random_sentences
 from simulwait.models.native.kernels.attention import as_bias, attention
+from simulwait.models.native.multipath_onnx import OnnxTransformer
 from simulwait.text.symbols import EOS, WAIT
-from simulwait.training.losses.lattice import policy_chances
+from simulwait.training.losses.lattice import backlog, policy_chances
 from simulwait.training.losses.multipath import (
     path_logits,
     policy_cost,
@@ -54,6 +55,24 @@ def test_the_chances_are_sums_over_paths(seed, pieces, positions):
     torch.testing.assert_close(policy_chances(odds, torch.tensor(positions)), expected)
 
 
+@given(st.integers(0, 99), st.integers(1, 4), st.lists(st.integers(2, 5), min_size=1, max_size=3))
+def test_the_backlog_is_a_mean_over_paths(seed, pieces, positions):
+    torch.manual_seed(seed)
+    odds = 4 * torch.randn(len(positions), pieces, 5, dtype=torch.float64)
+    expected = torch.zeros_like(odds[..., 0])
+    for row, count in enumerate(positions):
+        for path, chance in every_path(odds[row], count):
+            behind = torch.tensor(path).clamp(max=count - 2) - torch.arange(pieces)
+            expected[row] += chance * behind.cummax(dim=0).values
+    torch.testing.assert_close(backlog(odds, torch.tensor(positions)), expected)
+
+
+@pytest.mark.parametrize("waits", [0, 7, 30, 59])
+def test_a_long_sentences_backlog_is_within_a_level(waits):
+    odds = torch.where(torch.arange(61) < waits, 30.0, -30.0).expand(1, 5, 61)
+    assert (backlog(odds, torch.tensor([61])) - waits).abs().max() <= 2
+
+
 def test_the_chances_pass_gradcheck():
     torch.manual_seed(0)
     odds = torch.randn(2, 3, 4, dtype=torch.float64, requires_grad=True)
@@ -69,12 +88,13 @@ def test_a_long_and_decided_policy_loses_no_probability():
 
 
 @KINDS
-def test_the_policys_cost_is_the_mean_cost_of_its_paths_each_sentence_alone(kind):
+@pytest.mark.parametrize("felt", [0, 0.7])
+def test_the_policys_cost_is_the_mean_cost_of_its_paths_each_sentence_alone(kind, felt):
     model = random_multipath(kind)
     sources, targets, source, previous, target = batch(0)
     prices = torch.tensor([[0.1, 0.5, 2.0], [1.0, 0.02, 0.3]])
     found = policy_cost(
-        model, score_lattice(model, source, previous, target), source, target, prices
+        model, score_lattice(model, source, previous, target), source, target, prices, felt
     )
 
     expected = 0
@@ -87,6 +107,9 @@ def test_the_policys_cost_is_the_mean_cost_of_its_paths_each_sentence_alone(kind
                 logits = path_logits(model, *alone, torch.tensor([[*path, 0]]) + 1)[0, :-1].detach()
                 cost = functional.cross_entropy(logits, torch.tensor(due[:-1]), reduction="sum")
                 late = sum(max(0, min(i, len(one) - 2) - j * pace) for j, i in enumerate(path))
+                behind = [min(i, len(one) - 2) - j for j, i in enumerate(path)]
+                ahead = sum(max(0, j - i) for j, i in enumerate(path) if i < len(one) - 2)
+                late += felt * (sum(itertools.accumulate(behind, max)) + ahead / 2 - late)
                 expected += chance * (cost + price * late) / len(prices)
     head = list(model.head.parameters())
     torch.testing.assert_close(found.loss, expected)
@@ -111,6 +134,23 @@ def test_decoding_along_any_path_gets_the_scores_of_training(kind):
         read = torch.rand(len(rows)) < 0.5
         i, j = i + read, j + ~read
         fed = previous[rows, j.clamp(max=previous.size(1) - 1)].masked_fill(read, WAIT)
+
+
+@pytest.mark.parametrize("together", [1, 3])
+def test_the_onnx_steps_are_torchs(together):
+    model = random_multipath("transformer").requires_grad_(False)
+    source, moves = torch.randint(4, 10, (together, 4)), torch.randint(4, 10, (4, together))
+    moves[0], moves[2, 0] = EOS, WAIT
+    found = []
+    for backbone in model.for_decoding(), OnnxTransformer(model):
+        first, state = backbone.encode(source[:, :3], None)
+        memory, state = torch.cat([first, backbone.encode(source[:, 3:], state)[0]], 1), ()
+        found.append([memory])
+        for n, fed in enumerate(moves):
+            visible = (n + torch.arange(together)) % 4 + 1
+            logits, state, features, attention, wait = backbone.score(fed, state, memory, visible)
+            found[-1] += logits, features, attention(), wait(-1.0), *state
+    torch.testing.assert_close(*found, atol=2e-3, rtol=1e-3)
 
 
 def test_random_prefixes_run_from_before_the_diagonal_to_the_end():

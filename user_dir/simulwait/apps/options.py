@@ -64,8 +64,8 @@ def add_loading_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_decoding_arguments(parser: argparse.ArgumentParser) -> None:
     policies.add_arguments(parser)
-    help = "search N ways to go on (default: 1)"
-    parser.add_argument("--beam", type=int, default=1, metavar="N", help=help)
+    help = "search N ways to go on (default: 1; for the shipped model, 4)"
+    parser.add_argument("--beam", type=int, metavar="N", help=help)
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:

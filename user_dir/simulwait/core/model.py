@@ -30,6 +30,7 @@ class ModelInfo:
     # The policy options that hold when the user names none. With none, the model's own wait does.
     default_policy: Mapping[str, Any] = field(default_factory=lambda: {"lag": math.inf})
     wait_setting: float = 0.0  # of ``Prediction.wait``, in that case
+    default_beam: int = 1
     # (LAAL, the setting that gave it on held-out sentences), rising; and their mean length
     lags: Sequence[tuple[float, float]] = ()
     mean_source_length: float = math.inf

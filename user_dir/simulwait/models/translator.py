@@ -58,7 +58,7 @@ class Translator:
     ``translate`` and ``stream`` take the options of at most one policy as keywords, such as
     ``lag=3`` or ``waitk=5, catch_up=True``, and these:
 
-    - ``beam`` searches so many ways to go on from the committed words.
+    - ``beam`` searches so many ways to go on from the committed words. A model has a default.
     - ``split=False`` takes each text for one sentence, whatever it holds.
     - ``unit`` is what is written at a time, ``word`` or ``char``; by default, ``target_unit``.
     """
@@ -83,7 +83,7 @@ class Translator:
         self,
         sentences: Iterable[str],
         *,
-        beam: int = 1,
+        beam: int | None = None,
         split: bool = True,
         unit: str | None = None,
         **policy: Any,
@@ -96,21 +96,22 @@ class Translator:
     def sweep(self, sentences: Sequence[str], each: Sequence[dict[str, Any]]) -> list[list[Trace]]:
         """The traces for ``each`` set of policy options and ``beam``, with ``split=False``.
         A pretrained model encodes a prefix once for all of them."""
-        named = [({"beam": 1} | options) for options in each]
+        named = [({"beam": None} | options) for options in each]
         decoders = [self._decoder(options.pop("beam"), options) for options in named]
         return translate_by_each(decoders, sentences, split=False)
 
     def stream(
-        self, *, beam: int = 1, split: bool = True, unit: str | None = None, **policy: Any
+        self, *, beam: int | None = None, split: bool = True, unit: str | None = None, **policy: Any
     ) -> Stream:
         """Begin translating a text live. Any number of streams can share one translator."""
         return _stream(self._decoder(beam, policy), split, unit)
 
-    def _decoder(self, beam: int, options: dict[str, Any]) -> Decoder:
+    def _decoder(self, beam: int | None, options: dict[str, Any]) -> Decoder:
         """Streams with equal settings get the same one, and so share their steps."""
         if unknown := options.keys() - policies.OPTIONS.keys():
             raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
         policy = policies.select(self.model.info, options)
+        beam = self.model.info.default_beam if beam is None else beam
         if beam < 1:
             raise InputError(f"--beam must be at least 1, not {beam}")
         if beam > 1 and not self.model.info.steerable:

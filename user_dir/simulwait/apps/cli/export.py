@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from simulwait.apps.options import positive
 from simulwait.core.errors import InputError
 from simulwait.text.normalisation import RULES
 
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"to turn typed words into the corpus's spelling: any of {','.join(RULES)}",
     )
     add("--join", action="store_true", help="show people Japanese or Chinese without spaces")
+    add("--beam", type=positive, default=1, metavar="N", help="its default beam (default: 1)")
     add("--note", default="", help="text for the model card, such as the corpus's credit")
 
 
@@ -38,6 +40,8 @@ def main(args: argparse.Namespace) -> None:
         raise InputError(
             f"{args.checkpoint}: fairseq's own models need fairseq, and have no bundle"
         )
-    card.source.rules, card.join = args.normalise, args.join
+    if args.beam > 1 and card.system == "ctc_wait_rollout":
+        raise InputError("--beam does not apply to this model: it follows one path of its own")
+    card.source.rules, card.join, card.beam = args.normalise, args.join, args.beam
     model = build_model(card, state, args.checkpoint)
     write_bundle(card, model.half() if args.half else model, args.out, args.note)

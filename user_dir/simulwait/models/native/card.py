@@ -30,6 +30,7 @@ class Card:
     source_lang: str | None = None
     target_lang: str | None = None
     tagger: Tagger | None = None  # finds the source's sentence ends without punctuation
+    beam: int = 1  # when the user names none
 
     def __post_init__(self) -> None:
         if (self.system, self.backbone) == ("ctc_wait", "lstm"):  # format 1

@@ -12,6 +12,7 @@ from simulwait.core.tensors import at_least_fp32
 from simulwait.text.symbols import PAD
 
 LOG_ZERO = -1e4  # finite, because −inf would put NaN into the gradient
+_LEVELS = 16
 
 
 def lengths(tokens: Tensor) -> Tensor:
@@ -43,13 +44,35 @@ def write_chances(log_write: Tensor, log_read: Tensor) -> Tensor:
     return torch.stack(rows, dim=1).exp()
 
 
+def _edges(read_odds: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
+    odds = at_least_fp32(read_odds)
+    left = positions.view(-1, 1, 1) - 1 - torch.arange(odds.size(2), device=odds.device)
+    log_write = functional.logsigmoid(-odds).masked_fill(left == 0, 0)
+    log_read = functional.logsigmoid(odds).masked_fill(left <= 0, 0)
+    return log_write.masked_fill(left < 0, LOG_ZERO), log_read
+
+
 def policy_chances(read_odds: Tensor, positions: Tensor) -> Tensor:
     """``write_chances`` for a policy's log odds of reading [B, J, S].
 
     A sentence has so many ``positions`` [B], and at the last of them it must write.
     """
-    odds = at_least_fp32(read_odds)
-    left = positions.view(-1, 1, 1) - 1 - torch.arange(odds.size(2), device=odds.device)
-    log_write = functional.logsigmoid(-odds).masked_fill(left == 0, 0)
-    log_read = functional.logsigmoid(odds).masked_fill(left <= 0, 0)
-    return write_chances(log_write.masked_fill(left < 0, LOG_ZERO), log_read)
+    return write_chances(*_edges(read_odds, positions))
+
+
+def backlog(read_odds: Tensor, positions: Tensor) -> Tensor:
+    """[B, J]: the greatest i − j of the writes up to each piece, expected over the policy's paths.
+
+    A listener takes in a piece for each piece that is spoken, and so never makes up for a wait.
+    The expectation is a sum, over each level, of the chance that some write has passed it. That is
+    exact up to ``_LEVELS`` source pieces; a longer source has coarser levels.
+    """
+    log_write, log_read = _edges(read_odds, positions)
+    (batch, pieces, width), device = log_write.shape, log_write.device
+    read = torch.minimum(torch.arange(width, device=device), positions.view(-1, 1, 1) - 2)
+    behind = read - torch.arange(pieces, device=device).unsqueeze(1)
+    step = (positions - 2).div(_LEVELS).ceil().clamp(min=1).view(-1, 1, 1)
+    levels = torch.arange(max(1, min(_LEVELS, width - 2)), device=device).view(-1, 1, 1, 1) * step
+    within = torch.where(behind > levels + (step - 1) // 2, LOG_ZERO, log_write)
+    chances = write_chances(within.flatten(0, 1), log_read.repeat(len(levels), 1, 1))
+    return (1 - chances.sum(dim=2)).view(-1, batch, pieces).sum(dim=0) * step.view(-1, 1)

@@ -13,7 +13,7 @@ from simulwait.models.native.backbone import Cell
 from simulwait.models.native.multipath import Multipath
 from simulwait.models.native.read_head import GREATEST_PRICE, LEAST_PRICE, certainty
 from simulwait.text.symbols import EOS, PAD
-from simulwait.training.losses.lattice import diagonal, lateness, lengths, policy_chances
+from simulwait.training.losses.lattice import backlog, diagonal, lateness, lengths, policy_chances
 
 _WHOLE_SOURCE = 0.3  # the share of target pieces that are trained with all of the source
 _EARLIEST = 2  # pieces ahead of the diagonal
@@ -75,14 +75,20 @@ class PolicyCost(NamedTuple):
 
 
 def policy_cost(
-    model: Multipath, lattice: Lattice, source: Tensor, target: Tensor, prices: Tensor
+    model: Multipath, lattice: Lattice, source: Tensor, target: Tensor, prices: Tensor, felt: float
 ) -> PolicyCost:
-    """The head's expected cost at each of P ``prices`` [P, B]. ``</s>`` is left out: it can be
-    written in one place only."""
-    prices, positions = prices[..., None, None], lengths(source)
-    odds = model.head(lattice.cells, lattice.certainty, prices)  # [P, B, J, S]
-    chances = policy_chances(odds.flatten(0, 1), positions.repeat(len(prices))).view(odds.shape)
-    weights = chances * ((target != PAD) & (target != EOS)).unsqueeze(2) / len(prices)
-    surprise, late = (weights * lattice.surprise).sum(), weights * lateness(source, target)
-    loss = surprise + (prices * late).sum()
-    return PolicyCost(loss, surprise, late.sum())
+    """The head's expected cost at each of P ``prices`` [P, B]. The share ``felt`` of its lateness
+    is of ATD's kind, and the rest of LAAL's. ``</s>`` is left out: it can be written in one place
+    only."""
+    positions = lengths(source).repeat(len(prices))
+    odds = model.head(lattice.cells, lattice.certainty, prices[..., None, None])  # [P, B, J, S]
+    chances = policy_chances(odds.flatten(0, 1), positions).view(odds.shape)
+    # ATD matches no piece with source that is still to come, so running ahead gains nothing.
+    read, written = lattice.cells.read, lattice.cells.written
+    ahead = (written + 1 - read).clamp(min=0) * (read < lengths(source).view(-1, 1, 1) - 1)
+    late = (chances * ((1 - felt) * lateness(source, target) + felt * ahead / 2)).sum(dim=3)
+    if felt:
+        late = late + felt * backlog(odds.flatten(0, 1), positions).view(late.shape)
+    weights = ((target != PAD) & (target != EOS)) / len(prices)
+    surprise, late = (weights * (chances * lattice.surprise).sum(dim=3)).sum(), weights * late
+    return PolicyCost(surprise + (prices.unsqueeze(2) * late).sum(), surprise, late.sum())

@@ -1,6 +1,7 @@
 """``--criterion lattice``: the read head's expected cost over all paths, as a fairseq criterion."""
 
 import math
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,14 +11,27 @@ from fairseq.criterions import FairseqCriterion, register_criterion
 from fairseq.dataclass import FairseqDataclass
 from torch import Tensor
 
+from simulwait.core.errors import InputError
 from simulwait.training.losses.multipath import policy_cost, prices_from, score_lattice
+from simulwait.training.plugin.base import flag
 from simulwait.training.plugin.multipath import MultipathModel
 
 _PRICES = 4  # for each sentence, one from each part of the range
 
 
-@register_criterion("lattice", dataclass=FairseqDataclass)
+@dataclass
+class LatticeConfig(FairseqDataclass):
+    felt_share: float = flag(0.7, "how much of the lag that is charged is ATD's kind, not LAAL's")
+
+
+@register_criterion("lattice", dataclass=LatticeConfig)
 class LatticeCriterion(FairseqCriterion):
+    def __init__(self, task: Any, felt_share: float) -> None:
+        super().__init__(task)
+        if not 0 <= felt_share <= 1:
+            raise InputError(f"--felt-share must be from 0 to 1, not {felt_share}")
+        self._felt = felt_share
+
     def forward(
         self, model: Any, sample: dict[str, Any], reduce: bool = True
     ) -> tuple[Tensor, int, dict[str, Any]]:
@@ -34,7 +48,7 @@ class LatticeCriterion(FairseqCriterion):
         lattice = score_lattice(model.core, source, previous, target)
         part = torch.arange(_PRICES, device=source.device).unsqueeze(1)
         prices = prices_from((part + model.chance(_PRICES, len(source))) / _PRICES)
-        cost = policy_cost(model.core, lattice, source, target, prices)
+        cost = policy_cost(model.core, lattice, source, target, prices, self._felt)
         return {"loss": cost.loss, "surprise": cost.surprise, "lateness": cost.lateness}
 
     @staticmethod
