@@ -34,6 +34,15 @@ def test_half_weights_are_half_the_size_and_write_nearly_the_same(trained, toy, 
     assert sum(a == b for a, b in zip(*traces, strict=True)) >= len(sources) - 2
 
 
+def test_a_bundle_has_its_own_default_beam(trained, toy, bundle, tmp_path):
+    simulwait("export --beam 3", trained("lattice"), "--out", tmp_path / "wide")
+    plain, wide = map(package.load, (bundle, tmp_path / "wide"))
+    sources = [" ".join(reversed(line.split())) for line in read_lines(toy / "test.en")]
+    greedy = plain.translate(sources)
+    assert wide.translate(sources) == plain.translate(sources, beam=3) != greedy
+    assert wide.translate(sources, beam=1) == greedy
+
+
 def test_the_model_card_has_the_note_and_the_lags(bundle):
     card = (bundle / "README.md").read_text("utf-8")
     assert "Grammar-made." in card and "Calibrated lags" in card

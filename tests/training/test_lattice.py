@@ -88,7 +88,7 @@ def test_a_long_and_decided_policy_loses_no_probability():
 
 
 @KINDS
-@pytest.mark.parametrize("felt", [0, 0.7])
+@pytest.mark.parametrize("felt", [0, 0.8])
 def test_the_policys_cost_is_the_mean_cost_of_its_paths_each_sentence_alone(kind, felt):
     model = random_multipath(kind)
     sources, targets, source, previous, target = batch(0)
@@ -108,8 +108,7 @@ def test_the_policys_cost_is_the_mean_cost_of_its_paths_each_sentence_alone(kind
                 cost = functional.cross_entropy(logits, torch.tensor(due[:-1]), reduction="sum")
                 late = sum(max(0, min(i, len(one) - 2) - j * pace) for j, i in enumerate(path))
                 behind = [min(i, len(one) - 2) - j for j, i in enumerate(path)]
-                ahead = sum(max(0, j - i) for j, i in enumerate(path) if i < len(one) - 2)
-                late += felt * (sum(itertools.accumulate(behind, max)) + ahead / 2 - late)
+                late += felt * (sum(itertools.accumulate(behind, max)) - late)
                 expected += chance * (cost + price * late) / len(prices)
     head = list(model.head.parameters())
     torch.testing.assert_close(found.loss, expected)

@@ -64,7 +64,7 @@ def add_loading_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_decoding_arguments(parser: argparse.ArgumentParser) -> None:
     policies.add_arguments(parser)
-    help = "search N ways to go on (default: 1; for the shipped model, 4)"
+    help = "search N ways to go on (default: 1, or a bundle's own)"
     parser.add_argument("--beam", type=int, metavar="N", help=help)
 
 

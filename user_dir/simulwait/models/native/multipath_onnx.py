@@ -124,7 +124,7 @@ class OnnxTransformer(DecodingMultipath):
         x = graph("Concat", features, certain, graph.input("places"), axis=1)
         weight = torch.cat([head.features.weight, head.measures.weight, head.price.weight], dim=1)
         x = graph.linear(x, weight, head.features.bias)
-        for layer in head.decide[1::2]:
+        for layer in list(head.decide)[1::2]:
             x = built.linear(layer, graph("Relu", x))
         return built.session(graph("Reshape", x, [-1]))
 

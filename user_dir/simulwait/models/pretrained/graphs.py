@@ -99,7 +99,7 @@ class _Pass:
 
 
 def _joined(linears: Sequence[nn.Linear]) -> tuple[Tensor, Tensor]:
-    biases = [torch.zeros(p.out_features) if p.bias is None else p.bias for p in linears]
+    biases = [torch.zeros(p.out_features) if p.bias is None else p.bias.data for p in linears]
     return torch.cat([linear.weight.data for linear in linears]), torch.cat(biases)
 
 

@@ -83,10 +83,7 @@ def policy_cost(
     positions = lengths(source).repeat(len(prices))
     odds = model.head(lattice.cells, lattice.certainty, prices[..., None, None])  # [P, B, J, S]
     chances = policy_chances(odds.flatten(0, 1), positions).view(odds.shape)
-    # ATD matches no piece with source that is still to come, so running ahead gains nothing.
-    read, written = lattice.cells.read, lattice.cells.written
-    ahead = (written + 1 - read).clamp(min=0) * (read < lengths(source).view(-1, 1, 1) - 1)
-    late = (chances * ((1 - felt) * lateness(source, target) + felt * ahead / 2)).sum(dim=3)
+    late = (1 - felt) * (chances * lateness(source, target)).sum(dim=3)
     if felt:
         late = late + felt * backlog(odds.flatten(0, 1), positions).view(late.shape)
     weights = ((target != PAD) & (target != EOS)) / len(prices)

@@ -21,7 +21,7 @@ _PRICES = 4  # for each sentence, one from each part of the range
 
 @dataclass
 class LatticeConfig(FairseqDataclass):
-    felt_share: float = flag(0.7, "how much of the lag that is charged is ATD's kind, not LAAL's")
+    felt_share: float = flag(0.8, "how much of the lag that is charged is ATD's kind, not LAAL's")
 
 
 @register_criterion("lattice", dataclass=LatticeConfig)
