@@ -3,6 +3,7 @@
 import importlib
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial, wraps
 from pathlib import Path
 from types import ModuleType
@@ -11,8 +12,11 @@ from typing import Any
 import fairseq
 import torch
 from fairseq.criterions import label_smoothed_cross_entropy_latency_augmented as criterion
+from fairseq.modules import FairseqDropout
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from simulwait.models.native.kernels.training import quick_dropout
 from simulwait.training.losses.monotonic import differentiable_lagging, expected_alignment
 
 _EXAMPLE = "examples.simultaneous_translation"
@@ -44,6 +48,9 @@ def apply() -> None:
     latency_criterion = criterion.LatencyAugmentedLabelSmoothedCrossEntropyCriterion
     _around(latency_criterion, "compute_latency_loss", _own_variance_weight)
     _around(latency_criterion, "forward", _log_without_graph)
+    _around(latency_criterion, "forward", _plain_attention_on_a_cpu)
+    for layer in layers.TransformerMonotonicEncoderLayer, layers.TransformerMonotonicDecoderLayer:
+        _around(layer, "__init__", _with_quick_dropout)
 
 
 def _import_example() -> None:
@@ -132,3 +139,21 @@ def _log_without_graph(original: Any, *args: Any, **kwargs: Any) -> Any:
     """The running averages of the log kept every update's autograd graph alive."""
     loss, size, log = original(*args, **kwargs)
     return loss, size, {k: v.detach() if isinstance(v, Tensor) else v for k, v in log.items()}
+
+
+def _plain_attention_on_a_cpu(
+    original: Any, self: Any, model: Any, sample: Any, **options: Any
+) -> Any:
+    """There, the fused attention's backward pass takes half of all training in bf16."""
+    with sdpa_kernel(SDPBackend.MATH) if sample["target"].is_cpu else nullcontext():
+        return original(self, model, sample, **options)
+
+
+class _QuickDropout(FairseqDropout):
+    def forward(self, x: Tensor) -> Tensor:
+        return quick_dropout(x, self.p * (self.training or self.apply_during_inference))
+
+
+def _with_quick_dropout(original: Any, self: Any, *args: Any, **kwargs: Any) -> None:
+    original(self, *args, **kwargs)
+    self.dropout_module = _QuickDropout(self.dropout_module.p, self.dropout_module.module_name)
