@@ -31,11 +31,16 @@ models:
     decode:
       full: --lag inf
       lag2.5: --lag 2.5
-      lag3: --lag 3
       lag6: --lag 6
+  t5-base:
+    pretrained: google-t5/t5-base
+    decode:
+      full: --lag inf
+      lag2.5: --lag 2.5
 
 compare:
   - [learned, t5-small-full]
   - [learned, t5-small-alignatt2]
-  - [learned-lag3, t5-small-alignatt1]
+  - [learned-lag2.5, t5-small-alignatt1]
   - [learned-full, t5-small-full]
+  - [t5-base, t5-small-alignatt2]

@@ -94,6 +94,23 @@ def test_a_run_that_is_stopped_goes_on_to_the_same_weights(built, text, tmp_path
         run("whole")
 
 
+def test_a_recipe_learns_and_names_its_rows_for_it(built, text, tmp_path):
+    write_lines(tmp_path / "test.en", TEXTS[:1])
+    write_lines(tmp_path / "test.de", [say(range(6), "de")])
+    models = {
+        "new": {"pretrained": str(built("marian")[0]), "learn": f"{text} --updates {UPDATES}"},
+        "again": {"pretrained": str(tmp_path / "out/models/new/model")},
+    }
+    recipe = {"corpus": {"source": "en", "target": "de"}, "models": models}
+    write_lines(tmp_path / "recipe.yaml", [json.dumps(recipe)])
+    simulwait(
+        "run", tmp_path, "--device cpu --jobs 1 --data-dir", tmp_path, "--out", tmp_path / "out"
+    )
+    rows = json.loads((tmp_path / "out/results.json").read_text("utf-8"))["rows"]
+    assert [row["system"] for row in rows] == ["learned_wait"] * 2
+    assert not any(row["simuleval"]["differing_sentences"] for row in rows)
+
+
 def test_too_little_text_is_refused(built, tmp_path):
     few = write_lines(tmp_path / "few.en", TEXTS * 100)
     with pytest.raises(InputError, match="has 2 different sentences"):

@@ -37,8 +37,11 @@ def finish_evaluation(folder: Path, checkpoint: Path, flags: list[str]) -> None:
     _finish(folder, _system(card, state["cfg"], flags) | _training_facts(card, state, checkpoint))
 
 
-def finish_pretrained(folder: Path, name: str, flags: list[str], has_learned: bool) -> None:
-    asked, others = _policy_flags(flags)
+def finish_pretrained(folder: Path, name: str, place: str, flags: list[str]) -> None:
+    """``place`` is the model that translated: ``name`` itself, or what was learned from it."""
+    from simulwait.models.pretrained.learned import read_learned  # needs the extra
+
+    has_learned, (asked, others) = read_learned(Path(place)), _policy_flags(flags)
     options = policies.with_default(DEFAULT_POLICY, vars(asked))
     systems = {"waitk": "pretrained_waitk", "lag": "learned_wait" if has_learned else "steered"}
     facts = _policy(options, systems)

@@ -179,9 +179,7 @@ class Plan:
             needs.version if needs else fingerprint(named[1:]),
             commands=commands,
             needs=[needs] if needs else [],
-            finish=partial(
-                finish_pretrained, folder, str(model.pretrained), row.flags, bool(needs)
-            ),
+            finish=partial(finish_pretrained, folder, str(model.pretrained), place, row.flags),
         )
 
 

@@ -88,6 +88,12 @@ def on_ctranslate2(files: Files, device: torch.device, weights: str) -> Engine |
     return engine(files, folder, device, kind)
 
 
+def engine_for_sentences(files: Files, device: torch.device) -> Engine:
+    """For many whole sentences. Nothing is forced there, so CTranslate2 is the fastest."""
+    engine = on_ctranslate2(files, device, _usual_weights(files, device))
+    return engine or engine_for(files, device, None)
+
+
 def engine_for(
     files: Files, device: torch.device, weights: str | None, has_own_wait: bool = False
 ) -> Engine:

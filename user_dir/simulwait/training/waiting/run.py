@@ -18,7 +18,7 @@ from simulwait.models.pretrained.engine import Engine, Request
 from simulwait.models.pretrained.glossary import Glossary
 from simulwait.models.pretrained.hub import open_files
 from simulwait.models.pretrained.learned import Learned
-from simulwait.models.pretrained.loading import engine_for, open_model
+from simulwait.models.pretrained.loading import engine_for, engine_for_sentences, open_model
 from simulwait.models.pretrained.model import PretrainedModel
 from simulwait.text.files import fingerprint, read_versioned, replacing, write_json
 from simulwait.text.reading import source_lines
@@ -95,7 +95,7 @@ def learn(
     if out.exists() and not work.is_dir() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out}: is not empty; name a new folder")
     files, prompt = open_model(name, source_lang, target_lang)
-    engine = engine_for(files, device, None)
+    engine = engine_for_sentences(files, device)
     model = PretrainedModel(files, prompt, engine, Glossary({}))
     sentences = list(map(list, dict.fromkeys(_sentences(model, lines))))
     if len(sentences) < _FEWEST_SENTENCES:
