@@ -80,40 +80,41 @@ models:
     start_from: start-wait
     train: --simul-type waitk --waitk-lagging 5
 
+  # At the default --noise-var of 1, a head stops softly, and so sees source that decoding does not give it.
   start-mma-il:
     size: fairseq
     variant: 5 epochs
     train: >
-      --simul-type infinite_lookback --latency-avg-weight 1
+      --simul-type infinite_lookback --latency-avg-weight 0.3
       --lr 2e-3 --warmup-updates 300 --total-num-update 2346 --max-epoch 5
-  fairseq-mma-il-0.3:
+  fairseq-mma-il-0.6:
     size: fairseq
     start_from: start-mma-il
-    train: --simul-type infinite_lookback --latency-avg-weight 0.3
-  fairseq-mma-il-1:
+    train: --simul-type infinite_lookback --latency-avg-weight 0.6 --noise-var 4
+  fairseq-mma-il-1.2:
     size: fairseq
     start_from: start-mma-il
-    train: --simul-type infinite_lookback --latency-avg-weight 1
-  fairseq-mma-il-3:
+    train: --simul-type infinite_lookback --latency-avg-weight 1.2 --noise-var 4
+  fairseq-mma-il-2.4:
     size: fairseq
     start_from: start-mma-il
-    train: --simul-type infinite_lookback --latency-avg-weight 3
+    train: --simul-type infinite_lookback --latency-avg-weight 2.4 --noise-var 4
 
   start-mma-h:
     size: fairseq
     variant: 5 epochs
     train: >
-      --simul-type hard_aligned --latency-avg-weight 1
+      --simul-type hard_aligned --latency-avg-weight 0.3
       --lr 2e-3 --warmup-updates 300 --total-num-update 2346 --max-epoch 5
-  fairseq-mma-h-0.3:
+  fairseq-mma-h-0.6:
     size: fairseq
     start_from: start-mma-h
-    train: --simul-type hard_aligned --latency-avg-weight 0.3
-  fairseq-mma-h-1:
+    train: --simul-type hard_aligned --latency-avg-weight 0.6 --noise-var 4
+  fairseq-mma-h-1.2:
     size: fairseq
     start_from: start-mma-h
-    train: --simul-type hard_aligned --latency-avg-weight 1
-  fairseq-mma-h-3:
+    train: --simul-type hard_aligned --latency-avg-weight 1.2 --noise-var 4
+  fairseq-mma-h-2.4:
     size: fairseq
     start_from: start-mma-h
-    train: --simul-type hard_aligned --latency-avg-weight 3
+    train: --simul-type hard_aligned --latency-avg-weight 2.4 --noise-var 4

@@ -1,9 +1,13 @@
 """`simulwait export`, and loading what it writes."""
 
+import json
+import shutil
+
 import pytest
 
 import simulwait as package
 from helpers import refusal, simulwait
+from simulwait.models.native.loading import SHIPPED
 from simulwait.text.reading import read_lines
 
 
@@ -35,12 +39,25 @@ def test_half_weights_are_half_the_size_and_write_nearly_the_same(trained, toy, 
 
 
 def test_a_bundle_has_its_own_default_beam(trained, toy, bundle, tmp_path):
-    simulwait("export --beam 3", trained("lattice"), "--out", tmp_path / "wide")
+    simulwait("export --beam 3 --lenpen 1.1", trained("lattice"), "--out", tmp_path / "wide")
     plain, wide = map(package.load, (bundle, tmp_path / "wide"))
     sources = [" ".join(reversed(line.split())) for line in read_lines(toy / "test.en")]
     greedy = plain.translate(sources)
-    assert wide.translate(sources) == plain.translate(sources, beam=3) != greedy
+    assert wide.translate(sources) == wide.translate(sources, beam=3) != greedy
+    assert wide.model.info.length_penalty == 1.1
     assert wide.translate(sources, beam=1) == greedy
+
+
+def test_a_bundles_length_penalty_lengthens_what_a_beam_writes(tmp_path):
+    shutil.copytree(SHIPPED, tmp_path / "short")
+    settings = json.loads((SHIPPED / "bundle.json").read_text("utf-8")) | {"length_penalty": 0}
+    (tmp_path / "short/bundle.json").write_text(json.dumps(settings), "utf-8")
+    sources = ["I am tired.", "Please sit down.", "It is cold today.", "She likes old books."]
+    short, long = (
+        sum(len(trace.pieces) for trace in package.load(model).translate(sources, beam=4))
+        for model in (tmp_path / "short", SHIPPED)
+    )
+    assert short < long
 
 
 def test_the_model_card_has_the_note_and_the_lags(bundle):

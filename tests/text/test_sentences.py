@@ -81,7 +81,9 @@ def test_every_sentence_of_a_line_is_translated_on_one_line(translator, sentence
     assert (trace.source, trace.text) == (line, expected)
     assert streamed(translator, line) == (expected.split(), trace.delays, trace)
     assert piped(line, "translate") == translator.readable(expected) + "\n"
-    assert piped(line, "translate --no-split").count("。") == 1
+    (uncut,) = translator.translate([line], split=False)
+    assert uncut != trace
+    assert piped(line, "translate --no-split") == translator.readable(uncut.text) + "\n"
 
 
 @pytest.mark.parametrize("options", [{"waitk": 1}, {"lag": 2, "beam": 2}, {"hold": 2}])

@@ -31,6 +31,7 @@ class ModelInfo:
     default_policy: Mapping[str, Any] = field(default_factory=lambda: {"lag": math.inf})
     wait_setting: float = 0.0  # of ``Prediction.wait``, in that case
     default_beam: int = 1
+    length_penalty: float = 1.0  # of a beam
     # (LAAL, the setting that gave it on held-out sentences), rising; and their mean length
     lags: Sequence[tuple[float, float]] = ()
     mean_source_length: float = math.inf

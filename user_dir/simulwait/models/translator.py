@@ -117,4 +117,5 @@ class Translator:
         if beam > 1 and not self.model.info.steerable:
             raise InputError("--beam does not apply to this model: it follows one path of its own")
         kind: Any = DraftDecoder if self.in_words else Decoder
-        return self._decoders.setdefault((policy, beam), kind(self.model, policy, Beam(beam)))
+        search = Beam(beam, self.model.info.length_penalty)
+        return self._decoders.setdefault((policy, beam), kind(self.model, policy, search))

@@ -28,6 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--join", action="store_true", help="show people Japanese or Chinese without spaces")
     add("--beam", type=positive, default=1, metavar="N", help="its default beam (default: 1)")
+    help = "from 0 to 5; a beam prefers longer translations as it rises (default: 1)"
+    add("--lenpen", type=float, default=1.0, metavar="X", help=help)
     add("--note", default="", help="text for the model card, such as the corpus's credit")
 
 
@@ -42,6 +44,9 @@ def main(args: argparse.Namespace) -> None:
         )
     if args.beam > 1 and card.system == "ctc_wait_rollout":
         raise InputError("--beam does not apply to this model: it follows one path of its own")
+    if not 0 <= args.lenpen <= 5:
+        raise InputError(f"--lenpen must be from 0 to 5, not {args.lenpen:g}")
+    card.length_penalty = args.lenpen
     card.source.rules, card.join, card.beam = args.normalise, args.join, args.beam
     model = build_model(card, state, args.checkpoint)
     write_bundle(card, model.half() if args.half else model, args.out, args.note)

@@ -59,7 +59,7 @@ def _model_card(card: Card, model: nn.Module, note: str) -> str:
         "Target unit": card.target_unit + ", shown without spaces" * card.join,
     }
     if card.beam > 1:
-        facts["Default beam"] = str(card.beam)
+        facts["Default beam"] = f"{card.beam}, with a length penalty of {card.length_penalty:g}"
     if card.lags:
         least, greatest = max(0, card.lags[0][0]), card.lags[-2][0]
         facts["Calibrated lags"] = f"{least:.1f} to {greatest:.1f} source words"

@@ -31,6 +31,7 @@ class Card:
     target_lang: str | None = None
     tagger: Tagger | None = None  # finds the source's sentence ends without punctuation
     beam: int = 1  # when the user names none
+    length_penalty: float = 1.0
 
     def __post_init__(self) -> None:
         if (self.system, self.backbone) == ("ctc_wait", "lstm"):  # format 1

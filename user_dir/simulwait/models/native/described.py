@@ -32,6 +32,7 @@ def model_info(card: Card) -> ModelInfo:
             {} if gated or not steerable else {"waitk": card.waitk} if card.waitk else default
         ),
         default_beam=card.beam,
+        length_penalty=card.length_penalty,
         wait_setting=card.wait_bias,
         # Between two prices, it is their log that is linear in the lag.
         lags=[(lag, value if gated else math.log(value)) for lag, value in calibrated],
