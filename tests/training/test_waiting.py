@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import shutil
 
 import pytest
 import torch
@@ -11,6 +12,8 @@ import simulwait as package
 from families import say
 from helpers import DEVICES, simulwait, streamed, write_lines
 from simulwait import InputError
+from simulwait.models.pretrained.engine import Continuation
+from simulwait.models.pretrained.learned import Learned
 from simulwait.training.losses.waiting import Taught, safety, waiting_loss
 from simulwait.training.waiting import tuning
 from simulwait.training.waiting.run import learn
@@ -66,6 +69,29 @@ def test_the_folder_serves_as_a_model(built, text, tmp_path, family, device):
     assert [streamed(translator, line, lag=1)[2] for line in TEXTS] == traces
     with pytest.raises(InputError, match="for en into de only"):
         package.load(tmp_path / "new", source_lang="en", target_lang="fr")
+
+
+@pytest.mark.parametrize("beam", [1, 2])
+def test_a_doubtful_end_of_an_ended_source_loses_no_text(built, tmp_path, monkeypatch, beam):
+    folder = shutil.copytree(built("marian")[0], tmp_path / "model")
+    Learned("marian", "en", "de", 1.0, [(1.0, 0.0), (5.0, 5.0)]).write(folder)
+    translator = package.load(folder, weights="fp32")
+    engine, (end,) = translator.model._engine, translator.model.setting.pieces.ends
+    extend = engine.extend
+
+    def translate(chance):
+        def ends_early(requests, *settings):
+            (found,) = extend(requests, *settings)
+            if requests[0].target:
+                return [found]
+            return [Continuation([found.pieces[0], end], [0.0, math.log(chance)], None)]
+
+        monkeypatch.setattr(engine, "extend", ends_early if chance else extend)
+        return translator.translate(TEXTS[:1], lag=math.inf, beam=beam)[0].text
+
+    whole = translate(0)
+    assert len(whole.split()) > 4 and translate(0.6) == whole
+    assert len(translate(0.99).split()) == 1
 
 
 def test_a_run_that_is_stopped_goes_on_to_the_same_weights(built, text, tmp_path, monkeypatch):

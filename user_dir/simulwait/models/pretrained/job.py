@@ -1,5 +1,6 @@
 """One prefix's draft in the making: which pieces to ask an engine for, and the words they spell."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,10 @@ from simulwait.models.pretrained.reading import Reading
 from simulwait.models.pretrained.words import TARGET_END, Unit
 
 _STOPS = ".?!。？！"
+_CLOSERS = "\"'”“’»«)]」』 "
+_SURE_END = math.log(0.97)
+# Of a translation, as shares of the usual length; set on T5's dev set.
+_LEAST_WITH_STOP, _LEAST_WITHOUT_STOP, _LEAST_HEADLINE = 0.65, 1.4, 0.9
 _SURE = -30.0  # the log odds of waiting, where there is nothing to wait for
 
 
@@ -32,10 +37,15 @@ class _Piece(NamedTuple):
     wait: float
 
 
-class Job:
-    """Give it each ``request``'s continuation until it ``is_done``."""
+def _has_stop(text: str) -> bool:
+    return text.rstrip(_CLOSERS).endswith(tuple(_STOPS))
 
-    def __init__(self, reading: Reading, prefix: Prefix, whole: bool) -> None:
+
+class Job:
+    """Give it each ``request``'s continuation until it ``is_done``. ``ratio`` is the usual units for
+    a source word, if the model has learned to wait."""
+
+    def __init__(self, reading: Reading, prefix: Prefix, whole: bool, ratio: float | None) -> None:
         self._reading, self._setting, self._pieces = (
             reading,
             reading.setting,
@@ -51,7 +61,9 @@ class Job:
         self._drafted: list[_Drafted] = []
         self._open: list[_Piece] = []  # of a word that may go on
         self._fixed = 0  # drafted words that a term has to come after
-        self.needs_details = not self.has_ended or bool(self._glossed.terms)
+        self._usual = ratio * len(self._words) if ratio and self.has_ended else None
+        self.needs_details = not self.has_ended or bool(ratio or self._glossed.terms)
+        self.hesitates = False  # whether the model's last end was not taken for one
         self._whole = whole or self.has_ended or bool(self._glossed.terms)
         self._guess = [piece for unit in prefix.cache or () for piece in unit.pieces]
         self._limit = reading.limit
@@ -72,6 +84,8 @@ class Job:
     def request(self) -> Request:
         source, target = self._reading.source, self._target()
         guess = [] if self._drafted or self._open else self._guess
+        if self.hesitates:
+            return Request(source, target, 1, goes_on=True)
         if self._whole:
             return Request(source, target, self._limit - len(target), None, guess)
         enough = self._pieces.begins_word if self._spaced else bool
@@ -85,12 +99,13 @@ class Job:
         return bool(self._spaced and is_first and self._pieces.lengthens(piece))
 
     def add(self, continuation: Continuation) -> None:
-        pieces = continuation.pieces
+        pieces, self.hesitates = continuation.pieces, False
         log_probs = continuation.log_probs or [0.0] * len(pieces)
         waits = continuation.end_odds or [_SURE] * len(pieces)
         for piece in map(_Piece, pieces, log_probs, self._by_word(continuation), waits):
             if piece.number in self._pieces.ends:
-                self._closed = True
+                self.hesitates = self._is_wait(piece)
+                self._closed = not self.hesitates
                 break
             if self._spaced and (self._pieces.begins_word(piece.number) or self._is_early(piece)):
                 self._end_word()
@@ -106,6 +121,18 @@ class Job:
         self.is_done = is_over or (not self._whole and len(self._drafted) > (not self._spaced))
         if is_over and self._force_term():
             self.is_done = self._closed or self._is_full()
+
+    def _is_wait(self, end: _Piece) -> bool:
+        """A model that has learned to wait goes on doing so where it doubts, even once the source
+        has ended. So an end that it is not sure of counts only after enough words."""
+        if self._usual is None or end.log_prob > _SURE_END:
+            return False
+        units, last = self._units(), self._spell_open()
+        if _has_stop("".join(unit.text for unit in units) + last):
+            share = _LEAST_WITH_STOP
+        else:
+            share = _LEAST_WITHOUT_STOP if _has_stop(self._glossed.text) else _LEAST_HEADLINE
+        return len(units) + bool(last) < share * self._usual
 
     def _is_early(self, piece: _Piece) -> bool:
         """A comma or a full stop that the model would wait for does not hold up its word."""

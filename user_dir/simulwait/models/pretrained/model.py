@@ -95,9 +95,8 @@ class PretrainedModel:
 
     def _job(self, prefix: Prefix, whole: bool) -> Job:
         """A whole draft is a guess at all that has been read, so the model does not wait in it."""
-        return Job(
-            self._read(tuple(prefix.source), self._has_own_wait and not whole), prefix, whole
-        )
+        reading = self._read(tuple(prefix.source), self._has_own_wait and not whole)
+        return Job(reading, prefix, whole, self.info.length_ratio if self._has_own_wait else None)
 
     def predict(self, prefixes: Sequence[Prefix]) -> Prediction:
         requests = [self._job(prefix, whole=False).request for prefix in prefixes]
@@ -116,7 +115,14 @@ class PretrainedModel:
                 results = self._engine.extend([job.request for job in group], *settings)
                 for job, result in zip(group, results, strict=True):
                     job.add(self._new_word(job) if job.would_join(result.pieces[0]) else result)
+                    if job.hesitates and not job.is_done:
+                        self._go_on(job)
         return [job.draft() for job in jobs]
+
+    def _go_on(self, job: Job) -> None:
+        """By one piece, and without a beam, which could not rule out the end."""
+        (result,) = self._engine.extend([job.request], 1, job.needs_details)
+        job.add(self._new_word(job) if job.would_join(result.pieces[0]) else result)
 
     def _new_word(self, job: Job) -> Continuation:
         """The best piece of those that leave the last word as it was given out."""
