@@ -16,7 +16,7 @@ sizes:
   paper: --lr 1e-3 --lr-scheduler decay_on_rise --clip-norm 5
   iwslt: >
     --arch transformer_monotonic_iwslt_de_en --share-decoder-input-output-embed
-    --criterion latency_augmented_label_smoothed_cross_entropy --label-smoothing 0.1
+    --criterion latency_augmented_label_smoothed_cross_entropy --label-smoothing 0.1 --noise-var 4
     --dropout 0.3 --weight-decay 1e-4 --lr 5e-4 --lr-scheduler inverse_sqrt --warmup-updates 4000
   multipath: >
     --arch transformer_multipath --embed-dim 512 --ffn-embed-dim 1024

@@ -36,15 +36,6 @@ sizes:
   paper: --dropout 0.25 --weight-decay 0.1
   multipath: >
     --arch transformer_multipath --batch-size 128 --weight-decay 0.1 --dropout 0.15 --lr 2e-3
-  # fairseq's own Transformers have about the parameters and the training time of `small`.
-  fairseq: >
-    --arch transformer_monotonic --share-decoder-input-output-embed
-    --encoder-embed-dim 256 --encoder-ffn-embed-dim 512 --encoder-layers 2 --decoder-layers 2
-    --encoder-attention-heads 4 --decoder-attention-heads 4
-    --encoder-normalize-before --decoder-normalize-before
-    --criterion latency_augmented_label_smoothed_cross_entropy --label-smoothing 0.1
-    --batch-size 128 --weight-decay 0.1 --dropout 0.1 --lr 2e-3 --save-interval 4 --validate-interval 4
-    --warmup-updates 300 --total-num-update 3128 --max-epoch 8
 
 models:
   small-full:
@@ -106,44 +97,10 @@ models:
     train: >
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 6 --lr 3e-3
       --total-num-update 782 --max-epoch 1
-  # Each baseline's second latency goes on from its first.
-  fairseq-wait5:
-    size: fairseq
-    prepare: &word-ends --subwords bpe --mark-word-ends
-    train: --simul-type waitk --waitk-lagging 5
-  fairseq-wait3:
-    size: fairseq
-    prepare: *word-ends
-    start_from: fairseq-wait5
-    train: >
-      --simul-type waitk --waitk-lagging 3 --lr 1e-3 --warmup-updates 50
-      --total-num-update 782 --max-epoch 2 --save-interval 2 --validate-interval 2
-  fairseq-mma-il-0.1:
-    size: fairseq
-    prepare: *word-ends
-    train: --simul-type infinite_lookback --latency-avg-weight 0.1
-  fairseq-mma-il-0.5:
-    size: fairseq
-    prepare: *word-ends
-    start_from: fairseq-mma-il-0.1
-    train: >
-      --simul-type infinite_lookback --latency-avg-weight 0.5 --lr 1e-3 --warmup-updates 50
-      --total-num-update 782 --max-epoch 2 --save-interval 2 --validate-interval 2
-  fairseq-mma-h-0.1:
-    size: fairseq
-    prepare: *word-ends
-    train: --simul-type hard_aligned --latency-avg-weight 0.1
-  fairseq-mma-h-0.5:
-    size: fairseq
-    prepare: *word-ends
-    start_from: fairseq-mma-h-0.1
-    train: >
-      --simul-type hard_aligned --latency-avg-weight 0.5 --lr 1e-3 --warmup-updates 50
-      --total-num-update 782 --max-epoch 2 --save-interval 2 --validate-interval 2
   # Validated only at the end: its dev loss is least at epoch 14, but its dev BLEU gains 2 after that.
   transformer-wait3:
     size: multipath
-    prepare: *word-ends
+    prepare: &word-ends --subwords bpe --mark-word-ends
     train: >
       --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --waitk 3 --validate-interval 22
       --warmup-updates 300 --total-num-update 8602 --max-epoch 22

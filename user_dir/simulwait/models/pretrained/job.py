@@ -42,8 +42,8 @@ def _has_stop(text: str) -> bool:
 
 
 class Job:
-    """Give it each ``request``'s continuation until it ``is_done``. ``ratio`` is the usual units for
-    a source word, if the model has learned to wait."""
+    """Give it each ``request``'s continuation until it ``is_done``. ``ratio`` is the usual units
+    for a source word, if the model has learned to wait."""
 
     def __init__(self, reading: Reading, prefix: Prefix, whole: bool, ratio: float | None) -> None:
         self._reading, self._setting, self._pieces = (
