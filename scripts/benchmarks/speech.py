@@ -137,10 +137,10 @@ def recognition(talk: Path, device: str) -> Iterator[Row]:
 
 
 def hour(talk: Path, model: str, lag: float, device: str) -> Iterator[Row]:
-    """The talk, again and again."""
+    """The talk, again and again, with the quicker Whisper and twice the chunk."""
     translator = simulwait.load(model, device=device, source_lang="en", target_lang="de")
     listener, stream = Listener(_whisper(device, _QUICK_ASR)), translator.stream(lag=lag)
-    interpreter = Interpreter(listener, stream, patience=LIVE_PATIENCE)
+    interpreter = Interpreter(listener, stream, 2 * DEFAULT_CHUNK, LIVE_PATIENCE)
     sound = chain.from_iterable(map(read_audio, repeat(talk / "talk.wav")))
     first = next(sound)
     sound = chain([first], islice(sound, 3600 * RATE // len(first)))

@@ -118,7 +118,8 @@ def learn(
             for part in student.network, files.tokenizer:
                 part.save_pretrained(work / "model")
             del student
-            tuned, blank = open_files(str(work / "model")), Learned(files.name, *pair, 1.0, [])
+            # No length is usual yet, so none is insisted on.
+            tuned, blank = open_files(str(work / "model")), Learned(files.name, *pair, 0.0, [])
 
             def waiting(learned: Learned) -> PretrainedModel:
                 return PretrainedModel(tuned, prompt, own_engine, Glossary({}), learned)
