@@ -80,7 +80,7 @@ models:
     start_from: start-wait
     train: --simul-type waitk --waitk-lagging 5
 
-  # At the default --noise-var of 1, a head stops softly, and so sees source that decoding does not give it.
+  # docs/baselines.md says why the last epochs have more noise.
   start-mma-il:
     size: fairseq
     variant: 5 epochs
