@@ -114,14 +114,13 @@ class PretrainedModel:
             while group := [job for job in group if not job.is_done]:
                 results = self._engine.extend([job.request for job in group], *settings)
                 for job, result in zip(group, results, strict=True):
-                    job.add(self._new_word(job) if job.would_join(result.pieces[0]) else result)
+                    self._add(job, result)
+                    # It goes on by one piece, and without a beam, which could not rule out the end.
                     if job.hesitates and not job.is_done:
-                        self._go_on(job)
+                        self._add(job, *self._engine.extend([job.request], 1, job.needs_details))
         return [job.draft() for job in jobs]
 
-    def _go_on(self, job: Job) -> None:
-        """By one piece, and without a beam, which could not rule out the end."""
-        (result,) = self._engine.extend([job.request], 1, job.needs_details)
+    def _add(self, job: Job, result: Continuation) -> None:
         job.add(self._new_word(job) if job.would_join(result.pieces[0]) else result)
 
     def _new_word(self, job: Job) -> Continuation:
