@@ -9,6 +9,7 @@ from simulwait.core.errors import InputError
 
 MAX_WORDS = 2000  # in a source sentence
 MAX_WORD_LENGTH = 1000  # characters in a source word
+CLOSERS = "\"'”’“»«)]）」』"  # which may follow a sentence's final mark
 
 # The scripts that put no spaces between words, with their punctuation.
 SOUTH_EAST_ASIAN = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"

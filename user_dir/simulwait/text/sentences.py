@@ -8,13 +8,12 @@ import re
 
 import sentencex
 
-from simulwait.core.words import UNSPACED, Cut, Word, unsplit
+from simulwait.core.words import CLOSERS, UNSPACED, Cut, Word, unsplit
 from simulwait.text.tagger import LOOK_AHEAD, Tagger, key
 
 LONGEST_SENTENCE = 60  # words; three characters of a script without spaces count as one
 _FINAL = ".?!。？！．।॥؟۔։።"
 _FINALS = set(_FINAL)
-_CLOSERS = "\"'”’“»«)]）」』"
 _PAIRS = list(zip("([（「『“«", ")]）」』”»", strict=True))
 _CONTEXT = 8  # words that sentencex is shown
 _ANY_NEXT_WORD = "on", "Paris", "5"
@@ -55,12 +54,12 @@ class SentenceFinder:
 
     def push(self, word: Word) -> list[Cut]:
         text, cuts = word.text, []
-        closes = self._doubtful and not text.strip(_CLOSERS + _FINAL)
+        closes = self._doubtful and not text.strip(CLOSERS + _FINAL)
         if self._words and (word.breaks or self._doubtful) and not closes:
             cuts = self._before(word)
         self._words.append(word)
         self._keys.append(key(text))
-        self._doubtful = closes or (not text.isalnum() and text.rstrip(_CLOSERS)[-1:] in _FINALS)
+        self._doubtful = closes or (not text.isalnum() and text.rstrip(CLOSERS)[-1:] in _FINALS)
         self.undecided = 0
         if self._doubtful:
             return cuts + (self._at_punctuation() if self._surely_ends() else [])
@@ -126,7 +125,7 @@ class SentenceFinder:
 
     def _ends_before(self, following: str) -> bool:
         text = self._text(self._words[-_CONTEXT:]).encode(errors="replace").decode()
-        if text.rstrip(_CLOSERS + " ").endswith(" ."):  # tokenised text has no such abbreviation
+        if text.rstrip(CLOSERS + " ").endswith(" ."):  # tokenised text has no such abbreviation
             return True
         following = following.encode(errors="replace").decode()
         sentences = sentencex.segment(self._language, unsplit([text, following], self._characters))
@@ -135,7 +134,7 @@ class SentenceFinder:
     def _surely_ends(self) -> bool:
         """Whatever may follow. Then the rest of the translation need not wait for another word."""
         last = self._words[-1].text
-        if last[-1] in _CLOSERS or _is_open("".join(word.text for word in self._words)):
+        if last[-1] in CLOSERS or _is_open("".join(word.text for word in self._words)):
             return False
         if last[-1] not in ".．":
             return True

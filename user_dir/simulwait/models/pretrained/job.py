@@ -9,6 +9,7 @@ import torch
 from numpy import ndarray
 
 from simulwait.core.model import Draft, Prefix
+from simulwait.core.words import CLOSERS
 from simulwait.models.pretrained.engine import Continuation, Request
 from simulwait.models.pretrained.glossary import Term
 from simulwait.models.pretrained.pieces import UNKNOWN
@@ -16,7 +17,6 @@ from simulwait.models.pretrained.reading import Reading
 from simulwait.models.pretrained.words import TARGET_END, Unit
 
 _STOPS = ".?!。？！"
-_CLOSERS = "\"'”“’»«)]」』 "
 _SURE_END = math.log(0.97)
 # Of a translation, as shares of the usual length; set on T5's dev set.
 _LEAST_WITH_STOP, _LEAST_WITHOUT_STOP, _LEAST_HEADLINE = 0.65, 1.4, 0.9
@@ -38,7 +38,7 @@ class _Piece(NamedTuple):
 
 
 def _has_stop(text: str) -> bool:
-    return text.rstrip(_CLOSERS).endswith(tuple(_STOPS))
+    return text.rstrip(f"{CLOSERS} ").endswith(tuple(_STOPS))
 
 
 class Job:
