@@ -124,9 +124,11 @@ class DecodingMultipath:
         if not state:
             prefix, rest = self._extend(previous, (), moving)
             state = prefix, torch.zeros_like(previous), *rest
-        elif not previous.is_cpu or moving.any():  # a GPU is not asked
+        elif any(moves := moving.tolist() if previous.is_cpu else [True, False]):
             prefix, rest = self._extend(previous, state[2:], moving)
-            state = torch.where(moving.unsqueeze(1), prefix, state[0]), state[1] + moving, *rest
+            if not all(moves):  # a GPU is not asked, and is taken to have both kinds
+                prefix = torch.where(moving.unsqueeze(1), prefix, state[0])
+            state = prefix, state[1] + moving, *rest
         logits, features = self._logits(state[0], memory, visible)
 
         def attention() -> Tensor:

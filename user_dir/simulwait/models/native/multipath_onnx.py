@@ -23,28 +23,32 @@ _HIDDEN = -1e30
 
 
 class _Builder:
+    """A layer's input is a matrix [B · N, D], so that a product and its bias are one operation."""
+
     def __init__(self, model: MultipathTransformer) -> None:
         self.graph, self._size = Graph(), model.size
+        heads, width = model.size.heads, model.size.width
+        self._own_columns = torch.eye(heads).repeat_interleave(width // heads, dim=1)  # [H, D]
+        self._bias = ""  # [B, N · H, T], or [B, 1, T]
 
-    def linear(self, layer: Any, x: str) -> str:
-        return self.graph.linear(x, layer.weight, layer.bias)
+    def linear(self, layer: Any, x: str, columns: slice = slice(None)) -> str:
+        return self.graph("Gemm", x, layer.weight[columns].T, layer.bias[columns])
 
-    def bias(self, allowed: str) -> str:
-        return self.graph("Unsqueeze", self.graph("Where", allowed, 0.0, _HIDDEN), [1])
+    def mask(self) -> None:
+        """Adds the inputs that say where attention may look, and the shape (B, −1, D)."""
+        self._bias = self.graph("Where", self.graph.input("allowed", numpy.bool_), 0.0, _HIDDEN)
+        self.graph.input("shape", numpy.int64)
 
-    def finish(self, layer: Any, x: str, query: str, known: str, bias: str) -> str:
-        graph, heads, width = self.graph, self._size.heads, self._size.width
-        query, key, value = (
-            graph("Transpose", graph("Reshape", part, [0, 0, heads, width // heads]), perm=order)
-            for part, order in zip(
-                [query, *graph.split(known, 2, axis=2)],
-                ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]),
-                strict=True,
-            )
-        )
-        scores = graph("Mul", graph("MatMul", query, key), (width // heads) ** -0.5)
-        mixed = graph("MatMul", graph("Softmax", graph("Add", scores, bias)), value)
-        mixed = graph("Reshape", graph("Transpose", mixed, perm=[0, 2, 1, 3]), [0, 0, width])
+    def batched(self, x: str) -> str:
+        return self.graph("Reshape", x, "shape")
+
+    def finish(self, layer: Any, x: str, query: str, key: str, value: str) -> str:
+        """A head's query is zero outside its own columns, so keys and values stay as they lie."""
+        graph, own = self.graph, self._own_columns
+        query = graph("Mul", graph("Unsqueeze", query, [1]), own * own[0].sum() ** -0.5)
+        scores = graph("Add", graph("FusedMatMul", self.batched(query), key, transB=1), self._bias)
+        mixed = graph("Reshape", graph("MatMul", graph("Softmax", scores), value), [-1, *own.shape])
+        mixed = graph("ReduceSum", graph("Mul", mixed, own), [1], keepdims=0)
         x = graph("Add", x, self.linear(layer.merge, mixed))
         norm, first, _, second = layer.feed_forward
         inner = graph("Relu", self.linear(first, graph.norm(norm, x)))
@@ -56,13 +60,15 @@ class _Builder:
         angles = graph(
             "Mul", graph.input("positions"), frequencies(width // 2, torch.device("cpu"))
         )
-        x = graph("Add", x, graph("Concat", graph("Sin", angles), graph("Cos", angles), axis=2))
-        bias = self.bias(graph.input("allowed", numpy.bool_))
+        x = graph("Add", x, graph("Concat", graph("Sin", angles), graph("Cos", angles), axis=1))
+        self.mask()
+        twice = graph("Mul", "shape", [1, 1, 2])
         for n, layer in enumerate(layers):
-            query, *new = graph.split(self.linear(layer.project, graph.norm(layer.norm, x)), 3, 2)
-            known = graph("Concat", *new, axis=2)
+            normed = graph.norm(layer.norm, x)
+            known = graph("Reshape", self.linear(layer.project, normed, slice(width, None)), twice)
             caches.append(graph("Concat", graph.input(f"cache{n}"), known, axis=1))
-            x = self.finish(layer, x, query, caches[-1], bias)
+            query = self.linear(layer.project, normed, slice(width))
+            x = self.finish(layer, x, query, *graph.split(caches[-1], 2, axis=2))
         return x, caches
 
     def session(self, *outputs: str) -> Any:
@@ -83,28 +89,27 @@ class OnnxTransformer(DecodingMultipath):
         model, built = self._plain, _Builder(self._plain)
         x, caches = built.causal(model.source_embedding, model.encoder)
         x = built.graph.norm(model.encoder_norm, x)
-        memory = built.graph("Concat", x, built.linear(model.keys_and_values, x), axis=2)
-        return built.session(memory, *caches)
+        memory = built.graph("Concat", x, built.linear(model.keys_and_values, x), axis=1)
+        shape = built.graph("Mul", "shape", [1, 1, 1 + 2 * len(model.joint)])
+        return built.session(built.graph("Reshape", memory, shape), *caches)
 
     @cached_property
     def _decoder(self) -> Any:
         built = _Builder(self._plain)
         x, caches = built.causal(self._plain.target_embedding, self._plain.decoder)
-        return built.session(built.graph("Flatten", x), *caches)
+        return built.session(x, *caches)
 
     @cached_property
     def _joint(self) -> Any:
         model, built = self._plain, _Builder(self._plain)
-        graph, width = built.graph, model.size.width
-        last, memory = graph.input("last"), graph.input("memory")
-        bias = built.bias(graph.input("read", numpy.bool_))
+        graph, last = built.graph, built.graph.input("last")
+        _, *known = graph.split(graph.input("memory"), 1 + 2 * len(model.joint), axis=2)
+        built.mask()
         x = graph("Add", graph.input("prefix"), built.linear(model.last_read, last))
-        x = graph("Unsqueeze", x, [1])
-        for n, layer in enumerate(model.joint):
-            known = graph("Slice", memory, [(1 + 2 * n) * width], [(3 + 2 * n) * width], [2])
+        for layer, key, value in zip(model.joint, known[::2], known[1::2], strict=True):
             query = built.linear(layer.project, graph.norm(layer.norm, x))
-            x = built.finish(layer, x, query, known, bias)
-        hidden = graph("Flatten", graph.norm(model.joint_norm, x))
+            x = built.finish(layer, x, query, key, value)
+        hidden = graph.norm(model.joint_norm, x)
         return built.session(
             built.linear(model.output, hidden), graph("Concat", hidden, last, axis=1)
         )
@@ -131,16 +136,19 @@ class OnnxTransformer(DecodingMultipath):
     def _causal(
         self, session: Any, layers: int, tokens: Tensor, state: State, real: numpy.ndarray
     ) -> tuple[Tensor, State]:
-        (batch, new), width = tokens.shape, self._plain.size.width
+        (batch, new), width, heads = tokens.shape, self._plain.size.width, self._plain.size.heads
         caches: Sequence[Any] = [cache.numpy() for cache in state[1:]]
         caches = caches or [numpy.zeros((batch, 0, 2 * width), numpy.float32)] * layers
         real = numpy.concatenate([state[0].numpy(), real], axis=1) if state else real
         allowed, size = real[:, None], real.shape[1]
+        if new > 1:
+            allowed = allowed & numpy.tri(new, size, size - new, bool).repeat(heads, axis=0)
         x, *after = _run(
             session,
-            tokens=tokens.numpy(),
-            positions=real.cumsum(axis=1, dtype=numpy.float32)[:, -new:, None] - 1,
-            allowed=allowed & numpy.tri(new, size, size - new, bool) if new > 1 else allowed,
+            tokens=tokens.numpy().ravel(),
+            positions=real.cumsum(axis=1, dtype=numpy.float32)[:, -new:].reshape(-1, 1) - 1,
+            allowed=allowed,
+            shape=numpy.array([batch, -1, width]),
             **{f"cache{n}": cache for n, cache in enumerate(caches)},
         )
         return x, (torch.from_numpy(real), *after)
@@ -166,7 +174,8 @@ class OnnxTransformer(DecodingMultipath):
             prefix=prefix.numpy(),
             memory=rows,
             last=rows[numpy.arange(len(rows)), counts - 1, : self._plain.size.width],
-            read=numpy.arange(rows.shape[1]) < counts[:, None, None],
+            allowed=numpy.arange(rows.shape[1]) < counts[:, None, None],
+            shape=numpy.array([len(rows), -1, self._plain.size.width]),
         )
         return logits, features
 

@@ -11,7 +11,7 @@ from onnx import helper
 from torch import Tensor, nn
 
 _OPSETS = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
-_OWN_OPERATIONS = {"MatMulIntegerToFloat": "com.microsoft"}
+_OWN_OPERATIONS = dict.fromkeys(["FusedMatMul", "MatMulIntegerToFloat"], "com.microsoft")
 _LARGEST_EMBEDDED = 2**10  # numbers in a constant; a graph's file may not pass 2 GB
 
 onnxruntime.disable_telemetry_events()
