@@ -130,6 +130,32 @@ def test_a_speaker_may_repeat_a_phrase_but_a_loop_is_dropped(seconds, kept):
     assert "".join(word.text for word in believed([first], rest, 0)).strip() == kept
 
 
+def test_a_loop_is_dropped_from_its_second_copy_though_it_begins_slowly():
+    ends = [0.3, 0.6, 0.9, 1.2, 1.21]
+    timed = zip(["an", "a", "a", "a", "a"], [0, *ends], ends, strict=False)
+    said = [Said(f" {text}", [0], start, end, 0.9) for text, start, end in timed]
+    assert believed([], said, 0) == said[:2]
+
+
+@pytest.mark.parametrize("chunk", [0.64, 30])
+@pytest.mark.parametrize("fault", ["stops", "stretches"])
+def test_speech_is_kept_where_earlier_words_lead_whisper_astray(
+    whisper, t5, monkeypatch, fault, chunk
+):
+    real = whisper.transcribe
+
+    def misled(sound, before, known, most):
+        said, no_speech = real(sound, before, known, most)
+        if before or known:
+            end = len(sound) / RATE
+            said = [word._replace(end=end) for word in said[: fault == "stretches"]]
+        return said, no_speech
+
+    monkeypatch.setattr(whisper, "transcribe", misled)
+    names = "0880", "0890"
+    assert errors(heard(whisper, t5, speech(*names), chunk=chunk).source, *names) < 0.4
+
+
 def test_nothing_is_heard_early(whisper, t5):
     start = speech("0890")[: 4 * RATE]
     ends = speech("0880"), speech("0930")

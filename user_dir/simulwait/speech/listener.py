@@ -1,6 +1,7 @@
 """Streaming recognition: sound goes in, and each word comes out once, when it is safe."""
 
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import numpy
 from numpy import ndarray
@@ -10,13 +11,14 @@ from simulwait.speech.audio import RATE
 from simulwait.speech.voice import VoiceDetector
 from simulwait.speech.whisper import Said, Whisper
 
-# Seconds of sound after a word, which make it safe without a second opinion, if it is sure or not.
-_SAFE, _DOUBTED = 0.6, 1.3
+# Seconds of sound after a word that make it safe: alone, and if the last recognition agrees.
+_AFTER_SURE, _AFTER_DOUBTED = (0.6, 0.0), (1.5, 1.1)
 _SURE = 0.5  # a word's chance
 _HASTE = 0.1  # seconds, in which nobody says a word
+_SKIPPED, _SLOW_TOKEN = 1.5, 0.25  # seconds of voice without a word; more for each of its tokens
 _CONTEXT, _KEPT_CONTEXT = 5.0, 2.0  # seconds of committed speech that are heard again
 _LONGEST = 20.0  # seconds of sound in one call
-_PROMPT = 32  # tokens of earlier speech
+_PROMPT = 160  # tokens of earlier speech, from which Whisper takes names and terms
 _TOKENS_A_SECOND = 10
 _LEAST_VOICE = 0.15  # seconds in an utterance
 _NO_SPEECH = 0.6  # Whisper's own chance of that
@@ -51,8 +53,27 @@ def believed(known: list[Said], said: list[Said], no_speech: float) -> list[Said
             if plain[start - size : start] == plain[start : start + size]:
                 copy = words[start + size - 1].end - words[start].start
                 if copy < _HASTE * size:
-                    return words[len(known) : start]
+                    return words[len(known) : max(len(known), _second_copy(plain, start, size))]
     return said
+
+
+def _second_copy(plain: list[str], start: int, size: int) -> int:
+    while start >= 2 * size and plain[start - 2 * size : start - size] == plain[start:][:size]:
+        start -= size
+    return start
+
+
+def _is_brisk(word: Said) -> bool:
+    """Speech that Whisper skips is aligned to a word beside it."""
+    return word.end - word.start < _SKIPPED + _SLOW_TOKEN * len(word.tokens)
+
+
+def _tokens(words: list[Said]) -> list[int]:
+    return [token for word in words for token in word.tokens]
+
+
+def _moved(words: list[Said], seconds: float) -> list[Said]:
+    return [word._replace(start=word.start + seconds, end=word.end + seconds) for word in words]
 
 
 class Listener:
@@ -105,11 +126,8 @@ class Listener:
     def _step(self, utterance: _Utterance, is_all: bool) -> list[Word]:
         utterance.parts = [numpy.concatenate(utterance.parts)]
         sound, known = utterance.parts[0][: int(_LONGEST * RATE)], utterance.known
-        seconds, since = len(sound) / RATE, known[-1].end if known else 0
-        tokens = [token for word in known for token in word.tokens]
-        most = 6 + int(_TOKENS_A_SECOND * (seconds - since))
-        said, no_speech = self._whisper.transcribe(sound, self._before, tokens, most)
-        said = believed(known, said, no_speech)
+        seconds = len(sound) / RATE
+        said = self._with_skipped(sound, known, self._hear(sound, self._before, known))
         count = len(said)
         if not (utterance.has_ended and is_all):
             count = self._safe(said, utterance.tentative, seconds)
@@ -123,11 +141,28 @@ class Listener:
         self._trim(utterance, seconds, is_all)
         return words
 
+    def _hear(self, sound: ndarray, before: list[int], known: list[Said]) -> list[Said]:
+        most = 6 + int(_TOKENS_A_SECOND * (len(sound) / RATE - (known[-1].end if known else 0)))
+        return believed(known, *self._whisper.transcribe(sound, before, _tokens(known), most))
+
+    def _with_skipped(self, sound: ndarray, known: list[Said], said: list[Said]) -> list[Said]:
+        """Earlier words can lead Whisper to stop or loop while the voice goes on. The sound from
+        there is then heard without them."""
+        good = list(takewhile(_is_brisk, said))
+        since = (good or known)[-1].end if good or known else 0
+        if len(sound) / RATE - since < _SKIPPED or not (since or self._before):
+            return said
+        afresh = good + _moved(self._hear(sound[round(since * RATE) :], [], []), since)
+        return afresh if len(_tokens(afresh)) > len(_tokens(said)) else said
+
     def _safe(self, said: list[Said], earlier: list[Said], seconds: float) -> int:
         """Never the last word, which may be cut off, and which Whisper closes with a mark."""
         for n, word in enumerate(said[:-1]):
             agrees = n < len(earlier) and _plain(earlier[n]) == _plain(word)
-            if not (agrees or seconds - word.end >= (_SAFE if word.chance > _SURE else _DOUBTED)):
+            if (
+                seconds - word.end
+                < (_AFTER_SURE if word.chance > _SURE else _AFTER_DOUBTED)[agrees]
+            ):
                 return n
         return max(0, len(said) - 1)
 
@@ -143,13 +178,11 @@ class Listener:
         else:
             return
         self._forget(utterance, count)
-        utterance.known = [
-            w._replace(start=w.start - cut, end=w.end - cut) for w in utterance.known
-        ]
+        utterance.known = _moved(utterance.known, -cut)
         gone = round(cut * RATE)
         utterance.parts = [utterance.parts[0][gone:]]
         utterance.start, utterance.size = utterance.start + gone, utterance.size - gone
 
     def _forget(self, utterance: _Utterance, count: int) -> None:
-        tokens = [token for word in utterance.known[:count] for token in word.tokens]
+        tokens = _tokens(utterance.known[:count])
         self._before, utterance.known = (self._before + tokens)[-_PROMPT:], utterance.known[count:]

@@ -24,6 +24,7 @@ _DEFAULTS = {"cpu": "openai/whisper-base", "cuda": "openai/whisper-large-v3-turb
 WINDOW = 30  # seconds, to which Whisper's sound is padded in training
 _SHORTEST_WINDOW, _PADDING = 6, 2  # seconds, on a CPU
 _FRAMES = 100  # of features, a second
+_BEAM = 4  # a greedy search spells a rare word as several common ones
 _OWN_CODES = {"jv": "jw", "fil": "tl"}
 
 
@@ -72,7 +73,7 @@ class Whisper:
         (result,) = self.model.model.generate(
             encoded,
             [[*prompt, *known]],
-            beam_size=1,
+            beam_size=_BEAM,
             max_length=min(self.model.max_length, steps + max(steps, len(prompt))),
             return_no_speech_prob=True,
             suppress_blank=False,
