@@ -156,6 +156,18 @@ def test_speech_is_kept_where_earlier_words_lead_whisper_astray(
     assert errors(heard(whisper, t5, speech(*names), chunk=chunk).source, *names) < 0.4
 
 
+def test_a_word_is_not_doubled_when_the_sound_after_it_is_heard_again():
+    class Scripted:
+        def transcribe(self, sound, before, known, most):
+            words = ["in", "Paris", "today"] if len(sound) < 3 * RATE else ["born", "in"]
+            return [Said(f" {w}", [0], n / 2, n / 2 + 0.5, 0.9) for n, w in enumerate(words)], 0
+
+    listener = Listener(Scripted())
+    listener.feed(speech("0890", pause=0)[: round(3.5 * RATE)])
+    listener.close()
+    assert [word.text for word in listener.recognise()] == ["born", "in", "Paris", "today"]
+
+
 def test_nothing_is_heard_early(whisper, t5):
     start = speech("0890")[: 4 * RATE]
     ends = speech("0880"), speech("0930")

@@ -18,7 +18,7 @@ _HASTE = 0.1  # seconds, in which nobody says a word
 _SKIPPED, _SLOW_TOKEN = 1.5, 0.25  # seconds of voice without a word; more for each of its tokens
 _CONTEXT, _KEPT_CONTEXT = 5.0, 2.0  # seconds of committed speech that are heard again
 _LONGEST = 20.0  # seconds of sound in one call
-_PROMPT = 160  # tokens of earlier speech, from which Whisper takes names and terms
+_PROMPT = 32  # tokens of earlier speech; with many, Whisper drifts into text without punctuation
 _TOKENS_A_SECOND = 10
 _LEAST_VOICE = 0.15  # seconds in an utterance
 _NO_SPEECH = 0.6  # Whisper's own chance of that
@@ -149,20 +149,21 @@ class Listener:
         """Earlier words can lead Whisper to stop or loop while the voice goes on. The sound from
         there is then heard without them."""
         good = list(takewhile(_is_brisk, said))
-        since = (good or known)[-1].end if good or known else 0
+        last = (good or known)[-1:]
+        since = last[0].end if last else 0
         if len(sound) / RATE - since < _SKIPPED or not (since or self._before):
             return said
-        afresh = good + _moved(self._hear(sound[round(since * RATE) :], [], []), since)
+        rest = _moved(self._hear(sound[round(since * RATE) :], [], []), since)
+        overlaps = list(map(_plain, last)) == list(map(_plain, rest[:1]))  # a word's end is inexact
+        afresh = good + rest[overlaps:]
         return afresh if len(_tokens(afresh)) > len(_tokens(said)) else said
 
     def _safe(self, said: list[Said], earlier: list[Said], seconds: float) -> int:
         """Never the last word, which may be cut off, and which Whisper closes with a mark."""
         for n, word in enumerate(said[:-1]):
             agrees = n < len(earlier) and _plain(earlier[n]) == _plain(word)
-            if (
-                seconds - word.end
-                < (_AFTER_SURE if word.chance > _SURE else _AFTER_DOUBTED)[agrees]
-            ):
+            is_sure = word.chance > _SURE and not any(map(str.isdigit, word.text))  # "100" may grow
+            if seconds - word.end < (_AFTER_SURE if is_sure else _AFTER_DOUBTED)[agrees]:
                 return n
         return max(0, len(said) - 1)
 
