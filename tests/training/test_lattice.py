@@ -11,8 +11,9 @@ from torch.nn import functional
 from helpers import MULTIPATH, padded, random_multipath, random_sentences
 from simulwait.models.native.kernels.attention import as_bias, attention
 from simulwait.models.native.multipath_onnx import OnnxTransformer
+from simulwait.scoring.latency import word_latencies
 from simulwait.text.symbols import EOS, WAIT
-from simulwait.training.losses.lattice import backlog, policy_chances
+from simulwait.training.losses.lattice import felt_lag, policy_chances
 from simulwait.training.losses.multipath import (
     path_logits,
     policy_cost,
@@ -31,6 +32,11 @@ def every_path(odds, positions):
         for j, (start, stop) in enumerate(itertools.pairwise([0, *path])):
             chance *= read[j, start:stop].prod() * (1 - read[j, stop] * (stop < positions - 1))
         yield path, chance
+
+
+def felt_on_path(behind, surplus):
+    extremes = (itertools.accumulate(behind, pick) for pick in (max, min))
+    return [most + surplus * min(3, max(0, -least)) for most, least in zip(*extremes, strict=True)]
 
 
 def batch(seed, count=3, longest=3):
@@ -55,22 +61,29 @@ def test_the_chances_are_sums_over_paths(seed, pieces, positions):
     torch.testing.assert_close(policy_chances(odds, torch.tensor(positions)), expected)
 
 
-@given(st.integers(0, 99), st.integers(1, 4), st.lists(st.integers(2, 5), min_size=1, max_size=3))
-def test_the_backlog_is_a_mean_over_paths(seed, pieces, positions):
+@given(st.integers(0, 99), st.integers(1, 5), st.lists(st.integers(2, 5), min_size=1, max_size=3))
+def test_the_felt_lag_is_a_mean_over_paths(seed, pieces, positions):
     torch.manual_seed(seed)
     odds = 4 * torch.randn(len(positions), pieces, 5, dtype=torch.float64)
     expected = torch.zeros_like(odds[..., 0])
     for row, count in enumerate(positions):
         for path, chance in every_path(odds[row], count):
             behind = torch.tensor(path).clamp(max=count - 2) - torch.arange(pieces)
-            expected[row] += chance * behind.cummax(dim=0).values
-    torch.testing.assert_close(backlog(odds, torch.tensor(positions)), expected)
+            expected[row] += chance * torch.tensor(felt_on_path(behind.tolist(), 0.5))
+    torch.testing.assert_close(felt_lag(odds, torch.tensor(positions), 0.5), expected)
 
 
 @pytest.mark.parametrize("waits", [0, 7, 30, 59])
-def test_a_long_sentences_backlog_is_within_a_level(waits):
+def test_a_long_sentences_felt_lag_is_within_a_level(waits):
     odds = torch.where(torch.arange(61) < waits, 30.0, -30.0).expand(1, 5, 61)
-    assert (backlog(odds, torch.tensor([61])) - waits).abs().max() <= 2
+    assert (felt_lag(odds, torch.tensor([61])) - waits).abs().max() <= 2
+
+
+@pytest.mark.parametrize("delays", [[2, 3, 4, 5], [1, 1, 5, 5, 5], [5, 5, 5, 5, 5, 5, 5]])
+def test_the_whole_felt_lag_of_these_paths_is_their_atd_less_a_step(delays):
+    odds = torch.where(torch.arange(6) < torch.tensor(delays).unsqueeze(1) - 1, 30.0, -30.0)
+    found = felt_lag(odds.unsqueeze(0), torch.tensor([6]), 1).mean()
+    assert found + 1 == pytest.approx(word_latencies(delays, 5, len(delays))["atd"], abs=1e-3)
 
 
 def test_the_chances_pass_gradcheck():
@@ -88,13 +101,13 @@ def test_a_long_and_decided_policy_loses_no_probability():
 
 
 @KINDS
-@pytest.mark.parametrize("felt", [0, 0.8])
-def test_the_policys_cost_is_the_mean_cost_of_its_paths_each_sentence_alone(kind, felt):
+@pytest.mark.parametrize(("felt", "surplus"), [(0, 0), (0.8, 0), (0.6, 1)])
+def test_the_policys_cost_is_the_mean_cost_of_its_paths_each_sentence_alone(kind, felt, surplus):
     model = random_multipath(kind)
     sources, targets, source, previous, target = batch(0)
     prices = torch.tensor([[0.1, 0.5, 2.0], [1.0, 0.02, 0.3]])
     found = policy_cost(
-        model, score_lattice(model, source, previous, target), source, target, prices, felt
+        model, score_lattice(model, source, previous, target), source, target, prices, felt, surplus
     )
 
     expected = 0
@@ -108,7 +121,7 @@ def test_the_policys_cost_is_the_mean_cost_of_its_paths_each_sentence_alone(kind
                 cost = functional.cross_entropy(logits, torch.tensor(due[:-1]), reduction="sum")
                 late = sum(max(0, min(i, len(one) - 2) - j * pace) for j, i in enumerate(path))
                 behind = [min(i, len(one) - 2) - j for j, i in enumerate(path)]
-                late += felt * (sum(itertools.accumulate(behind, max)) - late)
+                late += felt * (sum(felt_on_path(behind, surplus)) - late)
                 expected += chance * (cost + price * late) / len(prices)
     head = list(model.head.parameters())
     torch.testing.assert_close(found.loss, expected)

@@ -13,6 +13,7 @@ from simulwait.text.symbols import PAD
 
 LOG_ZERO = -1e4  # finite, because −inf would put NaN into the gradient
 _LEVELS = 16
+_SURPLUS = 3  # pieces
 
 
 def lengths(tokens: Tensor) -> Tensor:
@@ -60,10 +61,14 @@ def policy_chances(read_odds: Tensor, positions: Tensor) -> Tensor:
     return write_chances(*_edges(read_odds, positions))
 
 
-def backlog(read_odds: Tensor, positions: Tensor) -> Tensor:
-    """[B, J]: the greatest i − j of the writes up to each piece, expected over the policy's paths.
+def felt_lag(read_odds: Tensor, positions: Tensor, surplus: float = 0) -> Tensor:
+    """[B, J]: the greatest i − j of the writes up to each piece, plus ``surplus`` times their
+    greatest j − i, expected over the policy's paths. That is ATD's kind of lag.
 
-    A listener takes in a piece for each piece that is spoken, and so never makes up for a wait.
+    A listener takes in a piece for each piece that is spoken, and so makes up neither for a wait
+    nor for speech that has outrun the source. Of that, only ``_SURPLUS`` pieces count: a long
+    translation must be free to have more pieces than its source.
+
     The expectation is a sum, over each level, of the chance that some write has passed it. That is
     exact up to ``_LEVELS`` source pieces; a longer source has coarser levels.
     """
@@ -73,6 +78,10 @@ def backlog(read_odds: Tensor, positions: Tensor) -> Tensor:
     behind = read - torch.arange(pieces, device=device).unsqueeze(1)
     step = (positions - 2).div(_LEVELS).ceil().clamp(min=1).view(-1, 1, 1)
     levels = torch.arange(max(1, min(_LEVELS, width - 2)), device=device).view(-1, 1, 1, 1) * step
-    within = torch.where(behind > levels + (step - 1) // 2, LOG_ZERO, log_write)
-    chances = write_chances(within.flatten(0, 1), log_read.repeat(len(levels), 1, 1))
-    return (1 - chances.sum(dim=2)).view(-1, batch, pieces).sum(dim=0) * step.view(-1, 1)
+    ahead = torch.arange(_SURPLUS if surplus else 0, device=device).view(-1, 1, 1, 1)
+    past = torch.cat([behind > levels + (step - 1) // 2, -behind > ahead])
+    within = torch.where(past, LOG_ZERO, log_write)
+    chances = write_chances(within.flatten(0, 1), log_read.repeat(len(past), 1, 1))
+    passed = (1 - chances.sum(dim=2)).view(-1, batch, pieces)
+    waited, outrun = passed.split([len(levels), len(ahead)])
+    return waited.sum(dim=0) * step.view(-1, 1) + surplus * outrun.sum(dim=0)

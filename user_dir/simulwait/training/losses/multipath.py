@@ -13,7 +13,7 @@ from simulwait.models.native.backbone import Cell
 from simulwait.models.native.multipath import Multipath
 from simulwait.models.native.read_head import GREATEST_PRICE, LEAST_PRICE, certainty
 from simulwait.text.symbols import EOS, PAD
-from simulwait.training.losses.lattice import backlog, diagonal, lateness, lengths, policy_chances
+from simulwait.training.losses.lattice import diagonal, felt_lag, lateness, lengths, policy_chances
 
 _WHOLE_SOURCE = 0.3  # the share of target pieces that are trained with all of the source
 _EARLIEST = 2  # pieces ahead of the diagonal
@@ -75,7 +75,13 @@ class PolicyCost(NamedTuple):
 
 
 def policy_cost(
-    model: Multipath, lattice: Lattice, source: Tensor, target: Tensor, prices: Tensor, felt: float
+    model: Multipath,
+    lattice: Lattice,
+    source: Tensor,
+    target: Tensor,
+    prices: Tensor,
+    felt: float,
+    surplus: float = 0,
 ) -> PolicyCost:
     """The head's expected cost at each of P ``prices`` [P, B]. The share ``felt`` of its lateness
     is of ATD's kind, and the rest of LAAL's. ``</s>`` is left out: it can be written in one place
@@ -85,7 +91,7 @@ def policy_cost(
     chances = policy_chances(odds.flatten(0, 1), positions).view(odds.shape)
     late = (1 - felt) * (chances * lateness(source, target)).sum(dim=3)
     if felt:
-        late = late + felt * backlog(odds.flatten(0, 1), positions).view(late.shape)
+        late = late + felt * felt_lag(odds.flatten(0, 1), positions, surplus).view(late.shape)
     weights = ((target != PAD) & (target != EOS)) / len(prices)
     surprise, late = (weights * (chances * lattice.surprise).sum(dim=3)).sum(), weights * late
     return PolicyCost(surprise + (prices.unsqueeze(2) * late).sum(), surprise, late.sum())

@@ -22,15 +22,17 @@ _PRICES = 4  # for each sentence, one from each part of the range
 @dataclass
 class LatticeConfig(FairseqDataclass):
     felt_share: float = flag(0.8, "how much of the lag that is charged is ATD's kind, not LAAL's")
+    surplus_share: float = flag(0.0, "how much of ATD's charge for outrunning the source is made")
 
 
 @register_criterion("lattice", dataclass=LatticeConfig)
 class LatticeCriterion(FairseqCriterion):
-    def __init__(self, task: Any, felt_share: float) -> None:
+    def __init__(self, task: Any, felt_share: float, surplus_share: float) -> None:
         super().__init__(task)
-        if not 0 <= felt_share <= 1:
-            raise InputError(f"--felt-share must be from 0 to 1, not {felt_share}")
-        self._felt = felt_share
+        for name, share in ("felt", felt_share), ("surplus", surplus_share):
+            if not 0 <= share <= 1:
+                raise InputError(f"--{name}-share must be from 0 to 1, not {share}")
+        self._shares = felt_share, surplus_share
 
     def forward(
         self, model: Any, sample: dict[str, Any], reduce: bool = True
@@ -48,7 +50,7 @@ class LatticeCriterion(FairseqCriterion):
         lattice = score_lattice(model.core, source, previous, target)
         part = torch.arange(_PRICES, device=source.device).unsqueeze(1)
         prices = prices_from((part + model.chance(_PRICES, len(source))) / _PRICES)
-        cost = policy_cost(model.core, lattice, source, target, prices, self._felt)
+        cost = policy_cost(model.core, lattice, source, target, prices, *self._shares)
         return {"loss": cost.loss, "surprise": cost.surprise, "lateness": cost.lateness}
 
     @staticmethod
