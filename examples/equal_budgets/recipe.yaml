@@ -60,6 +60,14 @@ models:
     start_from: multipath
     train: --criterion lattice --batch-size 64 --total-num-update 782 --max-epoch 1
     decode: {lag1.5: --lag 1.5, lag2: --lag 2, lag4: --lag 4, lag5: --lag 5}
+  steady:
+    size: ours
+    variant: for ATD
+    start_from: multipath
+    train: >
+      --criterion lattice --felt-share 0.6 --surplus-share 1
+      --batch-size 64 --total-num-update 782 --max-epoch 1
+    decode: {lag2: --lag 2, lag2.5: --lag 2.5, lag4: --lag 4, lag5: --lag 5}
 
   start-wait:
     size: fairseq
@@ -95,6 +103,10 @@ models:
     size: fairseq
     start_from: start-mma-il
     train: --simul-type infinite_lookback --latency-avg-weight 1.2 --noise-var 4
+  fairseq-mma-il-1.7:
+    size: fairseq
+    start_from: start-mma-il
+    train: --simul-type infinite_lookback --latency-avg-weight 1.7 --noise-var 4
   fairseq-mma-il-2.4:
     size: fairseq
     start_from: start-mma-il
@@ -114,6 +126,10 @@ models:
     size: fairseq
     start_from: start-mma-h
     train: --simul-type hard_aligned --latency-avg-weight 1.2 --noise-var 4
+  fairseq-mma-h-1.7:
+    size: fairseq
+    start_from: start-mma-h
+    train: --simul-type hard_aligned --latency-avg-weight 1.7 --noise-var 4
   fairseq-mma-h-2.4:
     size: fairseq
     start_from: start-mma-h
