@@ -39,14 +39,12 @@ class _Builder:
         self._bias = self.graph("Where", self.graph.input("allowed", numpy.bool_), 0.0, _HIDDEN)
         self.graph.input("shape", numpy.int64)
 
-    def batched(self, x: str) -> str:
-        return self.graph("Reshape", x, "shape")
-
     def finish(self, layer: Any, x: str, query: str, key: str, value: str) -> str:
         """A head's query is zero outside its own columns, so keys and values stay as they lie."""
         graph, own = self.graph, self._own_columns
         query = graph("Mul", graph("Unsqueeze", query, [1]), own * own[0].sum() ** -0.5)
-        scores = graph("Add", graph("FusedMatMul", self.batched(query), key, transB=1), self._bias)
+        scores = graph("FusedMatMul", graph("Reshape", query, "shape"), key, transB=1)
+        scores = graph("Add", scores, self._bias)
         mixed = graph("Reshape", graph("MatMul", graph("Softmax", scores), value), [-1, *own.shape])
         mixed = graph("ReduceSum", graph("Mul", mixed, own), [1], keepdims=0)
         x = graph("Add", x, self.linear(layer.merge, mixed))
