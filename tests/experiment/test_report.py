@@ -93,3 +93,13 @@ def test_a_users_own_report_is_not_written_over(tmp_path):
     write_lines(own, ["mine"])
     assert "written over" in refusal("report", folder, *corpus_flags(tmp_path), "--out", tmp_path)
     assert own.read_text() == "mine\n"
+
+
+def test_a_papers_wait_k_is_not_marked_as_our_earlier_decoders(tmp_path):
+    log, row = (
+        simuleval_folder(tmp_path, REFERENCES, [1, 2, 3, 3]),
+        {"system": "waitk", "setting": 3},
+    )
+    system = read_system({"name": "old", **row}, log, (SOURCES, REFERENCES), "none")
+    beside = all_tables(Report("", [system], published=[{**row, "bleu": 30}]))[1]
+    assert [line[0] for line in beside.body] == ["wait-k, k = 3", "wait-k, k = 3 †"]

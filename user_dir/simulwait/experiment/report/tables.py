@@ -2,7 +2,14 @@
 
 from typing import NamedTuple
 
-from simulwait.experiment.report.results import SYSTEM_NAMES, Report, Row, is_outdated, label
+from simulwait.experiment.report.results import (
+    DECODER,
+    SYSTEM_NAMES,
+    Report,
+    Row,
+    is_outdated,
+    label,
+)
 from simulwait.scoring.bootstrap import RESAMPLES
 
 LAAL = (
@@ -79,7 +86,7 @@ def _published(report: Report) -> Table:
     body = []
     for theirs in report.published:
         same = [row for row in report.rows if _answers(row, theirs) and not row["variant"]]
-        for row in {**theirs, "size": "published"}, *same:
+        for row in {**theirs, "size": "published", "decoder": DECODER}, *same:
             body.append(
                 [*_name(row), _number(row, "bleu"), _number(row, "ribes"), _paper_latency(row)]
             )
