@@ -59,7 +59,9 @@ models:
     size: multipath
     prepare: *word-ends
     start_from: multipath
-    train: --criterion lattice --felt-share 0 --batch-size 16 --total-num-update 400 --max-update 400 --max-epoch 1
+    train: >
+      --criterion lattice --felt-share 0 --write-cost surprise
+      --batch-size 16 --total-num-update 400 --max-update 400 --max-epoch 1
     decode: {lag5: --lag 5, lag7.5: --lag 7.5, lag10: --lag 10}
 
 compare:

@@ -44,8 +44,6 @@ models:
     decode: {beam5: --beam 5}
   small-wait3: {size: small, train: --arch lstm_waitk --waitk 3}
   small-wait5: {size: small, train: --arch lstm_waitk --waitk 5}
-  small-wait3-seed2: {size: small, variant: seed 2, train: --arch lstm_waitk --waitk 3 --seed 2}
-  small-wait3-seed3: {size: small, variant: seed 3, train: --arch lstm_waitk --waitk 3 --seed 3}
   small-ctc:
     size: small
     variant: 5 epochs
@@ -97,16 +95,9 @@ models:
     train: >
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 6 --lr 3e-3
       --total-num-update 782 --max-epoch 1
-  # Validated only at the end: its dev loss is least at epoch 14, but its dev BLEU gains 2 after that.
-  transformer-wait3:
-    size: multipath
-    prepare: &word-ends --subwords bpe --mark-word-ends
-    train: >
-      --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --waitk 3 --validate-interval 22
-      --warmup-updates 300 --total-num-update 8602 --max-epoch 22
   multipath:
     size: multipath
-    prepare: *word-ends
+    prepare: &word-ends --subwords bpe --mark-word-ends
     train: >
       --criterion label_smoothed_cross_entropy --label-smoothing 0.1
       --warmup-updates 300 --total-num-update 8602 --max-epoch 22
@@ -128,7 +119,9 @@ models:
     size: multipath
     prepare: *word-ends
     start_from: multipath
-    train: --criterion lattice --felt-share 0 --batch-size 64 --total-num-update 782 --max-epoch 1
+    train: >
+      --criterion lattice --felt-share 0 --write-cost surprise
+      --batch-size 64 --total-num-update 782 --max-epoch 1
     decode: {lag1.5: --lag 1.5, lag2: --lag 2, lag4: --lag 4, lag5: --lag 5}
   paper-full:
     size: paper
@@ -160,7 +153,6 @@ compare:
   - [small-ctc-lag4, small-wait3-brief]
   - [paper-ctc, paper-rollout]
   - [small-full, small-wait5]
-  - [learned, transformer-wait3]
   - [learned-lag4, small-ctc-lag4]
   - [learned-lag2, multipath-wait1]
   - [learned-lag4, multipath-wait4]

@@ -30,7 +30,7 @@ export PATH="$PWD/$venv/bin:$PATH"
 
 if [[ $device == cuda ]]; then chosen=(-m gpu -n 8) rounds=200; else chosen=(-k cpu) rounds=20; fi
 status=0
-tests=(tests/models/test_{devices,kernels}.py)
+tests=(tests/models/test_{devices,kernels}.py tests/training/test_risk.py)
 if python -c 'import babel, ctranslate2, transformers' 2>/dev/null; then
   tests+=(tests/models/test_pretrained.py tests/training/test_waiting.py)
 else

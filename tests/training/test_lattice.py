@@ -101,13 +101,13 @@ def test_a_long_and_decided_policy_loses_no_probability():
 
 
 @KINDS
-@pytest.mark.parametrize(("felt", "surplus"), [(0, 0), (0.8, 0), (0.6, 1)])
-def test_the_policys_cost_is_the_mean_cost_of_its_paths_each_sentence_alone(kind, felt, surplus):
-    model = random_multipath(kind)
+@pytest.mark.parametrize("charges", [(0, 0, True), (0.8, 0, False), (0.4, 1, False)])
+def test_the_policys_cost_is_the_mean_cost_of_its_paths_each_sentence_alone(kind, charges):
+    model, (felt, surplus, by_surprise) = random_multipath(kind), charges
     sources, targets, source, previous, target = batch(0)
     prices = torch.tensor([[0.1, 0.5, 2.0], [1.0, 0.02, 0.3]])
     found = policy_cost(
-        model, score_lattice(model, source, previous, target), source, target, prices, felt, surplus
+        model, score_lattice(model, source, previous, target), source, target, prices, *charges
     )
 
     expected = 0
@@ -119,6 +119,8 @@ def test_the_policys_cost_is_the_mean_cost_of_its_paths_each_sentence_alone(kind
             for path, chance in every_path(odds, len(one)):
                 logits = path_logits(model, *alone, torch.tensor([[*path, 0]]) + 1)[0, :-1].detach()
                 cost = functional.cross_entropy(logits, torch.tensor(due[:-1]), reduction="sum")
+                if not by_surprise:
+                    cost = 4 * (logits.argmax(dim=1) != torch.tensor(due[:-1])).sum()
                 late = sum(max(0, min(i, len(one) - 2) - j * pace) for j, i in enumerate(path))
                 behind = [min(i, len(one) - 2) - j for j, i in enumerate(path)]
                 late += felt * (sum(felt_on_path(behind, surplus)) - late)

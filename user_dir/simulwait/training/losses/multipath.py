@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from simulwait.core.tensors import at_least_fp32
+from simulwait.core.tensors import argmax, at_least_fp32
 from simulwait.models.native.backbone import Cell
 from simulwait.models.native.multipath import Multipath
 from simulwait.models.native.read_head import GREATEST_PRICE, LEAST_PRICE, certainty
@@ -17,6 +17,7 @@ from simulwait.training.losses.lattice import diagonal, felt_lag, lateness, leng
 
 _WHOLE_SOURCE = 0.3  # the share of target pieces that are trained with all of the source
 _EARLIEST = 2  # pieces ahead of the diagonal
+_MISTAKE = 4  # nats, so that one range of prices suits both costs of a write
 _SCORES_AT_ONCE = {"cpu": 2**19, "other": 2**26}  # cells × target types
 
 
@@ -38,6 +39,7 @@ class Lattice(NamedTuple):
     cells: Cell  # [B, J, S]
     certainty: Tensor  # [B, J, S, 3]
     surprise: Tensor  # [B, J, S], −log p of the reference's piece
+    wrong: Tensor  # [B, J, S], 1 where the best piece is another one
 
 
 @torch.no_grad()
@@ -48,7 +50,7 @@ def score_lattice(model: Multipath, source: Tensor, previous: Tensor, target: Te
     read = torch.arange(1, shape[2] + 1, device=source.device).expand(shape)
     written = torch.arange(shape[1], device=source.device).unsqueeze(1).expand(shape)
     features = prefixes.new_empty(*shape, 2 * model.size.width)
-    measures = torch.empty(*shape, 4, device=source.device)
+    measures = torch.empty(*shape, 5, device=source.device)
     rows = max(1, _SCORES_AT_ONCE["cpu" if source.is_cpu else "other"] // model.size.target_types)
     for i in range(shape[2]):
         hidden, last = model.join(prefixes, memory[:, : i + 1], read[..., i])
@@ -56,9 +58,10 @@ def score_lattice(model: Multipath, source: Tensor, previous: Tensor, target: Te
         found = []
         for x, due in zip(*(t.flatten(0, 1).split(rows) for t in (hidden, target)), strict=True):
             log_probs = at_least_fp32(model.output(x)).log_softmax(dim=1)
-            found.append(torch.cat([certainty(log_probs), -log_probs.gather(1, due[:, None])], 1))
-        measures[:, :, i] = torch.cat(found).view(*target.shape, 4)
-    return Lattice(Cell(read, written, features), measures[..., :3], measures[..., 3])
+            costs = -log_probs.gather(1, due[:, None]), (argmax(log_probs) != due)[:, None]
+            found.append(torch.cat([certainty(log_probs), *costs], dim=1))
+        measures[:, :, i] = torch.cat(found).view(*target.shape, 5)
+    return Lattice(Cell(read, written, features), measures[..., :3], *measures[..., 3:].unbind(3))
 
 
 def prices_from(chance: Tensor) -> Tensor:
@@ -69,8 +72,9 @@ def prices_from(chance: Tensor) -> Tensor:
 class PolicyCost(NamedTuple):
     """Expectations over all paths, as means over the prices and sums over the target pieces."""
 
-    loss: Tensor  # surprise + price · lateness
+    loss: Tensor  # the cost of the writes + price · lateness
     surprise: Tensor
+    wrong: Tensor
     lateness: Tensor
 
 
@@ -82,10 +86,11 @@ def policy_cost(
     prices: Tensor,
     felt: float,
     surplus: float = 0,
+    by_surprise: bool = False,
 ) -> PolicyCost:
-    """The head's expected cost at each of P ``prices`` [P, B]. The share ``felt`` of its lateness
-    is of ATD's kind, and the rest of LAAL's. ``</s>`` is left out: it can be written in one place
-    only."""
+    """The head's expected cost at each of P ``prices`` [P, B]. A write pays for being wrong, or
+    else ``by_surprise``. The share ``felt`` of its lateness is of ATD's kind, and the rest of
+    LAAL's. ``</s>`` is left out: it can be written in one place only."""
     positions = lengths(source).repeat(len(prices))
     odds = model.head(lattice.cells, lattice.certainty, prices[..., None, None])  # [P, B, J, S]
     chances = policy_chances(odds.flatten(0, 1), positions).view(odds.shape)
@@ -93,5 +98,7 @@ def policy_cost(
     if felt:
         late = late + felt * felt_lag(odds.flatten(0, 1), positions, surplus).view(late.shape)
     weights = ((target != PAD) & (target != EOS)) / len(prices)
-    surprise, late = (weights * (chances * lattice.surprise).sum(dim=3)).sum(), weights * late
-    return PolicyCost(surprise + (prices.unsqueeze(2) * late).sum(), surprise, late.sum())
+    chances, late = weights.unsqueeze(2) * chances, weights * late
+    surprise, wrong = (chances * lattice.surprise).sum(), (chances * lattice.wrong).sum()
+    writes = surprise if by_surprise else _MISTAKE * wrong
+    return PolicyCost(writes + (prices.unsqueeze(2) * late).sum(), surprise, wrong, late.sum())

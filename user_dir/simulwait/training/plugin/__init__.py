@@ -8,6 +8,7 @@ from simulwait.training.plugin import (  # noqa: F401
     models,
     multipath,
     optimizer,
+    risk,
     scheduler,
     task,
 )

@@ -21,18 +21,23 @@ _PRICES = 4  # for each sentence, one from each part of the range
 
 @dataclass
 class LatticeConfig(FairseqDataclass):
-    felt_share: float = flag(0.8, "how much of the lag that is charged is ATD's kind, not LAAL's")
-    surplus_share: float = flag(0.0, "how much of ATD's charge for outrunning the source is made")
+    felt_share: float = flag(0.4, "how much of the lag that is charged is ATD's kind, not LAAL's")
+    surplus_share: float = flag(1.0, "how much of ATD's charge for outrunning the source is made")
+    write_cost: str = flag(
+        "error", "error, if a write pays for a wrong piece; surprise, for -log p"
+    )
 
 
 @register_criterion("lattice", dataclass=LatticeConfig)
 class LatticeCriterion(FairseqCriterion):
-    def __init__(self, task: Any, felt_share: float, surplus_share: float) -> None:
+    def __init__(self, task: Any, felt_share: float, surplus_share: float, write_cost: str) -> None:
         super().__init__(task)
         for name, share in ("felt", felt_share), ("surplus", surplus_share):
             if not 0 <= share <= 1:
                 raise InputError(f"--{name}-share must be from 0 to 1, not {share}")
-        self._shares = felt_share, surplus_share
+        if write_cost not in ("error", "surprise"):
+            raise InputError(f"--write-cost must be error or surprise, not {write_cost}")
+        self._charges = felt_share, surplus_share, write_cost == "surprise"
 
     def forward(
         self, model: Any, sample: dict[str, Any], reduce: bool = True
@@ -50,14 +55,15 @@ class LatticeCriterion(FairseqCriterion):
         lattice = score_lattice(model.core, source, previous, target)
         part = torch.arange(_PRICES, device=source.device).unsqueeze(1)
         prices = prices_from((part + model.chance(_PRICES, len(source))) / _PRICES)
-        cost = policy_cost(model.core, lattice, source, target, prices, *self._shares)
-        return {"loss": cost.loss, "surprise": cost.surprise, "lateness": cost.lateness}
+        return policy_cost(model.core, lattice, source, target, prices, *self._charges)._asdict()
 
     @staticmethod
     def reduce_metrics(logging_outputs: list[dict[str, Any]]) -> None:
-        """For each target piece: the losses in bits, and ``lateness`` in source pieces."""
+        """For each target piece: the losses in bits, the share that is ``wrong``, and ``lateness``
+        in source pieces."""
         size = sum(log.get("sample_size", 0) for log in logging_outputs)
-        for key, unit in ("loss", math.log(2)), ("surprise", math.log(2)), ("lateness", 1):
+        units = {"loss": math.log(2), "surprise": math.log(2), "wrong": 1, "lateness": 1}
+        for key, unit in units.items():
             total = sum(log.get(key, 0) for log in logging_outputs)
             metrics.log_scalar(key, total / size / unit, size, round=3)
 

@@ -37,7 +37,7 @@ class TrainingSteps:
 
     def check(self, model: Any, criterion_cfg: Any) -> None:
         criterion = criterion_cfg._name
-        if self.consistency and criterion in ("ctc_wait", "ctc_wait_rollout", "lattice"):
+        if self.consistency and criterion in ("ctc_wait", "ctc_wait_rollout", "lattice", "risk"):
             raise InputError(f"--consistency does not go with --criterion {criterion}")
         if self.cuda_graphs and (
             criterion not in ("cross_entropy", "label_smoothed_cross_entropy")

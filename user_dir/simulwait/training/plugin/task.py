@@ -87,7 +87,15 @@ class SimulTranslationTask(TranslationTask):
         """Called before the trainer loads ``checkpoint``, which need not exist."""
         self._trainer, card = trainer, self.card
         state = read_state(checkpoint).get("task_state") if checkpoint.is_file() else None
-        if not (stored := self._stored_card(state or {}, checkpoint)):
+        stored = self._stored_card(state or {}, checkpoint)
+        if self._criterion._name == "risk":
+            if not (stored and stored.lags):
+                raise InputError(
+                    "--criterion risk needs a learned policy: give --finetune-from-model a "
+                    "checkpoint of --criterion lattice"
+                )
+            card.lags = stored.lags
+        if not stored:
             return
         if {stored.backbone, card.backbone} == {"lstm", "gated_lstm"}:
             way = (
@@ -132,9 +140,11 @@ class SimulTranslationTask(TranslationTask):
     def build_criterion(self, cfg: Any) -> Any:
         self._steps.check(self._model, cfg)
         self._criterion = cfg
+        if cfg._name in ("lattice", "risk") and (
+            self.card.system != "multipath" or self.card.waitk
+        ):
+            raise InputError(f"--criterion {cfg._name} needs --arch *_multipath, without --waitk")
         if cfg._name == "lattice":
-            if self.card.system != "multipath" or self.card.waitk:
-                raise InputError("--criterion lattice needs --arch *_multipath, without --waitk")
             self._model.core.requires_grad_(False).head.requires_grad_(True)
         if cfg._name == "ctc_wait" and cfg.delay_penalty is not None:
             self.card.delay_penalty = cfg.delay_penalty
@@ -177,7 +187,7 @@ class SimulTranslationTask(TranslationTask):
     def begin_valid_epoch(self, epoch: int, model: Any) -> None:
         """The lags are calibrated first, so that ``--eval-bleu`` scores what would be saved."""
         card, log = self.card, {}
-        if self._criterion._name in ("lattice", "ctc_wait"):
+        if self._criterion._name in ("lattice", "risk", "ctc_wait"):
             decoding = self._decoding_model()
             card.lags = calibrate(decoding, self._held_out)
             if self._steering:

@@ -1,0 +1,120 @@
+"""Minimum risk training, against decoding, sacrebleu and the real fairseq-train."""
+
+import math
+
+import pytest
+import sacrebleu
+import torch
+from torch.nn import functional
+
+from conftest import MODELS
+from helpers import (
+    DEVICES,
+    MULTIPATH,
+    TRAINING,
+    logged,
+    padded,
+    random_multipath,
+    random_sentences,
+    random_translator,
+    train,
+)
+from simulwait.models.native.checkpoint import read_checkpoint
+from simulwait.text.symbols import EOS, PAD, WAIT
+from simulwait.training.losses.multipath import path_logits
+from simulwait.training.losses.risk import bleu_with_each, sample, weighted_surprise
+from simulwait.training.plugin.risk import prices_at
+
+KINDS = pytest.mark.parametrize("kind", MULTIPATH)
+
+
+def spelled(pieces):
+    return " ".join("???" if piece < 4 else "abcdef"[piece - 4] for piece in pieces if piece > EOS)
+
+
+@KINDS
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_likeliest_sample_is_what_decoding_writes_and_when(kind, device):
+    sources, delays = random_sentences(0, 30), set()
+    for seed in range(3):
+        model, source = random_multipath(kind, seed).to(device), padded(sources).to(device)
+        price, chance = source.new_ones(30) * 0.2, torch.zeros(30, 1, 3, device=device)
+        found = sample(model, source, price, chance)
+        traces = random_translator(kind, seed).translate(map(spelled, sources), lag=3, split=False)
+        for one, trace, pieces, visible in zip(sources, traces, *found, strict=True):
+            if count := int((pieces > EOS).sum()):  # decoding has no empty translation
+                meant = [piece.replace("<unk>", "???") for piece in trace.pieces[:3]]
+                read = visible[:count].clamp(max=len(one) - 1).tolist()
+                kept = 3 if EOS in pieces else len(meant)  # it also drops a loop that never ends
+                assert spelled(pieces).split()[:kept] == meant
+                assert read[:kept] == trace.piece_delays[:3]
+                delays.add(tuple(read))
+    assert len(delays) > 5
+
+
+@KINDS
+def test_pieces_are_drawn_as_often_as_the_model_expects_them(kind):
+    model, source = random_multipath(kind), padded([[EOS]])
+    model.output.weight.data.mul_(0.3)
+    chance = torch.linspace(0, 1, 1000).view(1, -1, 1)
+    drawn = sample(model, source, torch.ones(1), chance).pieces.flatten().bincount(minlength=10)
+    logits = path_logits(model, source, source, torch.ones_like(source)).flatten().detach()
+    logits[[PAD, WAIT]] = -torch.inf
+    torch.testing.assert_close(drawn / 1000, logits.softmax(dim=0), atol=2e-3, rtol=0)
+
+
+def test_a_samples_score_is_the_bleu_of_the_batch_that_has_it():
+    references = [[4, 5, 6, 7, 8, EOS], [9, 8, 7, 6, EOS]]
+    good, short, other = [4, 5, 6, 7, 9, EOS], [4, 5, EOS], [9, 8, 7, 6, 4]
+    found = bleu_with_each(padded([good, short, other, other]), padded(references))
+    meant = [list(map(spelled, references))]
+    for score, first in zip(found[0], (good, short), strict=True):
+        expected = sacrebleu.corpus_bleu([spelled(first), spelled(other)], meant, tokenize="none")
+        assert score == pytest.approx(expected.score)
+    assert found[0, 1] < found[1, 0] == found[1, 1] < found[0, 0]
+
+
+@KINDS
+@pytest.mark.parametrize("device", DEVICES)
+def test_each_sample_counts_by_its_lead_on_the_others_of_its_sentence(kind, device):
+    model, sources = random_multipath(kind).to(device).train(), random_sentences(0, 4)
+    source, bleu = padded(sources).to(device), torch.rand(4, 3, device=device)
+    samples = sample(model, source, bleu[:, 0], torch.rand(4, 3, 6, device=device))
+
+    expected = 0
+    for n, (pieces, visible) in enumerate(zip(*samples, strict=True)):
+        own, scores, real = bleu.flatten()[n], bleu[n // 3], pieces != PAD
+        fed = functional.pad(pieces[real][:-1], (1, 0), value=EOS)
+        alone = padded([sources[n // 3]]).to(device)
+        logits = path_logits(model, alone, fed[None], visible[real][None])[0]
+        surprise = functional.cross_entropy(logits, pieces[real], reduction="sum")
+        expected += (own - (scores.sum() - own) / 2) * surprise / 3
+    found = weighted_surprise(model, source, samples, bleu)
+    torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
+
+
+def test_prices_are_spread_evenly_over_the_calibrated_lags():
+    lags = [[1, 3.0], [2, 1.0], [5, 0.01], [8, 0.0]]
+    found = prices_at(lags, torch.tensor([0, 0.25, 0.625, 1]))
+    assert found.tolist() == pytest.approx([3, 1, math.sqrt(0.01), 0.01])
+
+
+def test_training_raises_the_bleu_and_leaves_the_head(trained, toy, tmp_path):
+    start = trained("lattice")
+
+    def tuned(rate):
+        flags = f"--criterion risk --lr {rate} --mixed-bf16 --max-epoch 1 --finetune-from-model"
+        done = train(toy / "data", tmp_path / rate, TRAINING, MODELS["multipath"], flags, start)
+        return 100 - float(logged(done.stdout, "train")[0]["train_loss"])
+
+    assert tuned("1e-3") > tuned("1e-9") + 1
+    (_, before), (card, after) = map(read_checkpoint, (start, tmp_path / "1e-3/checkpoint_best.pt"))
+    kept = {name for name, old in before["model"].items() if torch.equal(old, after["model"][name])}
+    assert kept == {name for name in before["model"] if name.startswith("core.head.")}
+    assert card.lags
+
+
+def test_a_translator_without_a_policy_is_refused(trained, toy, tmp_path):
+    flags = "--criterion risk --finetune-from-model", trained("multipath")
+    done = train(toy / "data", tmp_path, TRAINING, MODELS["multipath"], *flags, ok=False)
+    assert "needs a learned policy" in done.stderr and "Traceback" not in done.stderr
