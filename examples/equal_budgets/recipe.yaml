@@ -58,14 +58,16 @@ models:
   learned:
     size: ours
     start_from: multipath
-    train: --criterion lattice --batch-size 64 --total-num-update 782 --max-epoch 1
+    train: >
+      --criterion lattice --felt-share 0.8 --surplus-share 0 --write-cost surprise
+      --batch-size 64 --total-num-update 782 --max-epoch 1
     decode: {lag1.5: --lag 1.5, lag2: --lag 2, lag4: --lag 4, lag5: --lag 5}
   steady:
     size: ours
     variant: for ATD
     start_from: multipath
     train: >
-      --criterion lattice --felt-share 0.6 --surplus-share 1
+      --criterion lattice --felt-share 0.6 --surplus-share 1 --write-cost surprise
       --batch-size 64 --total-num-update 782 --max-epoch 1
     decode: {lag2: --lag 2, lag2.5: --lag 2.5, lag4: --lag 4, lag5: --lag 5}
 

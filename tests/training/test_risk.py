@@ -22,7 +22,7 @@ from helpers import (
 from simulwait.models.native.checkpoint import read_checkpoint
 from simulwait.text.symbols import EOS, PAD, WAIT
 from simulwait.training.losses.multipath import path_logits
-from simulwait.training.losses.risk import bleu_with_each, sample, weighted_surprise
+from simulwait.training.losses.risk import gains, sample, weighted_surprise
 from simulwait.training.plugin.risk import prices_at
 
 KINDS = pytest.mark.parametrize("kind", MULTIPATH)
@@ -63,33 +63,36 @@ def test_pieces_are_drawn_as_often_as_the_model_expects_them(kind):
     torch.testing.assert_close(drawn / 1000, logits.softmax(dim=0), atol=2e-3, rtol=0)
 
 
-def test_a_samples_score_is_the_bleu_of_the_batch_that_has_it():
+def test_a_sample_gains_by_its_matches_and_pays_for_its_length():
     references = [[4, 5, 6, 7, 8, EOS], [9, 8, 7, 6, EOS]]
-    good, short, other = [4, 5, 6, 7, 9, EOS], [4, 5, EOS], [9, 8, 7, 6, 4]
-    found = bleu_with_each(padded([good, short, other, other]), padded(references))
-    meant = [list(map(spelled, references))]
-    for score, first in zip(found[0], (good, short), strict=True):
-        expected = sacrebleu.corpus_bleu([spelled(first), spelled(other)], meant, tokenize="none")
-        assert score == pytest.approx(expected.score)
-    assert found[0, 1] < found[1, 0] == found[1, 1] < found[0, 0]
+    samples = [[4, 5, 6, 7, 9, EOS], [4, 5, EOS], [9, 8, 7, 6, 4], [9, 8, 7, 6, EOS]]
+    found, bleu = gains(padded(samples), padded(references))
+    matches = torch.tensor([[4.0, 3, 2, 1], [2, 1, 0, 0], [4, 3, 2, 1], [4, 3, 2, 1]])
+    precisions = torch.tensor([15 / 17, 11 / 13, 7 / 9, 4 / 6])  # with one added above and below
+    expected = (matches / precisions).mean(dim=1) - torch.tensor([0, 3 * 0.25, 0.75, 0])
+    torch.testing.assert_close(found, expected.view(2, 2))
+    meant = [[spelled(references[n // 2]) for n in range(4)]]
+    said = list(map(spelled, samples))
+    assert bleu == pytest.approx(sacrebleu.corpus_bleu(said, meant, tokenize="none").score)
 
 
 @KINDS
 @pytest.mark.parametrize("device", DEVICES)
 def test_each_sample_counts_by_its_lead_on_the_others_of_its_sentence(kind, device):
     model, sources = random_multipath(kind).to(device).train(), random_sentences(0, 4)
-    source, bleu = padded(sources).to(device), torch.rand(4, 3, device=device)
-    samples = sample(model, source, bleu[:, 0], torch.rand(4, 3, 6, device=device))
+    source, gain = padded(sources).to(device), torch.rand(4, 3, device=device)
+    samples = sample(model, source, gain[:, 0], torch.rand(4, 3, 6, device=device))
 
     expected = 0
     for n, (pieces, visible) in enumerate(zip(*samples, strict=True)):
-        own, scores, real = bleu.flatten()[n], bleu[n // 3], pieces != PAD
+        own, scores, real = gain.flatten()[n], gain[n // 3], pieces != PAD
         fed = functional.pad(pieces[real][:-1], (1, 0), value=EOS)
         alone = padded([sources[n // 3]]).to(device)
         logits = path_logits(model, alone, fed[None], visible[real][None])[0]
-        surprise = functional.cross_entropy(logits, pieces[real], reduction="sum")
+        choices = logits.sort(descending=True).values[:, :8].logsumexp(dim=1)
+        surprise = (choices - logits.gather(1, pieces[real][:, None])[:, 0]).sum()
         expected += (own - (scores.sum() - own) / 2) * surprise / 3
-    found = weighted_surprise(model, source, samples, bleu)
+    found = weighted_surprise(model, source, samples, gain)
     torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
 
 

@@ -8,7 +8,6 @@ Shapes: B sentences, K samples of each, J pieces.
 
 from typing import NamedTuple
 
-import numpy
 import torch
 from sacrebleu.metrics import BLEU
 from torch import Tensor
@@ -23,6 +22,9 @@ from simulwait.text.symbols import EOS, PAD, WAIT
 from simulwait.training.losses.lattice import lengths
 
 _CHOICES = 8  # label smoothing spreads a tenth of the mass over pieces that no search would take
+# For each piece over or under the reference's length. With less reward for length, decoding falls
+# short, which a beam's length penalty cannot mend in the pieces that are already committed.
+_TOO_LONG, _TOO_SHORT = 0.75, 0.25
 
 
 class Samples(NamedTuple):
@@ -32,8 +34,12 @@ class Samples(NamedTuple):
     visible: Tensor  # [B · K, J], the source positions read when each piece was written
 
 
+def _choices(scores: Tensor) -> tuple[Tensor, Tensor]:
+    return scores.topk(min(_CHOICES, scores.size(1)))
+
+
 def _draw(log_probs: Tensor, chance: Tensor) -> Tensor:
-    top, pieces = log_probs.topk(min(_CHOICES, log_probs.size(1)))
+    top, pieces = _choices(log_probs)
     passed = top.softmax(dim=1).cumsum(dim=1)
     place = (passed < chance.unsqueeze(1) * passed[:, -1:]).sum(dim=1, keepdim=True)
     return pieces.gather(1, place).squeeze(1)
@@ -78,9 +84,11 @@ def sample(model: Multipath, source: Tensor, prices: Tensor, chance: Tensor) -> 
     return Samples(pieces[:, : j + 1], visible[:, : j + 1])
 
 
-def bleu_with_each(pieces: Tensor, target: Tensor) -> Tensor:
-    """[B, K]: the batch's BLEU over pieces, with that sample for its sentence and the mean sample
-    for every other. A sentence's own BLEU would favour short translations, and weigh all alike."""
+def gains(pieces: Tensor, target: Tensor) -> tuple[Tensor, float]:
+    """What each sample adds to BLEU [B, K], in pieces, and the BLEU of them all.
+
+    To first order, a matched n-gram adds 1 / (4 · its order's precision) (Tromble et al. 2008).
+    """
 
     def lines(rows: Tensor) -> list[str]:
         return [" ".join(str(x) for x in row if x not in (PAD, EOS)) for row in rows.tolist()]
@@ -88,21 +96,21 @@ def bleu_with_each(pieces: Tensor, target: Tensor) -> Tensor:
     count, bleu = len(pieces) // len(target), BLEU(tokenize="none", effective_order=True)
     pairs = zip(lines(pieces), lines(target.repeat_interleave(count, dim=0)), strict=True)
     scores = (bleu.sentence_score(said, [meant]) for said, meant in pairs)
-    each = numpy.array([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores])
-    sums = each.reshape(len(target), count, -1).sum(axis=1, keepdims=True)
-    swapped = sums.sum(axis=0) - sums + count * each.reshape(len(target), count, -1)
-    found = [[bleu_from_statistics(row) for row in rows] for rows in swapped.tolist()]
-    return torch.tensor(found, device=target.device)
+    each = torch.tensor([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores])
+    sums, surplus = each.sum(dim=0), each[:, 8] - each[:, 9]
+    matched = (each[:, :4] * (sums[4:8] + 1) / (sums[:4] + 1)).mean(dim=1)
+    found = matched - torch.maximum(_TOO_LONG * surplus, -_TOO_SHORT * surplus)
+    return found.view(-1, count).to(target.device), bleu_from_statistics(sums.tolist())
 
 
-def weighted_surprise(model: Multipath, source: Tensor, samples: Samples, bleu: Tensor) -> Tensor:
-    """Its gradient estimates that of −BLEU: each sample's −log p counts by how far its ``bleu``
-    [B, K] is above the mean of its sentence's others."""
-    count, (pieces, visible) = bleu.size(1), samples
-    weights = ((bleu - bleu.mean(dim=1, keepdim=True)) / (count - 1)).view(-1, 1).expand_as(pieces)
+def weighted_surprise(model: Multipath, source: Tensor, samples: Samples, gain: Tensor) -> Tensor:
+    """Its gradient estimates that of minus the expected ``gain`` [B, K]: each sample's −log p
+    counts by its lead on its sentence's others."""
+    count, (pieces, visible) = gain.size(1), samples
+    weights = ((gain - gain.mean(dim=1, keepdim=True)) / (count - 1)).view(-1, 1).expand_as(pieces)
     memory = model.encode(source, None)[0].repeat_interleave(count, dim=0)
     prefixes = model.prefixes(functional.pad(pieces[:, :-1], (1, 0), value=EOS))
     counted = (pieces != PAD) & (weights != 0)
     logits = at_least_fp32(model.output(model.join(prefixes, memory, visible)[0][counted]))
-    surprise = functional.cross_entropy(logits, pieces[counted], reduction="none")
-    return (weights[counted] * surprise).sum()
+    drawn = logits.gather(1, pieces[counted].unsqueeze(1)).squeeze(1)
+    return (weights[counted] * (_choices(logits)[0].logsumexp(dim=1) - drawn)).sum()

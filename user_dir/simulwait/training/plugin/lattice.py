@@ -21,7 +21,7 @@ _PRICES = 4  # for each sentence, one from each part of the range
 
 @dataclass
 class LatticeConfig(FairseqDataclass):
-    felt_share: float = flag(0.4, "how much of the lag that is charged is ATD's kind, not LAAL's")
+    felt_share: float = flag(0.45, "how much of the lag that is charged is ATD's kind, not LAAL's")
     surplus_share: float = flag(1.0, "how much of ATD's charge for outrunning the source is made")
     write_cost: str = flag(
         "error", "error, if a write pays for a wrong piece; surprise, for -log p"

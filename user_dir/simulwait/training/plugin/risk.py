@@ -45,17 +45,17 @@ class RiskCriterion(FairseqCriterion):
         loss, bleu = model(**sample["net_input"], objective=partial(self._terms, sample))
         size = sample["ntokens"]
         counts = {"ntokens": size, "sample_size": size, "nsentences": len(sample["target"])}
-        return size * loss / 100, size, {"loss": size * (100 - bleu), **counts}
+        return loss, size, {"loss": size * (100 - bleu), **counts}
 
-    def _terms(self, sample: dict[str, Any], model: MultipathModel) -> tuple[Tensor, Tensor]:
+    def _terms(self, sample: dict[str, Any], model: MultipathModel) -> tuple[Tensor, float]:
         source, target = sample["net_input"]["src_tokens"], sample["target"]
         model.core.eval()  # the samples are to be those of decoding
         prices = prices_at(self.task.card.lags, model.chance(len(source)))
         chance = model.chance(len(source), self._count, _LONGEST * target.size(1))
         samples = risk.sample(model.core, source, prices, chance)
-        bleu = risk.bleu_with_each(samples.pieces, target)
+        gain, bleu = risk.gains(samples.pieces, target)
         torch.clear_autocast_cache()  # older torch would reuse sampling's casts, without gradients
-        return risk.weighted_surprise(model.core, source, samples, bleu), bleu.mean()
+        return risk.weighted_surprise(model.core, source, samples, gain), bleu
 
     @staticmethod
     def reduce_metrics(logging_outputs: list[dict[str, Any]]) -> None:
