@@ -77,10 +77,16 @@ class Quality:
         }
 
     def bleu_statistics(self) -> numpy.ndarray:
-        """[sentences, 10]: matches and totals of 1- to 4-grams, then both lengths."""
-        pairs = zip(self._hypotheses, self._references, strict=True)
-        scores = [self._bleu.corpus_score([said], [[meant]]) for said, meant in pairs]
-        return numpy.array([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores])
+        return sentence_statistics(self._bleu, self._hypotheses, self._references)
+
+
+def sentence_statistics(
+    bleu: BLEU, hypotheses: Sequence[str], references: Sequence[str]
+) -> numpy.ndarray:
+    """[sentences, 10]: matches and totals of 1- to 4-grams, then both lengths."""
+    pairs = zip(hypotheses, references, strict=True)
+    scores = [bleu.corpus_score([said], [[meant]]) for said, meant in pairs]
+    return numpy.array([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores])
 
 
 def bleu_from_statistics(sums: Sequence[int]) -> float:

@@ -17,7 +17,7 @@ from simulwait.core.tensors import at_least_fp32
 from simulwait.models.native.backbone import Cell, State
 from simulwait.models.native.multipath import Multipath
 from simulwait.models.native.read_head import certainty
-from simulwait.scoring.quality import bleu_from_statistics
+from simulwait.scoring.quality import bleu_from_statistics, sentence_statistics
 from simulwait.text.symbols import EOS, PAD, WAIT
 from simulwait.training.losses.lattice import lengths
 
@@ -93,10 +93,9 @@ def gains(pieces: Tensor, target: Tensor) -> tuple[Tensor, float]:
     def lines(rows: Tensor) -> list[str]:
         return [" ".join(str(x) for x in row if x not in (PAD, EOS)) for row in rows.tolist()]
 
-    count, bleu = len(pieces) // len(target), BLEU(tokenize="none", effective_order=True)
-    pairs = zip(lines(pieces), lines(target.repeat_interleave(count, dim=0)), strict=True)
-    scores = (bleu.sentence_score(said, [meant]) for said, meant in pairs)
-    each = torch.tensor([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores])
+    count = len(pieces) // len(target)
+    said, meant = lines(pieces), lines(target.repeat_interleave(count, dim=0))
+    each = torch.from_numpy(sentence_statistics(BLEU(tokenize="none"), said, meant))
     sums, surplus = each.sum(dim=0), each[:, 8] - each[:, 9]
     matched = (each[:, :4] * (sums[4:8] + 1) / (sums[:4] + 1)).mean(dim=1)
     found = matched - torch.maximum(_TOO_LONG * surplus, -_TOO_SHORT * surplus)
