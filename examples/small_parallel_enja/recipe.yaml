@@ -123,6 +123,29 @@ models:
       --criterion lattice --felt-share 0 --write-cost surprise
       --batch-size 64 --total-num-update 782 --max-epoch 1
     decode: {lag1.5: --lag 1.5, lag2: --lag 2, lag4: --lag 4, lag5: --lag 5}
+  # The shipped model's three further steps.
+  consistent:
+    size: multipath
+    variant: 34 epochs
+    prepare: *word-ends
+    start_from: multipath
+    train: >
+      --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --consistency 3
+      --lr 1.5e-3 --warmup-updates 100 --total-num-update 4692 --max-epoch 12
+  policy:
+    size: multipath
+    variant: 34 epochs
+    prepare: *word-ends
+    start_from: consistent
+    train: --criterion lattice --felt-share 0.4 --batch-size 64 --total-num-update 782 --max-epoch 1
+  tuned:
+    size: multipath
+    variant: 34 epochs, tuned for BLEU
+    prepare: *word-ends
+    start_from: policy
+    train: >
+      --criterion risk --batch-size 48 --lr 1e-4 --warmup-updates 20
+      --total-num-update 300 --max-update 300
   paper-full:
     size: paper
     train: >

@@ -36,7 +36,7 @@ def test_typed_text_streams_as_the_corpus_spelling_translates(translator):
     assert streamed(translator, "I don't like Mondays.")[2].text == corpus.text
 
 
-@pytest.mark.parametrize(("lag", "least_bleu"), [(1.5, 25), (3, 33.5), (5, 36.5)])
+@pytest.mark.parametrize(("lag", "least_bleu"), [(1.5, 26.5), (3, 35.5), (5, 37.5)])
 def test_it_keeps_the_lag_that_is_asked_for(translator, lag, least_bleu):
     corpus = shared_data("small_parallel_enja")
     sources, references = read_parallel(corpus / "test.en", corpus / "test.ja")
