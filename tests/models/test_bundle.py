@@ -49,13 +49,13 @@ def test_a_bundle_has_its_own_default_beam(trained, toy, bundle, tmp_path):
 
 
 def test_a_bundles_length_penalty_lengthens_what_a_beam_writes(tmp_path):
-    shutil.copytree(SHIPPED, tmp_path / "short")
-    settings = json.loads((SHIPPED / "bundle.json").read_text("utf-8")) | {"length_penalty": 0}
-    (tmp_path / "short/bundle.json").write_text(json.dumps(settings), "utf-8")
+    shutil.copytree(SHIPPED, tmp_path / "long")
+    settings = json.loads((SHIPPED / "bundle.json").read_text("utf-8")) | {"length_penalty": 5}
+    (tmp_path / "long/bundle.json").write_text(json.dumps(settings), "utf-8")
     sources = ["I am tired.", "Please sit down.", "It is cold today.", "She likes old books."]
     short, long = (
         sum(len(trace.pieces) for trace in package.load(model).translate(sources, beam=4))
-        for model in (tmp_path / "short", SHIPPED)
+        for model in (SHIPPED, tmp_path / "long")
     )
     assert short < long
 

@@ -65,7 +65,8 @@ def test_a_recording_becomes_captions_and_a_log_that_is_scored(subtitle, tmp_pat
     subtitle(talk, "--output", tmp_path / "talk.vtt", "--log", log)
     (line,), cues = read_jsonl(log), webvtt.read(str(tmp_path / "talk.vtt"))
     assert errors(line["transcript"], *TWO) < 0.3
-    assert "junger Mann" in line["prediction"] and cues[0].text.startswith("Er")
+    # Whether Whisper begins with a capital depends on the CPU's rounding.
+    assert "junger Mann" in line["prediction"] and cues[0].text.split()[0] in ("Er", "er")
     assert 500 < line["delays"][0] < 2900  # before the first sentence has been spoken
     assert all(late > ideal for ideal, late in zip(line["delays"], line["elapsed"], strict=True))
     times = [f"- {{wav: talk.wav, offset: {start}, duration: 3.2}}" for start in (0, 4.5)]

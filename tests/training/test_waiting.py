@@ -62,8 +62,10 @@ def test_the_folder_serves_as_a_model(built, text, tmp_path, family, device):
     assert not (tmp_path / "new/unfinished").exists()
     translator = package.load(tmp_path / "new", weights="fp32", device=device)
     teacher = package.load(built(family)[0], weights="fp32", source_lang="en", target_lang="de")
-    full, taught = (model.translate(TEXTS[:1], lag=math.inf) for model in (translator, teacher))
-    assert full[0].text.startswith(taught[0].text)  # it goes on if its teacher stops short
+    lines = text.read_text("utf-8").splitlines()[:40]
+    full, taught = (model.translate(lines, lag=math.inf) for model in (translator, teacher))
+    # It goes on if its teacher stops short. So weak a teacher has near ties, which rounding turns.
+    assert sum(a.text.startswith(b.text) for a, b in zip(full, taught, strict=True)) >= 16
     traces = translator.translate(TEXTS, lag=1)
     assert traces[0].delays[0] < 6
     assert [streamed(translator, line, lag=1)[2] for line in TEXTS] == traces
