@@ -28,8 +28,8 @@ from simulwait.speech import DEFAULT_CHUNK
 from simulwait.speech.audio import RATE, read_audio
 from simulwait.speech.interpreter import LIVE_PATIENCE, Interpreter
 from simulwait.speech.listener import Listener
-from simulwait.speech.seconds import talk_log, trailing
 from simulwait.speech.whisper import Whisper
+from simulwait.talk.seconds import talk_log, trailing
 from simulwait.text.reading import read_lines
 
 _ASR, _QUICK_ASR = "openai/whisper-base", "openai/whisper-tiny"

@@ -12,6 +12,7 @@ from simulwait.core.model import Prediction, Prefix
 from simulwait.core.search import Beam
 from simulwait.core.trace import Trace
 from simulwait.models.translator import Translator
+from simulwait.scoring.latency import paper_latency
 
 
 class Scripted(Bidirectional):
@@ -36,6 +37,20 @@ def test_wait_k_reads_on_at_an_early_end():
         return "ab$"[len(target)] if read >= 4 or not target else "$"
 
     assert scripted(script, "a a a a a a", waitk=1) == ("ab", [1, 4])
+
+
+@pytest.mark.parametrize("k", [1, 2, 3])
+@pytest.mark.parametrize("system", ["waitk", "lstm", "transformer", "bidirectional"])
+def test_the_papers_latency_of_wait_k_is_k_in_every_sentence(system, k):
+    texts = [" ".join(words) * 3 for words in itertools.product(["a ", "b ", "e "], repeat=3)]
+    traces = random_translator(system).translate(texts, waitk=k)
+    assert {paper_latency(trace) for trace in traces} == {k}
+
+
+def test_a_read_at_an_early_end_is_not_a_wait_of_the_policy():
+    model = Scripted(lambda read, target: "ab$"[len(target)] if read >= 4 or not target else "$")
+    (trace,) = Translator(model).translate(["a a a a a a"], waitk=1)
+    assert (trace.piece_delays, trace.forced_waits, paper_latency(trace)) == ([1, 4], 2, 1)
 
 
 @pytest.mark.parametrize("system", ["waitk", "ctc_wait", "lstm", "transformer", "bidirectional"])

@@ -8,7 +8,7 @@ import pytest
 
 from helpers import MULTIPATH, random_translator, streamed
 from simulwait import InputError, policies
-from simulwait.core.stream import advance
+from simulwait.core.batching import advance
 
 
 def own_policy(now):

@@ -10,6 +10,7 @@ from simuleval.evaluator.instance import LogInstance
 from simuleval.evaluator.scorers.latency_scorer import LATENCY_SCORERS_DICT
 
 from helpers import read_jsonl, refusal, shared_data, simulwait, write_lines
+from simulwait.core.trace import Trace
 from simulwait.scoring import bootstrap
 from simulwait.scoring.latency import paper_latency, word_latencies
 from simulwait.scoring.logs import read_log
@@ -62,9 +63,15 @@ def test_atd_equals_simulevals_formula_given_the_kind_of_instance_it_expects(del
 
 
 def test_the_papers_latency_is_k_for_wait_k_and_the_length_for_a_full_sentence():
-    assert paper_latency([3, 4, 5, 6, 6, 6], 6) == 3
-    assert paper_latency([6, 6, 6], 6) == paper_latency([], 6) == 6
-    assert paper_latency([1, 2, 5, 6], 6) == 3  # the first piece, and two waits
+    def latency(piece_delays):
+        return paper_latency(
+            Trace("", "", "word", [], 6, piece_delays=piece_delays, source_piece_count=6)
+        )
+
+    assert latency([3, 4, 5, 6, 6, 6]) == 3
+    assert latency([3, 4]) == 3  # The last two reads come after the translation has finished.
+    assert latency([6, 6, 6]) == latency([]) == 6
+    assert latency([1, 2, 5, 6]) == 3  # the first piece, and two waits
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def test_ctc_wait_steers_to_45_percent_of_the_source_and_logs_how(trained, toy):
     loss, entropy, ctc, penalty, latency, alpha = (float(valid[f"valid_{name}"]) for name in names)
     assert loss == pytest.approx(entropy + ctc, abs=0.002) and penalty > 0
     traces = translator.translate(read_lines(toy / "valid.en"), split=False)
-    found = fmean(paper_latency(t.piece_delays, t.source_piece_count) for t in traces)
+    found = fmean(map(paper_latency, traces))
     assert found == pytest.approx(latency, abs=0.01)
     target = translator.model.card.target_latency
     assert target == pytest.approx(0.45 * fmean(t.source_piece_count for t in traces))

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from simulwait.core.hypothesis import Hypothesis
 from simulwait.core.model import Draft, Model, Prefix, Token
-from simulwait.core.path import Path
 from simulwait.core.policy import Policy
+from simulwait.core.policy_state import PolicyState
 from simulwait.core.search import GREEDY, Search, allowed
-from simulwait.core.situation import Situation
 from simulwait.core.tensors import argmax
 
 
@@ -23,7 +23,7 @@ class LengthLimit(NamedTuple):
     ratio: float = 3
     extra: int = 20
 
-    def left(self, path: Path) -> int:
+    def left(self, path: Hypothesis) -> int:
         return math.ceil(self.ratio * (path.read - 1) + self.extra) - len(path.target)
 
 
@@ -38,25 +38,25 @@ class Decoder:
     limit: LengthLimit = _USUAL_LIMIT
     with_log_probs: bool = False
 
-    def begin(self) -> Path:
-        return Path(self.policy, max(1, self.policy.wanted(0, 0)))
+    def begin(self) -> Hypothesis:
+        return Hypothesis(self.policy, max(1, self.policy.wanted(0, 0)))
 
     @property
-    def team(self) -> Hashable:
+    def batch_key(self) -> Hashable:
         """Of decoders with the same one, any can step the others' paths."""
         return self
 
     def check(self, words: Iterable[str]) -> None:
         """Refuses a sentence that the model cannot take. One that is read piecemeal takes any."""
 
-    def run(self, paths: Sequence[Path], positions: int) -> None:
+    def run(self, paths: Sequence[Hypothesis], positions: int) -> None:
         """Take each path as far as it can go, in batches of at most so many padded positions."""
         for batch in _batches([path for path in paths if path.busy], positions):
             while batch := [path for path in batch if path.busy]:
                 self.step(batch)
 
     @torch.inference_mode()
-    def step(self, paths: Sequence[Path]) -> None:
+    def step(self, paths: Sequence[Hypothesis]) -> None:
         """Tell the model what has arrived, and take one step in each path that can."""
         if news := [path for path in paths if not path.fetched]:
             caches = self.model.prefetch([p.source for p in news], [p.cache for p in news])
@@ -71,7 +71,7 @@ class Decoder:
         ended = [path.ended and path.read == len(path.source) for path in paths]
         reads: Sequence[bool] = [False] * len(paths)
         if not all(ended):
-            now = Situation(self.model, paths, prediction, partial(self._drafts_so_far, paths))
+            now = PolicyState(self.model, paths, prediction, partial(self._drafts_so_far, paths))
             answer = self.policy.should_read(now)
             reads = answer.tolist() if isinstance(answer, Tensor) else answer
         logits = allowed(prediction.logits, self.model.info)
@@ -94,6 +94,7 @@ class Decoder:
                 repeat = bool(prediction.repeats) and prediction.repeats[n]
                 path.waits += not repeat
                 path.repeats += repeat
+                path.forced_reads += not reads[n]
                 least = path.read + 1
             else:
                 path.write(token)
@@ -105,7 +106,7 @@ class Decoder:
             path.wanted = max(least, wanted(path.read, len(path.target)))
 
     def _write_to_end(
-        self, path: Path, token: int, logits: Tensor, scores: Tensor | None, row: int
+        self, path: Hypothesis, token: int, logits: Tensor, scores: Tensor | None, row: int
     ) -> None:
         """The source has ended. A search's draft is then the rest, and is written whole."""
         end, left = self.model.info.target_end, self.limit.left(path)
@@ -138,7 +139,7 @@ class Decoder:
         """Before the source's end, a draft goes only as far as what has been read would fill."""
         return max(1, math.ceil(self.model.info.length_ratio * read) - written)
 
-    def _draft(self, paths: Sequence[Path]) -> None:
+    def _draft(self, paths: Sequence[Hypothesis]) -> None:
         paths = [path for path in paths if path.draft is None]
         prefixes = [path.prefix for path in paths]
         lengths = [
@@ -148,12 +149,12 @@ class Decoder:
         for path, draft in zip(paths, self.search(self.model, prefixes, lengths), strict=True):
             path.draft = draft
 
-    def _drafts_so_far(self, paths: Sequence[Path]) -> list[Draft]:
+    def _drafts_so_far(self, paths: Sequence[Hypothesis]) -> list[Draft]:
         self._draft([path for path in paths if not path.all_read])
         return [path.draft or Draft() for path in paths]
 
     @torch.inference_mode()
-    def preview(self, path: Path) -> list[Token]:
+    def preview(self, path: Hypothesis) -> list[Token]:
         """The draft after all the source that has arrived. It leaves the path as it is."""
         if path.finished or not (path.source and self.model.info.steerable):
             return []
@@ -165,8 +166,8 @@ class Decoder:
         return [token for token in draft.tokens if token != self.model.info.target_end]
 
 
-def _batches(paths: list[Path], positions: int) -> Iterator[list[Path]]:
-    batch: list[Path] = []
+def _batches(paths: list[Hypothesis], positions: int) -> Iterator[list[Hypothesis]]:
+    batch: list[Hypothesis] = []
     for path in sorted(paths, key=lambda path: len(path.source)):
         if batch and (len(batch) + 1) * len(path.source) > positions:
             yield batch

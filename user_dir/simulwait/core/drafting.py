@@ -13,20 +13,20 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from simulwait.core.decoder import Decoder
+from simulwait.core.hypothesis import Hypothesis
 from simulwait.core.model import Draft, Drafter, Prediction, Prefix, Token
-from simulwait.core.path import Path
 from simulwait.core.policy import Policy
-from simulwait.core.situation import Situation
+from simulwait.core.policy_state import PolicyState
 
 _SOURCES_AT_ONCE = 48  # more would only take memory
 # Log odds for a word of backlog, and for each of up to so many past the attention. Set on T5.
 _PRESSURE, _CLEARANCE, _FAR = 0.25, 0.6, 3
 
 
-class _Drafted(Situation):
+class _Drafted(PolicyState):
     """What the drafts say. The model is asked again only for a whole distribution."""
 
-    def __init__(self, model: Drafter, paths: Sequence[Path], drafts: list[Draft]) -> None:
+    def __init__(self, model: Drafter, paths: Sequence[Hypothesis], drafts: list[Draft]) -> None:
         self._model, self._paths = model, paths
         self._drafts: Callable[[], Sequence[Draft]] = lambda: drafts
 
@@ -62,13 +62,13 @@ class DraftDecoder(Decoder):
     model: Drafter
 
     @property
-    def team(self) -> Any:
+    def batch_key(self) -> Any:
         return self.model, self.search
 
     def check(self, words: Iterable[str]) -> None:
         self.model.check(list(words))
 
-    def run(self, paths: Sequence[Path], positions: int) -> None:
+    def run(self, paths: Sequence[Hypothesis], positions: int) -> None:
         """Paths of one source are kept abreast, so that the model can share their work."""
         ordered = sorted(paths, key=lambda path: (len(path.source), path.pieces))
         sources = [list(same) for _, same in groupby(ordered, lambda path: path.pieces)]
@@ -81,7 +81,7 @@ class DraftDecoder(Decoder):
                 self.step([path for path, read in zip(batch, due, strict=True) if read == least])
 
     @torch.inference_mode()
-    def step(self, paths: Sequence[Path]) -> None:
+    def step(self, paths: Sequence[Hypothesis]) -> None:
         """One read, and then all that can be written."""
         for path in paths:
             path.fetched = True
@@ -105,13 +105,14 @@ class DraftDecoder(Decoder):
                     self._commit_or_read(policy, own)
             paths = [path for path in paths if not path.finished and path.wanted <= path.read]
 
-    def _commit_or_read(self, policy: Policy, paths: list[Path]) -> None:
+    def _commit_or_read(self, policy: Policy, paths: list[Hypothesis]) -> None:
         """The model takes a prefix for a whole sentence, and closes it. So its last word is as
         much a guess as its end, and neither is written before the source has ended."""
         drafts = [path.draft for path in paths if path.draft]
         end, asked = self.model.info.target_end, []
         for path, draft in zip(paths, drafts, strict=True):
             if end in draft.tokens[:2] or path.would_loop(draft.tokens[0]):
+                path.forced_reads += 1
                 self._read(path)
             else:
                 asked.append((path, draft))
@@ -125,11 +126,11 @@ class DraftDecoder(Decoder):
                 path.write(draft.tokens[0])
                 path.wanted = max(path.read, policy.wanted(path.read, len(path.target)))
 
-    def _read(self, path: Path) -> None:
+    def _read(self, path: Hypothesis) -> None:
         path.waits += 1
         path.wanted = max(path.read + 1, path.policy.wanted(path.read, len(path.target)))
 
-    def _finish(self, path: Path, tokens: Sequence[Token]) -> None:
+    def _finish(self, path: Hypothesis, tokens: Sequence[Token]) -> None:
         is_whole = tokens[-1:] == (self.model.info.target_end,)
         for token in tokens[:-1] if is_whole else tokens:
             path.write(token)
@@ -137,7 +138,7 @@ class DraftDecoder(Decoder):
             path.drop_loop()
         path.finished, path.draft, path.earlier = True, None, ()
 
-    def preview(self, path: Path) -> list[Token]:
+    def preview(self, path: Hypothesis) -> list[Token]:
         if path.finished or not path.source:
             return []
         draft = path.draft if self.policy.needs_draft and path.read == len(path.source) else None

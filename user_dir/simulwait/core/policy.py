@@ -11,7 +11,7 @@ from simulwait.core.errors import InputError
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from simulwait.core.situation import Situation
+    from simulwait.core.policy_state import PolicyState
 
 
 class Policy(Protocol):
@@ -27,7 +27,7 @@ class Policy(Protocol):
         """The source positions to have read before the model is next asked, at the least."""
         return 1
 
-    def should_read(self, now: Situation) -> Sequence[bool] | Tensor:
+    def should_read(self, now: PolicyState) -> Sequence[bool] | Tensor:
         """For each sentence, whether to read another position, or to commit the next token."""
 
 

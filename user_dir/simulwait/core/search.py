@@ -29,7 +29,7 @@ def allowed(logits: Tensor, info: ModelInfo) -> Tensor:
     return logits
 
 
-class _Hypothesis(NamedTuple):
+class _Candidate(NamedTuple):
     total: float
     draft: Draft
     cache: Any
@@ -47,7 +47,7 @@ class Beam:
     def __call__(
         self, model: Model, prefixes: Sequence[Prefix], lengths: Sequence[int]
     ) -> list[Draft]:
-        beams = [[_Hypothesis(0.0, Draft(), prefix.cache, False)] for prefix in prefixes]
+        beams = [[_Candidate(0.0, Draft(), prefix.cache, False)] for prefix in prefixes]
         while live := [(n, h) for n, beam in enumerate(beams) for h in beam if not h.finished]:
             asked = [
                 Prefix(prefixes[n].source, [*prefixes[n].target, *h.draft.tokens], h.cache)
@@ -55,7 +55,7 @@ class Beam:
             ]
             prediction = model.predict(asked)
             values, tokens = self._best(allowed(prediction.logits, model.info).log_softmax(dim=1))
-            options: dict[int, list[tuple[float, _Hypothesis, int | None, float, Any]]] = {}
+            options: dict[int, list[tuple[float, _Candidate, int | None, float, Any]]] = {}
             for (n, h), cache, *best in zip(live, prediction.caches, values, tokens, strict=True):
                 if n not in options:
                     options[n] = [(d.total, d, None, 0.0, None) for d in beams[n] if d.finished]
@@ -79,23 +79,23 @@ class Beam:
         values, tokens = log_probs.topk(min(self.size, log_probs.size(1)))
         return values.tolist(), tokens.tolist()
 
-    def _rank(self, hypothesis: _Hypothesis) -> float:
+    def _rank(self, hypothesis: _Candidate) -> float:
         return hypothesis.total / len(hypothesis.draft.tokens) ** self.length_penalty
 
 
 def _extended(
     total: float,
-    parent: _Hypothesis,
+    parent: _Candidate,
     token: int | None,
     log_prob: float,
     cache: Any,
     end: int,
     length: int,
-) -> _Hypothesis:
+) -> _Candidate:
     if token is None:
         return parent
     draft = Draft((*parent.draft.tokens, token), (*parent.draft.log_probs, log_prob))
-    return _Hypothesis(total, draft, cache, token == end or len(draft.tokens) >= length)
+    return _Candidate(total, draft, cache, token == end or len(draft.tokens) >= length)
 
 
 GREEDY = Beam()

@@ -82,6 +82,13 @@ class Sentence:
         if self.before + len(words) < now.words:
             self._early_pieces = len(self.path.source)
 
+    def read_together(self) -> None:
+        """The words that have arrived became known at one time. Nothing can be written between
+        them, so the model reads them all before it is asked."""
+        info = self._decoder.model.info
+        if info.steerable and not info.reads_each_step:
+            self.path.wanted = max(self.path.wanted, len(self.path.source))
+
     def _arrive(self, pieces: Sequence[tuple[str, Token]], now: Moment) -> None:
         self.path.arrive(pieces, len(self._starts))
         self._arrivals += [now] * len(pieces)
@@ -170,6 +177,7 @@ class Sentence:
             source_piece_count=len(pieces),
             waits=path.waits,
             repeats=path.repeats,
+            forced_waits=path.forced_waits,
             span=None if start is None or end is None else (start, end),
             times=None if end is None else times,
             computed_times=None if end is None else list(self.computed),

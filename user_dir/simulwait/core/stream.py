@@ -2,14 +2,13 @@
 
 import re
 import time
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 from simulwait.core import words
 from simulwait.core.decoder import Decoder
 from simulwait.core.errors import InputError
-from simulwait.core.path import Path
+from simulwait.core.hypothesis import Hypothesis
 from simulwait.core.sentence import Moment, Sentence
 from simulwait.core.trace import Trace, joined
 from simulwait.core.words import Cut, Segmenter, Word
@@ -66,10 +65,8 @@ class Stream:
         written between them, the model reads them all before it is asked."""
         for word in heard:
             self.feed(word.text, word.start, word.end, at)
-        info = self.decoder.model.info
-        if info.steerable and not info.reads_each_step:
-            for path in (sentence.path for sentence in self._live):
-                path.wanted = max(path.wanted, len(path.source))
+        for sentence in self._live:
+            sentence.read_together()
         return self._answer()
 
     def occupy(self, at: float, seconds: float) -> None:
@@ -77,7 +74,7 @@ class Stream:
         self.free = max(self.free, at) + seconds
 
     def _answer(self) -> list[str]:
-        while paths := self._paths():
+        while paths := self.unfinished():
             self.decoder.step(paths)
         return self.take()
 
@@ -140,12 +137,12 @@ class Stream:
         for word in pending[:ready]:
             self._live[-1].read(word, self._now)
 
-    def _paths(self) -> list[Path]:
+    def unfinished(self) -> list[Hypothesis]:
         return [sentence.path for sentence in self._live if sentence.busy]
 
     @property
     def busy(self) -> bool:
-        return bool(self._paths())
+        return bool(self.unfinished())
 
     def take(self) -> list[str]:
         """The units that have become complete. The stream must not be ``busy``."""
@@ -197,25 +194,3 @@ class Stream:
         endless talk takes no more memory than a short one."""
         done, self._done = self._done, []
         return [joined([sentence.trace()]) for sentence in done]
-
-
-def _by_decoder(streams: Iterable[Stream]) -> dict[Decoder, list[Path]]:
-    leaders: dict[Hashable, Decoder] = {}
-    groups: dict[Decoder, list[Path]] = defaultdict(list)
-    for stream in streams:
-        if paths := stream._paths():
-            groups[leaders.setdefault(stream.decoder.team, stream.decoder)] += paths
-    return groups
-
-
-def advance(streams: Iterable[Stream]) -> None:
-    """One step of each busy stream. Its time goes into reading the weights, which they share."""
-    for decoder, paths in _by_decoder(streams).items():
-        decoder.step(paths)
-
-
-def catch_up(streams: Sequence[Stream], positions: int) -> None:
-    """All the steps that the streams can take, in batches of so many source positions."""
-    while groups := _by_decoder(streams):
-        for decoder, paths in groups.items():
-            decoder.run(paths, positions)

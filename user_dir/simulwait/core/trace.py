@@ -27,6 +27,7 @@ class Trace:
     source_piece_count: int | None = None
     waits: int | None = None  # steps at which the decoder read and did not write
     repeats: int | None = None  # steps at which a roll-out model delayed by repeating a token
+    forced_waits: int | None = None  # waits between pieces that the policy did not ask for
     span: tuple[float, float] | None = None  # when the source began and ended, in seconds
     times: list[float] | None = None  # for each target unit, when its source was there
     computed_times: list[float] | None = None  # and when it was ready, on this machine
@@ -96,6 +97,7 @@ def joined(sentences: Sequence[Trace], separator: str = " ", characters: bool = 
         source_piece_count=sum(piece_counts),
         waits=sum(sentence.waits or 0 for sentence in sentences),
         repeats=sum(sentence.repeats or 0 for sentence in sentences),
+        forced_waits=sum(sentence.forced_waits or 0 for sentence in sentences),
         span=first.span and last.span and (first.span[0], last.span[1]),
         times=None if first.times is None else chained("times"),
         computed_times=None if first.times is None else chained("computed_times"),

@@ -7,13 +7,14 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from simulwait import policies
+from simulwait.core.batching import catch_up
 from simulwait.core.decoder import Decoder
 from simulwait.core.drafting import DraftDecoder
 from simulwait.core.errors import InputError
 from simulwait.core.model import Drafter, Model
 from simulwait.core.policy import Policy
 from simulwait.core.search import Beam
-from simulwait.core.stream import Stream, catch_up
+from simulwait.core.stream import Stream
 from simulwait.core.trace import Trace
 from simulwait.core.words import without_spaces
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from simulwait.core.hypothesis import DRAFTS_KEPT
 from simulwait.core.model import ModelInfo
-from simulwait.core.path import DRAFTS_KEPT
 from simulwait.core.policy import Option, Policy
 
 if TYPE_CHECKING:
-    from simulwait.core.situation import Situation
+    from simulwait.core.policy_state import PolicyState
 
 OPTIONS = (Option("agree", int, "commit what the last N drafts share", "N", 1, DRAFTS_KEPT + 1),)
 
@@ -20,7 +20,7 @@ class Agree(Policy):
     drafts: int
     needs_draft = True
 
-    def should_read(self, now: Situation) -> list[bool]:
+    def should_read(self, now: PolicyState) -> list[bool]:
         return [count < self.drafts for count in now.agreeing]
 
 

@@ -12,7 +12,7 @@ from simulwait.core.policy import Option, Policy
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from simulwait.core.situation import Situation
+    from simulwait.core.policy_state import PolicyState
 
 OPTIONS = (Option("alignatt", int, "read while attention is on the last words", "WORDS", least=0),)
 
@@ -21,7 +21,7 @@ OPTIONS = (Option("alignatt", int, "read while attention is on the last words", 
 class AlignAtt(Policy):
     words: int
 
-    def should_read(self, now: Situation) -> Tensor:
+    def should_read(self, now: PolicyState) -> Tensor:
         return now.words_past_attention < self.words
 
 

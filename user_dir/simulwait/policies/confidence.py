@@ -11,7 +11,7 @@ from simulwait.core.policy import Option, Policy
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from simulwait.core.situation import Situation
+    from simulwait.core.policy_state import PolicyState
 
 OPTIONS = (Option("confidence", float, "read while the best piece is less probable", "P", 0, 1),)
 
@@ -20,7 +20,7 @@ OPTIONS = (Option("confidence", float, "read while the best piece is less probab
 class Confidence(Policy):
     threshold: float
 
-    def should_read(self, now: Situation) -> Tensor:
+    def should_read(self, now: PolicyState) -> Tensor:
         return now.confidence < self.threshold
 
 

@@ -18,17 +18,17 @@ from simulwait.core.model import ModelInfo
 from simulwait.core.policy import Option, Policy
 
 if TYPE_CHECKING:
-    from simulwait.core.situation import Situation
+    from simulwait.core.policy_state import PolicyState
 
 OPTIONS = (Option("policy", str, "a Python file to run, whose should_read is the policy", "FILE"),)
 
 
 @dataclass(frozen=True, eq=False)
 class Custom(Policy):
-    function: Callable[[Situation], Any]
+    function: Callable[[PolicyState], Any]
     needs_draft = True
 
-    def should_read(self, now: Situation) -> list[bool]:
+    def should_read(self, now: PolicyState) -> list[bool]:
         answer = self.function(now)
         reads = answer.tolist() if hasattr(answer, "tolist") else answer
         if not (
@@ -54,7 +54,7 @@ def _from_file(path: Path, modified: int) -> Custom:
     return Custom(defined["should_read"])
 
 
-def make(info: ModelInfo, policy: Callable[[Situation], Any] | str | os.PathLike[str]) -> Policy:
+def make(info: ModelInfo, policy: Callable[[PolicyState], Any] | str | os.PathLike[str]) -> Policy:
     if callable(policy):
         return Custom(policy)
     try:

@@ -9,7 +9,7 @@ from simulwait.core.model import ModelInfo
 from simulwait.core.policy import Option, Policy
 
 if TYPE_CHECKING:
-    from simulwait.core.situation import Situation
+    from simulwait.core.policy_state import PolicyState
 
 OPTIONS = (Option("hold", int, "commit all but the draft's last words", "WORDS", least=0),)
 
@@ -19,7 +19,7 @@ class Hold(Policy):
     words: int
     needs_draft = True
 
-    def should_read(self, now: Situation) -> list[bool]:
+    def should_read(self, now: PolicyState) -> list[bool]:
         return [len(draft) <= self.words for draft in now.draft_units]
 
 

@@ -16,7 +16,7 @@ from simulwait.policies.waitk import FULL_SENTENCE
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from simulwait.core.situation import Situation
+    from simulwait.core.policy_state import PolicyState
 
 OPTIONS = (
     Option(
@@ -41,7 +41,7 @@ class OwnWait(Policy):
     def wanted(self, read: int, written: int) -> int:
         return read + self.reads_each_step
 
-    def should_read(self, now: Situation) -> Tensor:
+    def should_read(self, now: PolicyState) -> Tensor:
         return now.wait_odds(self.setting) > 0
 
 
@@ -56,7 +56,7 @@ class AtMost(Policy):
     def wanted(self, read: int, written: int) -> int:
         return self.wait.wanted(read, written) if self.wait else 1
 
-    def should_read(self, now: Situation) -> Tensor:
+    def should_read(self, now: PolicyState) -> Tensor:
         due = now.written / self.length_ratio * now.words / now.read  # in source words
         ahead = now.words < self.lag + due - 0.5
         return ahead & self.wait.should_read(now) if self.wait else ahead

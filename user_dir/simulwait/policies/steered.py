@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from simulwait.core.policy import Policy
 
 if TYPE_CHECKING:
-    from simulwait.core.situation import Situation
+    from simulwait.core.policy_state import PolicyState
 
 # In source words, and set on T5's dev sentences.
 _UNSEEN = 0.7  # of LAAL, that the draft's own pace does not show
@@ -25,7 +25,7 @@ class Steered(Policy):
     attention_lag: float | None  # as in ``ModelInfo``
     needs_draft = True
 
-    def should_read(self, now: Situation) -> list[bool]:
+    def should_read(self, now: PolicyState) -> list[bool]:
         attends = self.attention_lag is not None
         past = now.words_past_attention.tolist() if attends else [None] * len(now)
         rows = zip(now.words.tolist(), now.delays, now.draft, past, strict=True)

@@ -9,7 +9,7 @@ from simulwait.core.model import ModelInfo
 from simulwait.core.policy import Option, Policy
 
 if TYPE_CHECKING:
-    from simulwait.core.situation import Situation
+    from simulwait.core.policy_state import PolicyState
 
 OPTIONS = (
     Option(
@@ -35,7 +35,7 @@ class WaitK(Policy):
     def wanted(self, read: int, written: int) -> int:
         return self.k + int(written / self.rate)
 
-    def should_read(self, now: Situation) -> list[bool]:
+    def should_read(self, now: PolicyState) -> list[bool]:
         return [False] * len(now)
 
 

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from itertools import pairwise, takewhile
 from statistics import fmean
 
+from simulwait.core.trace import Trace
+
 
 def lagging(delays: Sequence[float], pace: float) -> float:
     """The mean lag, in words or in seconds, behind one who writes a unit at every ``pace``."""
@@ -60,10 +62,13 @@ def yaal(delays: Sequence[float], source: float, reference: int) -> float | None
     return lagging(counted, source / max(reference, len(delays))) if counted else None
 
 
-def paper_latency(piece_delays: Sequence[int], source_pieces: int) -> int:
-    """The first piece, plus every piece that was read after a step that wrote nothing.
+def paper_latency(trace: Trace) -> int:
+    """The first source piece, plus each one that the policy waited for before the last write.
 
-    That is k for wait-k and I for a full sentence, as in the paper's tables.
+    That is k for wait-k and I for a full sentence, as in the paper's tables. Two kinds of read are
+    not the policy's waits: those after the translation has finished, and those that the decoder
+    forces at an early ``</s>``.
     """
-    reads = [*piece_delays, source_pieces]  # </s> is written once all has been read
-    return reads[0] + sum(max(0, after - before - 1) for before, after in pairwise(reads))
+    reads = trace.piece_delays or [trace.source_piece_count or 0]
+    waits = sum(max(0, after - before - 1) for before, after in pairwise(reads))
+    return reads[0] + waits - (trace.forced_waits or 0)

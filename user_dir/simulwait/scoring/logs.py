@@ -51,6 +51,7 @@ def _trace(entry: dict[str, Any]) -> Trace:
         piece_delays=entry.get("piece_delays"),
         waits=entry.get("waits"),
         repeats=entry.get("repeats"),
+        forced_waits=entry.get("forced_waits"),
         reference=None if reference is None else clean(reference),
     )
     if not all(0 <= delay <= trace.source_length for delay in trace.delays):

@@ -64,7 +64,7 @@ def waiting_scores(traces: Sequence[Trace]) -> dict[str, Any]:
     silent = fmean(_at_end(t.delays, t.source_length) for t in traces)
     if len(pieces) < len(traces):
         return {"waited_to_end": silent, "silent_to_end": silent}
-    latencies = [paper_latency(*sentence) for sentence in pieces]
+    latencies = [paper_latency(trace) for trace in traces]
     return {
         "latency_mean": fmean(latencies),
         "latency_sd": pstdev(latencies),

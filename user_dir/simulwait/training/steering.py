@@ -24,7 +24,7 @@ _GREATEST_BIAS, _HALVINGS = 16.0, 9
 def latency(model: Model, sources: Sequence[str], bias: float) -> float:
     """The paper's measure."""
     traces = own_traces(model, sources, bias)
-    return fmean(paper_latency(t.piece_delays or [], t.source_piece_count or 0) for t in traces)
+    return fmean(map(paper_latency, traces))
 
 
 class Steering:

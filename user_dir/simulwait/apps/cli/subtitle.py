@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simulwait.apps import hearing, options
+from simulwait.captions import writing as captions
+from simulwait.captions.transcripts import is_transcript, read_speech
 from simulwait.core.errors import InputError
 from simulwait.core.trace import Trace
-from simulwait.speech import captions
-from simulwait.speech.seconds import interpret, talk_log, trailing
-from simulwait.speech.transcripts import is_transcript, read_speech
+from simulwait.talk.seconds import interpret, talk_log, trailing
 from simulwait.text.files import check_output, write_text
 
 if TYPE_CHECKING:

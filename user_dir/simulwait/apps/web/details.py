@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+from simulwait.captions.writing import by_sentence
 from simulwait.core.stream import Stream
 from simulwait.core.trace import Trace
 from simulwait.core.words import split
 from simulwait.models.translator import Translator
 from simulwait.scoring.latency import word_latencies
-from simulwait.speech.captions import by_sentence
-from simulwait.speech.seconds import trailing
+from simulwait.talk.seconds import trailing
 
 _SECONDS_A_WORD = 0.4  # at which typed text is taken to be spoken, for its subtitles
 

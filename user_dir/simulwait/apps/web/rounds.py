@@ -2,7 +2,8 @@
 
 import asyncio
 
-from simulwait.core.stream import Stream, advance
+from simulwait.core.batching import advance
+from simulwait.core.stream import Stream
 
 
 def _round(streams: list[Stream]) -> list[Stream]:

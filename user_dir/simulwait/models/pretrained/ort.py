@@ -69,7 +69,7 @@ class OnnxRuntime:
         sources, kept = [tuple(request.source) for request in requests], self._older | self._recent
         if new := [source for source in dict.fromkeys(sources) if source not in kept]:
             self._older = self._recent
-            kept |= self._network.plant(new)
+            kept |= self._network.encode(new)
             self._recent = {source: kept[source] for source in sources}
         return [
             _Walk(request, kept[source], kept[source].grow(ROOT, [self._first, *request.target]))

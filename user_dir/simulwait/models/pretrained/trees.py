@@ -116,7 +116,7 @@ class Network:
         self._store = _Store(2 * len(layers.decoder.layers) * width)
         self._head_width = width // layers.decoder.heads
 
-    def plant(self, sources: Sequence[tuple[int, ...]]) -> dict[tuple[int, ...], Tree]:
+    def encode(self, sources: Sequence[tuple[int, ...]]) -> dict[tuple[int, ...], Tree]:
         trees = {}
         for batch in _passes(sources, list(map(len, sources))):
             sizes = list(map(len, batch))

@@ -10,8 +10,8 @@ from fairseq.dataclass.configs import GenerationConfig
 from simulwait import policies
 from simulwait.core.decoder import Decoder, LengthLimit
 from simulwait.core.errors import InputError, exit_on_input_error
+from simulwait.core.hypothesis import Hypothesis
 from simulwait.core.model import Model
-from simulwait.core.path import Path
 from simulwait.core.search import Beam
 from simulwait.models.native.card import Card
 from simulwait.policies.waitk import FULL_SENTENCE
@@ -90,7 +90,7 @@ class SimultaneousGenerator:
         decoder.run(paths, source.numel())
         return [[self._hypothesis(path)] for path in paths]
 
-    def _hypothesis(self, path: Path) -> dict[str, Any]:
+    def _hypothesis(self, path: Hypothesis) -> dict[str, Any]:
         scores = torch.tensor(path.log_probs or [0.0])
         return {
             "tokens": torch.tensor([*path.target, EOS]),

@@ -12,7 +12,7 @@ DRAFTS_KEPT = 7
 
 
 @dataclass(eq=False, slots=True)
-class Path:
+class Hypothesis:
     """Put tokens in it by ``arrive``, and have a ``Decoder`` step it while it is ``busy``."""
 
     policy: Policy
@@ -28,6 +28,9 @@ class Path:
     log_probs: list[float] = field(default_factory=list)  # if asked for; with that of the end
     waits: int = 0  # steps that wrote nothing
     repeats: int = 0  # those of them that were the paper's other delay are counted here instead
+    # Reads that the decoder forced although the policy would have written, as at an early </s>.
+    forced_reads: int = 0  # since the last token
+    forced_waits: int = 0  # the waits before a committed token that such reads caused
     early: int = 0  # tokens written before the source's end was read
     finished: bool = False
     draft: Draft | None = None  # what is left of it, if one was made since the last read
@@ -80,6 +83,10 @@ class Path:
         return Prefix(self.source[: self.read], self.target, self.cache)
 
     def write(self, token: Token) -> None:
+        if self.forced_reads:
+            waited = min(self.read, len(self.pieces)) - (self.visible or [0])[-1] - 1
+            self.forced_waits += max(0, min(waited, self.forced_reads))
+            self.forced_reads = 0
         self.target.append(token)
         self.visible.append(self.read)
         self.early += not self.all_read

@@ -8,10 +8,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from simulwait.captions.cues import read_srt, read_webvtt
+from simulwait.captions.entries import Entry, attached, spoken, timed_words
 from simulwait.core.errors import InputError
 from simulwait.core.words import Word, split
-from simulwait.speech.cues import read_srt, read_webvtt
-from simulwait.speech.entries import Entry, attached, spoken, timed_words
 from simulwait.text import reading
 
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from simulwait.captions import writing as captions
+from simulwait.captions.transcripts import read_speech
 from simulwait.core.trace import Trace
-from simulwait.speech import captions
-from simulwait.speech.transcripts import read_speech
 
 SRT = """\ufeff1
 00:00:01,000 --> 00:00:04,000

@@ -10,15 +10,15 @@ import torch
 import simulwait as package
 from bidirectional import SOURCE_END, TARGET_END, TYPES, Bidirectional
 from helpers import refusal, simulwait, write_lines
+from simulwait.captions.transcripts import Transcript, read_speech
+from simulwait.captions.writing import Cue, by_sentence, rolling, srt, webvtt
 from simulwait.core.decoder import Decoder
 from simulwait.core.model import Prediction
 from simulwait.core.stream import Stream
 from simulwait.core.trace import Trace
 from simulwait.core.words import Word
 from simulwait.policies.waitk import WaitK
-from simulwait.speech.captions import Cue, by_sentence, rolling, srt, webvtt
-from simulwait.speech.seconds import interpret, trailing
-from simulwait.speech.transcripts import Transcript, read_speech
+from simulwait.talk.seconds import interpret, trailing
 
 
 class Echo(Bidirectional):

@@ -7,19 +7,19 @@ from itertools import takewhile
 import torch
 from torch import Tensor
 
+from simulwait.core.hypothesis import Hypothesis
 from simulwait.core.model import Draft, Model, Prediction, Token
-from simulwait.core.path import Path
 
 Pieces = list[list[str]]
 
 
-class Situation:
+class PolicyState:
     """Each field is computed when it is first asked for, and is a copy: a policy may change it."""
 
     def __init__(
         self,
         model: Model,
-        paths: Sequence[Path],
+        paths: Sequence[Hypothesis],
         prediction: Prediction,
         drafts: Callable[[], Sequence[Draft]],
     ) -> None:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import srt
 import webvtt
 
+from simulwait.captions.entries import SOUND, Entry
 from simulwait.core.errors import InputError
 from simulwait.core.words import split
-from simulwait.speech.entries import SOUND, Entry
 from simulwait.text import reading
 
 _SRT_MARKUP = re.compile(r"</?(?:[ibus]|font)\b[^<>]*>|\{\\[^{}]*\}|\u2060", re.IGNORECASE)
