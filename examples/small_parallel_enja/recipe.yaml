@@ -164,6 +164,14 @@ models:
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3 --label-smoothing 0.1
       --dropout 0.15 --lr 2e-3 --warmup-updates 100 --total-num-update 6256 --max-epoch 8 --validate-interval 4
     decode: {lag3: --lag 3, lag4: --lag 4, lag5: --lag 5, beam4: --beam 4}
+  # The start that CTC-wait and wait-k share. Its translator learns every source prefix.
+  paper-start:
+    size: paper
+    variant: the shared start
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4 --label-smoothing 0.1
+      --batch-size 128 --lattice-cells 0.25 --dropout 0.2 --lr 3e-3 --warmup-updates 100
+      --total-num-update 5474 --max-epoch 14 --validate-interval 7
   paper-rollout:
     size: paper
     train: >
