@@ -3,6 +3,7 @@ moment to translate six words, so that it ends its sentences and heeds its langu
 
 import io
 import json
+import os
 import random
 
 import sentencepiece
@@ -10,6 +11,7 @@ import torch
 import transformers as hf
 from tokenizers import ByteLevelBPETokenizer
 
+SEED = int(os.environ.get("SIMULWAIT_TEST_SEED", 0))  # to check that no test depends on a near tie
 WORDS = {
     "en": ["red", "cats", "see", "old", "dogs", "today"],
     "de": ["rote", "Katzen", "sehen", "alte", "Hunde", "heute"],
@@ -169,8 +171,8 @@ def _loss(family, tokenizer, network, rng):
 
 
 def build(family, folder):
-    torch.manual_seed(0)
-    (tokenizer, network), rng = _untrained(family, folder), random.Random(0)
+    torch.manual_seed(SEED)
+    (tokenizer, network), rng = _untrained(family, folder), random.Random(SEED)
     optimizer = torch.optim.Adam(network.parameters(), lr=7e-3)
     for _ in range(150):
         optimizer.zero_grad()

@@ -9,6 +9,7 @@ import torch
 from simulwait.core.errors import InputError, require_extra
 from simulwait.core.model import Model
 from simulwait.models.native.loading import SHIPPED, BaselineLoader, load_model
+from simulwait.models.threads import thread_count
 
 
 def require_pretrained() -> None:
@@ -44,14 +45,19 @@ def load_any(
     target_lang: str | None,
     glossary: str | os.PathLike[str] | None,
     baseline: BaselineLoader,
+    threads: int | None = None,
 ) -> Model:
+    """torch has one number of threads for the whole process. It is changed only if ``threads`` is
+    given, or if a pretrained model runs on torch."""
     place = find_device(device)
+    if threads is not None:
+        torch.set_num_threads(thread_count(threads))
     if is_pretrained(name, target_lang):
         require_pretrained()
         from simulwait.models.pretrained.loading import load_pretrained
 
         text, terms = None if name is None else str(name), Path(glossary) if glossary else None
-        return load_pretrained(text, place, weights, source_lang, target_lang, terms)
+        return load_pretrained(text, place, weights, source_lang, target_lang, terms, threads)
     if glossary or weights == "fp16":
         raise InputError(
             f"{'--glossary' if glossary else '--weights fp16'} needs a pretrained model"

@@ -33,7 +33,9 @@ def _stacked(views: Sequence[Any]) -> Tensor:
 class _Ct2:
     network_class: Any
 
-    def __init__(self, files: Files, folder: Path, device: torch.device, compute_type: str) -> None:
+    def __init__(
+        self, files: Files, folder: Path, device: torch.device, compute_type: str, threads: int
+    ) -> None:
         self._tokenizer, self._ends = files.tokenizer, end_tokens(files.generation)
         self._config = files.config.get_text_config()
         self._network = self.network_class(
@@ -41,7 +43,7 @@ class _Ct2:
             device.type,
             device_index=device.index or 0,
             compute_type=compute_type,
-            intra_threads=torch.get_num_threads(),
+            intra_threads=threads,
         )
 
     def _call(self, batch: list[Request], beam: int, detailed: bool) -> list[_Output]:

@@ -103,17 +103,23 @@ def _joined(linears: Sequence[nn.Linear]) -> tuple[Tensor, Tensor]:
     return torch.cat([linear.weight.data for linear in linears]), torch.cat(biases)
 
 
-def encoder(layers: Layers, int8: bool) -> InferenceSession:
+def sessions(layers: Layers, int8: bool, threads: int) -> list[InferenceSession]:
+    """The encoder, the decoder and the output layer."""
+    parts = (build(layers, int8) for build in (_encoder, _decoder, _output))
+    return [graph.session(outputs, most_threads=threads) for graph, outputs in parts]
+
+
+def _encoder(layers: Layers, int8: bool) -> tuple[Graph, list[str]]:
     """Gives each decoder layer's keys and values of the source [N, 2L · H · d]."""
     built = _Pass(layers, layers.encoder, int8)
     for attention, feed_forward in layers.encoder.layers:
         built.attend_to_itself(attention)
         built.feed_forward(feed_forward)
     known = _joined([part for _, cross, _ in layers.decoder.layers for part in cross.inputs[1:]])
-    return built.graph.session([built.graph.linear(built.result(), *known)])
+    return built.graph, [built.graph.linear(built.result(), *known)]
 
 
-def decoder(layers: Layers, int8: bool) -> InferenceSession:
+def _decoder(layers: Layers, int8: bool) -> tuple[Graph, list[str]]:
     """Also takes the ``store`` [slots · 2L · H, d] of keys and values, and the slots there of the
     ``past`` [B, T − Q] and of the ``source`` [B, S], padded with 0. Gives the states [N, D], their
     attention [N, S], and their keys and values [N, 2L · H · d]."""
@@ -134,10 +140,10 @@ def decoder(layers: Layers, int8: bool) -> InferenceSession:
         attentions.append(built.attend_to_source(cross, key, value, bias))
         built.feed_forward(feed_forward)
     attention = attentions[alignment_layer(len(attentions))]
-    return graph.session([built.result(), attention, graph("Concat", *known, axis=1)])
+    return graph, [built.result(), attention, graph("Concat", *known, axis=1)]
 
 
-def output(layers: Layers, int8: bool) -> InferenceSession:
+def _output(layers: Layers, int8: bool) -> tuple[Graph, list[str]]:
     """The states ``x`` [N, D] -> logits [N, V], up to a constant in each row.
 
     T5's states have a few huge columns, whose weights are tiny. Unless the two are evened out,
@@ -146,4 +152,4 @@ def output(layers: Layers, int8: bool) -> InferenceSession:
     graph, weight = Graph(int8), layers.output - layers.output.mean(dim=0)
     spread = weight.std(dim=0).clamp_(min=1e-20)
     x = graph("Mul", graph.input("x"), spread)
-    return graph.session([graph.linear(x, weight.div_(spread), layers.output_bias)])
+    return graph, [graph.linear(x, weight.div_(spread), layers.output_bias)]

@@ -19,10 +19,12 @@ from simulwait.models.pretrained.model import PretrainedModel
 from simulwait.models.pretrained.ort import OnnxRuntime
 from simulwait.models.pretrained.prompts import Prompt, UnknownPair, prompt_for
 from simulwait.models.pretrained.stepping import Transformers
+from simulwait.models.threads import thread_count
 
 # The best that are free for any use and fast enough to follow a speaker on a CPU, in that order.
 _CHOICES = "Helsinki-NLP/opus-mt-{}-{}", "facebook/m2m100_418M", "google-t5/t5-base"
 _TYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16", "int8": "int8"}
+_MOST_ONNX_THREADS = 4  # by default; one pass is too small to share among more
 
 
 def load_pretrained(
@@ -32,13 +34,14 @@ def load_pretrained(
     source_lang: str | None,
     target_lang: str | None,
     glossary: Path | None,
+    threads: int | None,
 ) -> PretrainedModel:
     terms = read_glossary(glossary) if glossary else Glossary({})
     learned = read_learned(Path(name)) if name else None
     if learned:
         source_lang, target_lang = learned.languages(name, source_lang, target_lang)
     files, prompt = open_model(name, source_lang, target_lang)
-    engine = engine_for(files, device, weights, learned is not None)
+    engine = engine_for(files, device, weights, learned is not None, threads)
     return PretrainedModel(files, prompt, engine, terms, learned)
 
 
@@ -77,7 +80,9 @@ def _usual_weights(files: Files, device: torch.device) -> str:
     return "bf16" if has_bf16 else "fp32"
 
 
-def on_ctranslate2(files: Files, device: torch.device, weights: str) -> Engine | None:
+def on_ctranslate2(
+    files: Files, device: torch.device, weights: str, threads: int | None = None
+) -> Engine | None:
     if device.type not in ("cpu", "cuda"):
         return None
     kind = _TYPES[weights]
@@ -85,17 +90,21 @@ def on_ctranslate2(files: Files, device: torch.device, weights: str) -> Engine |
     if kind not in supported or not (folder := converted(files, kind)):
         return None
     engine = ct2.EncoderDecoder if files.config.is_encoder_decoder else ct2.DecoderOnly
-    return engine(files, folder, device, kind)
+    return engine(files, folder, device, kind, thread_count(threads))
 
 
-def engine_for_sentences(files: Files, device: torch.device) -> Engine:
+def engine_for_sentences(files: Files, device: torch.device, threads: int | None = None) -> Engine:
     """For many whole sentences. Nothing is forced there, so CTranslate2 is the fastest."""
-    engine = on_ctranslate2(files, device, _usual_weights(files, device))
-    return engine or engine_for(files, device, None)
+    engine = on_ctranslate2(files, device, _usual_weights(files, device), threads)
+    return engine or engine_for(files, device, None, threads=threads)
 
 
 def engine_for(
-    files: Files, device: torch.device, weights: str | None, has_own_wait: bool = False
+    files: Files,
+    device: torch.device,
+    weights: str | None,
+    has_own_wait: bool = False,
+    threads: int | None = None,
 ) -> Engine:
     """CTranslate2 takes an encoder-decoder through the committed pieces one by one, after every
     source word, which on a CPU is most of the time. Nor can it rule out the end and yet score it,
@@ -104,7 +113,7 @@ def engine_for(
     if weights not in _TYPES:
         raise InputError(f"weights must be one of {', '.join(_TYPES)}, not {weights!r}")
     if device.type == "cpu" and weights in ("int8", "fp32") and has_known_layers(files.config):
-        return OnnxRuntime(files, int8=weights == "int8")
+        return OnnxRuntime(files, weights == "int8", thread_count(threads, _MOST_ONNX_THREADS))
     suits = device.type != "cpu" or not files.config.is_encoder_decoder
-    engine = on_ctranslate2(files, device, weights) if suits and not has_own_wait else None
-    return engine or Transformers(files, device, _TYPES[weights])
+    engine = on_ctranslate2(files, device, weights, threads) if suits and not has_own_wait else None
+    return engine or Transformers(files, device, _TYPES[weights], thread_count(threads))

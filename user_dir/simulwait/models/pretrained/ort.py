@@ -54,9 +54,9 @@ class _Walk:
 class OnnxRuntime:
     attends = True
 
-    def __init__(self, files: Files, int8: bool) -> None:
+    def __init__(self, files: Files, int8: bool, threads: int) -> None:
         layers = layers_of(files.weights(dtype=torch.float32))
-        self._network = Network(layers, int8)
+        self._network = Network(layers, int8, threads)
         self._rows = max(1, _LOGITS_AT_ONCE // len(layers.output))
         self._ends = end_tokens(files.generation)
         self._first = files.generation.decoder_start_token_id

@@ -76,7 +76,8 @@ class _Steps:
 
 
 class Transformers:
-    def __init__(self, files: Files, device: torch.device, kind: str) -> None:
+    def __init__(self, files: Files, device: torch.device, kind: str, threads: int) -> None:
+        torch.set_num_threads(threads)
         self.attends = files.config.is_encoder_decoder
         dtype = torch.float32 if kind == "int8" else getattr(torch, kind)
         options = {"attn_implementation": "eager"} if self.attends else {}

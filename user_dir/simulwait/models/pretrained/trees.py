@@ -108,10 +108,9 @@ def _passes(items: Sequence[Item], sizes: Sequence[int]) -> Iterator[list[Item]]
 
 
 class Network:
-    def __init__(self, layers: Layers, int8: bool) -> None:
+    def __init__(self, layers: Layers, int8: bool, threads: int) -> None:
         self._source, self._target = _Inputs(layers.encoder), _Inputs(layers.decoder)
-        self._encoder, self._decoder = graphs.encoder(layers, int8), graphs.decoder(layers, int8)
-        self._output = graphs.output(layers, int8)
+        self._encoder, self._decoder, self._output = graphs.sessions(layers, int8, threads)
         width = layers.decoder.layers[0][0].output.in_features
         self._store = _Store(2 * len(layers.decoder.layers) * width)
         self._head_width = width // layers.decoder.heads
