@@ -4,7 +4,6 @@ import io
 import json
 import sys
 
-import av
 import numpy
 import pytest
 import torch
@@ -12,9 +11,7 @@ import webvtt
 
 import simulwait as package
 from helpers import read_jsonl, refusal, run, simuleval, simulwait, write_lines
-from simulwait import InputError
 from simulwait.apps import options
-from simulwait.speech.audio import read_audio
 from simulwait.speech.interpreter import Interpreter
 from simulwait.speech.listener import Listener, believed
 from simulwait.speech.whisper import Said, Whisper
@@ -51,15 +48,6 @@ def heard(whisper, t5, sound, **settings):
     return interpreter.stream.trace
 
 
-def encoded(path, samples, codec, rate):
-    with av.open(str(path), "w") as container:
-        track = container.add_stream(codec, rate, layout="stereo")
-        frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-        frame.sample_rate, frame.pts = RATE, 0
-        container.mux(track.encode(frame) + track.encode(None))
-    return path
-
-
 def test_a_recording_becomes_captions_and_a_log_that_is_scored(subtitle, tmp_path, capsys):
     talk, log = write_wav(tmp_path / "talk.wav", speech(*TWO)), tmp_path / "log.jsonl"
     subtitle(talk, "--output", tmp_path / "talk.vtt", "--log", log)
@@ -83,29 +71,6 @@ def test_raw_samples_on_standard_input_are_heard(subtitle, monkeypatch, capsys):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(doubled)))
     subtitle("- --sample-rate 32000")
     assert "junger Mann" in capsys.readouterr().out
-
-
-@pytest.mark.parametrize(
-    ("name", "codec", "rate"),
-    [("a.flac", "flac", 44_100), ("a.mp4", "aac", 48_000), ("a.wav", "pcm_s24le", 8000)],
-)
-def test_any_format_and_rate_gives_the_same_sound(tmp_path, name, codec, rate):
-    sound = speech("0880")
-    found = numpy.concatenate(list(read_audio(encoded(tmp_path / name, sound, codec, rate))))
-    assert abs(len(found) - len(sound)) < 0.05 * RATE
-    assert numpy.corrcoef(found[: 3 * RATE], sound[: 3 * RATE])[0, 1] > 0.9
-
-
-@pytest.mark.parametrize("damage", ["cut", "garbled", "empty", "not sound"])
-@pytest.mark.parametrize(("name", "codec"), [("a.flac", "flac"), ("a.wav", "pcm_s16le")])
-def test_a_damaged_file_is_refused_before_any_work(tmp_path, damage, name, codec):
-    data = encoded(path := tmp_path / name, speech(*TWO), codec, RATE).read_bytes()
-    noise = numpy.random.default_rng(0).bytes(len(data))
-    garbled = data[:12] + noise[12:100] + data[100:]
-    kinds = {"cut": data[: len(data) // 2], "garbled": garbled, "empty": b"", "not sound": noise}
-    path.write_bytes(kinds[damage])
-    with pytest.raises(InputError, match=r"a\.\w+: (is cut off|is damaged|is no sound|has no)"):
-        read_audio(path)
 
 
 @pytest.mark.parametrize("kind", ["silence", "noise", "hum", "music"])

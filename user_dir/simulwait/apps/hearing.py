@@ -8,6 +8,7 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from simulwait.core.errors import InputError, require_extra
+from simulwait.core.words import Recogniser
 from simulwait.speech import DEFAULT_CHUNK
 
 if TYPE_CHECKING:
@@ -37,6 +38,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def require_speech() -> None:
     require_extra("speech", "sound", *MODULES)
+
+
+class RecogniserOptions:
+    """Makes the recognisers that the flags name. They share a Whisper, loaded on first use."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        if not 0.1 <= args.chunk <= 10:
+            raise InputError(f"--chunk must be from 0.1 to 10 seconds, not {args.chunk}")
+        self._args, self._lock = args, Lock()
+        self._whisper: Callable[[str | None], Whisper] = cache(self._load)
+
+    def _load(self, language: str | None) -> "Whisper":
+        require_speech()
+        from simulwait.models.loading import find_device
+        from simulwait.speech.whisper import Whisper
+
+        return Whisper(self._args.asr, language, find_device(vars(self._args).get("device", "cpu")))
+
+    def recogniser(self, language: str | None) -> Recogniser:
+        with self._lock:
+            whisper = self._whisper(language)
+        from simulwait.speech.listener import Listener
+
+        return Listener(whisper, self._args.chunk)
 
 
 class Hearing:

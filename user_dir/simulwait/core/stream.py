@@ -55,10 +55,27 @@ class Stream:
 
     def end_sentence(self, at: float | None = None) -> list[str]:
         """As ``finish``, but more may follow: the speaker has paused."""
+        self.feed_end(at)
+        return self._answer()
+
+    def feed_end(self, at: float | None = None) -> None:
         self._end_sentence(at)
         self._live.append(self._live[-1].following())
         self._segmenter = self._new_segmenter and self._new_segmenter()
-        return self._answer()
+
+    def read_together(self) -> None:
+        """Let the model read all the words that were fed before it is asked to write."""
+        for sentence in self._live:
+            sentence.read_together()
+
+    def catch_up(self) -> None:
+        while paths := self.unfinished():
+            self.decoder.step(paths)
+
+    @property
+    def ended(self) -> int:
+        """How many sentences have ended since the last ``pop_sentences``."""
+        return len(self._done) + sum(bool(sentence.words) for sentence in self._live[:-1])
 
     def push_heard(self, heard: Sequence[Word], at: float) -> list[str]:
         """A recogniser's words, which all became known ``at`` one time. Since nothing can be
@@ -74,8 +91,7 @@ class Stream:
         self.free = max(self.free, at) + seconds
 
     def _answer(self) -> list[str]:
-        while paths := self.unfinished():
-            self.decoder.step(paths)
+        self.catch_up()
         return self.take()
 
     def feed(

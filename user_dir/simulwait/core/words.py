@@ -2,10 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from simulwait.core.errors import InputError
+
+if TYPE_CHECKING:
+    from numpy import ndarray
 
 MAX_WORDS = 2000  # in a source sentence
 MAX_WORD_LENGTH = 1000  # characters in a source word
@@ -29,8 +32,24 @@ class Word(NamedTuple):
 
 
 class Recogniser(Protocol):
-    def words(self) -> Iterator[Word]:
-        """A talk's timed words, each as soon as it is known."""
+    """Finds the words in one voice. Their times count from its first sample."""
+
+    @property
+    def tentative(self) -> str:
+        """The words that it has heard but not given out. They may still change."""
+
+    @property
+    def is_speaking(self) -> bool:
+        """False in a pause, once it has given out all the words before the pause."""
+
+    def push(self, samples: "ndarray") -> list[Word]:
+        """Take any amount of mono sound at 16 kHz, and return the words that are now safe."""
+
+    def flush(self) -> list[Word]:
+        """Return all the words that are left. More sound may follow."""
+
+    def add_terms(self, terms: Iterable[str]) -> None:
+        """Names and terms that the speaker may use, as they are spelled."""
 
 
 class Cut(NamedTuple):

@@ -1,5 +1,6 @@
 """Streaming recognition: sound goes in, and each word comes out once, when it is safe."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import takewhile
 
@@ -7,7 +8,7 @@ import numpy
 from numpy import ndarray
 
 from simulwait.core.words import Word
-from simulwait.speech.audio import RATE
+from simulwait.speech import DEFAULT_CHUNK, RATE
 from simulwait.speech.voice import VoiceDetector
 from simulwait.speech.whisper import Said, Whisper
 
@@ -77,10 +78,26 @@ def _moved(words: list[Said], seconds: float) -> list[Said]:
 
 
 class Listener:
-    def __init__(self, whisper: Whisper) -> None:
+    def __init__(self, whisper: Whisper, chunk: float = DEFAULT_CHUNK) -> None:
+        self._chunk, self._waited = round(chunk * RATE), 0
         self._whisper, self._detector = whisper, VoiceDetector()
         self._utterances: list[_Utterance] = []
         self._before: list[int] = []
+
+    def push(self, samples: ndarray) -> list[Word]:
+        self._waited = self._waited * bool(self._utterances) + len(samples)
+        self.feed(samples)
+        if not (self.has_paused or (self.is_speaking and self._waited >= self._chunk)):
+            return []
+        self._waited = 0
+        return self.recognise()
+
+    def flush(self) -> list[Word]:
+        self.close()
+        return self.recognise()
+
+    def add_terms(self, terms: Iterable[str]) -> None:
+        self._before = (self._before + self._whisper.tokens(", ".join(terms)))[-_PROMPT:]
 
     def feed(self, samples: ndarray) -> None:
         """Cheap. Only speech is kept."""

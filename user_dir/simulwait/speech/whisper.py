@@ -54,6 +54,9 @@ class Whisper:
         self._tokenizer = Tokenizer(self.model.hf_tokenizer, multilingual, "transcribe", code)
         self._suppressed = list(get_suppressed_tokens(self._tokenizer, [-1]))
 
+    def tokens(self, text: str) -> list[int]:
+        return self._tokenizer.encode(f" {text}") if text else []
+
     def _encode(self, sound: ndarray) -> ctranslate2.StorageView:
         """The encoder's time grows with its window, so on a CPU that is kept short."""
         seconds = max(_SHORTEST_WINDOW, len(sound) // RATE + 1 + _PADDING)

@@ -6,14 +6,14 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from simulwait.core.trace import Trace
-from simulwait.core.words import Recogniser, without_spaces
+from simulwait.core.words import without_spaces
 from simulwait.scoring.latency import lagging
 
 if TYPE_CHECKING:
     from simulwait.core.stream import Stream
 
 
-def interpret(recogniser: Recogniser, stream: "Stream") -> Iterator[Trace]:
+def interpret(recogniser: Any, stream: "Stream") -> Iterator[Trace]:
     """A word is read when it has been spoken. A pause is one only once it has lasted."""
     last = None
     for text, start, end, breaks in recogniser.words():
