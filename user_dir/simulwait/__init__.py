@@ -27,6 +27,7 @@ def load(
     source_lang: str | None = None,
     target_lang: str | None = None,
     glossary: str | PathLike[str] | None = None,
+    threads: int | None = None,
 ) -> Translator:
     """Load a checkpoint, a bundle, or a Hugging Face model by its name or folder. Without one, it
     is a model that suits the two languages; without those, the package's English-Japanese one.
@@ -34,13 +35,16 @@ def load(
     ``weights`` is ``fp32``, or ``bf16``, ``fp16`` or ``int8``, which are faster and may change a
     few words. Our own models default to ``fp32``, and others to what is fastest on the device.
     ``source_lang``, such as ``de``, also says by whose rules sentences end. ``glossary`` is a file
-    with a source term, a tab and its translation on each line.
+    with a source term, a tab and its translation on each line. ``threads`` is the number of CPU
+    threads; by default it is OMP_NUM_THREADS, or else one for each core.
     """
     from simulwait.models.loading import load_any
     from simulwait.models.translator import Translator
 
     languages = source_lang, target_lang
-    return Translator(load_any(path, device, weights, *languages, glossary, _load_baseline))
+    return Translator(
+        load_any(path, device, weights, *languages, glossary, _load_baseline, threads)
+    )
 
 
 def _load_baseline(*arguments: Any) -> Model:
