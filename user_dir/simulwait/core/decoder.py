@@ -94,7 +94,8 @@ class Decoder:
                 repeat = bool(prediction.repeats) and prediction.repeats[n]
                 path.waits += not repeat
                 path.repeats += repeat
-                path.forced_reads += not reads[n]
+                if not reads[n]:
+                    path.forced_reads.append(len(path.target))
                 least = path.read + 1
             else:
                 path.write(token)

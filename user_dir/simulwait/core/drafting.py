@@ -112,7 +112,7 @@ class DraftDecoder(Decoder):
         end, asked = self.model.info.target_end, []
         for path, draft in zip(paths, drafts, strict=True):
             if end in draft.tokens[:2] or path.would_loop(draft.tokens[0]):
-                path.forced_reads += 1
+                path.forced_reads.append(len(path.target))
                 self._read(path)
             else:
                 asked.append((path, draft))

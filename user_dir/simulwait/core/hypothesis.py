@@ -1,5 +1,6 @@
 """One sentence's read/write path, in tokens."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,9 +29,9 @@ class Hypothesis:
     log_probs: list[float] = field(default_factory=list)  # if asked for; with that of the end
     waits: int = 0  # steps that wrote nothing
     repeats: int = 0  # those of them that were the paper's other delay are counted here instead
-    # Reads that the decoder forced although the policy would have written, as at an early </s>.
-    forced_reads: int = 0  # since the last token
-    forced_waits: int = 0  # the waits before a committed token that such reads caused
+    # For each read that the decoder forced although the policy would have written, as at an early
+    # </s>: the number of tokens that had been committed.
+    forced_reads: list[int] = field(default_factory=list)
     early: int = 0  # tokens written before the source's end was read
     finished: bool = False
     draft: Draft | None = None  # what is left of it, if one was made since the last read
@@ -69,6 +70,16 @@ class Hypothesis:
     def all_read(self) -> bool:
         return self.ended and self.read == len(self.source)
 
+    @property
+    def forced_waits(self) -> int:
+        """The waits before a committed token that the policy did not ask for."""
+        reads = [0, *(min(read, len(self.pieces)) for read in self.visible)]
+        return sum(
+            max(0, min(count, reads[n + 1] - reads[n] - 1))
+            for n, count in Counter(self.forced_reads).items()
+            if n < len(self.target)
+        )
+
     def read_on(self) -> Prefix:
         """Read as far as is wanted."""
         read = min(self.wanted, len(self.source))
@@ -83,10 +94,6 @@ class Hypothesis:
         return Prefix(self.source[: self.read], self.target, self.cache)
 
     def write(self, token: Token) -> None:
-        if self.forced_reads:
-            waited = min(self.read, len(self.pieces)) - (self.visible or [0])[-1] - 1
-            self.forced_waits += max(0, min(waited, self.forced_reads))
-            self.forced_reads = 0
         self.target.append(token)
         self.visible.append(self.read)
         self.early += not self.all_read
