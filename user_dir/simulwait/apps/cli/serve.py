@@ -35,12 +35,12 @@ def main(args: argparse.Namespace) -> None:
         raise InputError(f"--port must be from 0 to 65535, not {args.port}")
     if args.max_connections < 1:
         raise InputError(f"--max-connections must be at least 1, not {args.max_connections}")
-    torch.set_num_threads(1)  # a step is too small to share out
+    # A step of our own models is too small to share out. The other engines have their own threads.
+    torch.set_num_threads(1)
     translator, settings = options.load(args)
-    ears = hearing.Hearing(args, translator)
-    if args.asr:  # a wrong name is refused now
-        ears.interpreter(translator.stream(**settings))
-    server = Server(
-        Service(translator, settings, ears, Rounds()), args.origin, args.max_connections
-    )
+    recognisers = hearing.RecogniserOptions(args)
+    if args.asr:  # A wrong name is refused now, and not when the first sound comes.
+        recognisers.recogniser(translator.model.info.source_lang)
+    service = Service(translator, settings, recognisers, Rounds())
+    server = Server(service, args.origin, args.max_connections)
     asyncio.run(server.run(args.host, args.port))

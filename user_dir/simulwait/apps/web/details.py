@@ -4,8 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from simulwait.captions.writing import by_sentence
-from simulwait.core.stream import Stream
-from simulwait.core.trace import Trace
+from simulwait.core.trace import Trace, joined
 from simulwait.core.words import split
 from simulwait.models.translator import Translator
 from simulwait.scoring.latency import word_latencies
@@ -37,18 +36,13 @@ def sentence(translator: Translator, trace: Trace) -> dict[str, Any]:
     }
 
 
-def unfinished(translator: Translator, stream: Stream, tentative: str) -> dict[str, str]:
-    """``draft`` and ``tentative`` go on from ``text`` and ``source``, and may still change."""
-    text = translator.readable(stream.text)
-    whole = translator.readable(stream.separator.join(filter(None, [stream.text, *stream.draft])))
-    draft = whole.removeprefix(text)
-    return {"source": stream.trace.source, "tentative": tentative, "text": text, "draft": draft}
-
-
-def path(translator: Translator, trace: Trace, units: list[str]) -> dict[str, Any]:
+def path(translator: Translator, separator: str, *sentences: Trace) -> dict[str, Any]:
+    """The read/write path through sentences that follow each other."""
+    by_character = not translator.model.info.segmented_source
+    trace = joined([s for s in sentences if s.source] or sentences[:1], separator, by_character)
     return {
-        "words": split(trace.source, not translator.model.info.segmented_source),
-        "units": units,
+        "words": split(trace.source, by_character),
+        "units": trace.text.split() if trace.target_unit == "word" else list(trace.prediction),
         "delays": trace.delays,
         "text": translator.readable(trace.text),
         "lag": _lag(trace),

@@ -3,17 +3,21 @@
 import asyncio
 import json
 import time
+from dataclasses import asdict
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from simulwait import policies
 from simulwait.apps import hearing
 from simulwait.apps.web import details
+from simulwait.apps.web.pcm import Pcm
 from simulwait.apps.web.rounds import Rounds
 from simulwait.core.errors import InputError
-from simulwait.core.stream import Stream
-from simulwait.core.trace import Trace
+from simulwait.core.events import End, Event, Input, SentenceEnd, Text, Words
+from simulwait.core.words import Word
 from simulwait.models.translator import Translator
+from simulwait.talk.channel import Channel
+from simulwait.talk.talk import LIVE_PATIENCE, Talk
 
 VERSION = 1
 MAX_WORD = 500  # characters in a message's text
@@ -30,7 +34,7 @@ class Service(NamedTuple):
 
     translator: Translator
     settings: dict[str, Any]
-    hearing: hearing.Hearing
+    recognisers: hearing.RecogniserOptions
     rounds: Rounds
 
     def greeting(self) -> dict[str, Any]:
@@ -55,55 +59,39 @@ class Service(NamedTuple):
             "sound": all(map(find_spec, hearing.MODULES)),
         }
 
-    def stream(self, policy: dict[Any, Any]) -> Stream:
+    def channel(self, policy: dict[Any, Any]) -> Channel:
         for name, value in policy.items():
             if type(value) not in _OPTIONS.get(name, ()) or abs(value) > 1e6:
                 raise InputError(f"start takes no {name} of {json.dumps(value)}")
         dropped = policies.OPTIONS if policy.keys() & policies.POLICIES else ()
         kept = {name: value for name, value in self.settings.items() if name not in dropped}
-        return self.translator.stream(**kept | policy)
+        return Channel.translated(self.translator, **kept | policy)
 
-    async def written(self, stream: Stream) -> list[str]:
-        if stream.busy:
-            await self.rounds.catch_up(stream)
-        return stream.take()
-
-
-class _Ear:
-    """A client's sound on its way into a stream."""
-
-    def __init__(self, service: Service, stream: Stream, rate: int) -> None:
-        hearing.require_speech()
-        from simulwait.speech import audio
-        from simulwait.speech.interpreter import LIVE_PATIENCE
-
-        self.interpreter = service.hearing.interpreter(stream, LIVE_PATIENCE)
-        self._audio, self._resampler, self.rate = audio, audio.Resampler(), rate
-
-    def push(self, data: bytes) -> list[str]:
-        return self.interpreter.push(self._resampler.samples(self._audio.from_pcm(data), self.rate))
-
-    def finish(self) -> list[str]:
-        return self.interpreter.push(self._resampler.rest()) + self.interpreter.finish()
+    async def events(self, talk: Talk, *inputs: Input) -> list[Event]:
+        talk.feed(*inputs)
+        for stream in talk.streams:
+            if stream.busy:
+                await self.rounds.catch_up(stream)
+        return talk.take()
 
 
 class Conversation:
     def __init__(self, service: Service) -> None:
-        self._service, self._stream = service, service.stream({})
+        self._service, self._talk = service, Talk([service.channel({})])
         self._options: dict[str, Any] = {}
-        self._earlier = [""]
-        self._ear: _Ear | None = None
+        self._texts = [""]  # of the last sentences, and then of the open one
+        self._pcm: Pcm | None = None
         self._spent = 0.0  # the time until which the sound so far has used up the client's rate
 
     @property
     def listens(self) -> bool:
-        return self._ear is not None
+        return self._pcm is not None
 
     async def answer(self, raw: str | bytes) -> dict[str, Any]:
         """A message that is refused changes nothing."""
         try:
-            if self._ear and isinstance(raw, bytes):
-                return await self._hear(self._ear, raw)
+            if self._pcm and isinstance(raw, bytes):
+                return await self._hear(self._pcm, raw)
             try:
                 message = json.loads(raw)
             except (ValueError, RecursionError):
@@ -113,83 +101,82 @@ class Conversation:
             return {"type": "error", "message": str(error)}
 
     async def _answer(self, message: Any) -> dict[str, Any]:
-        units = []
         match message:
             case {"type": "start", **options}:
                 await self._start(options)
-            case {"type": "word", "text": str(word)} if not self._ear:
-                if len(word) > MAX_WORD:
+                return await self._reply()
+            case {"type": "word", "text": str(text)} if not self._pcm:
+                if len(text) > MAX_WORD:
                     raise InputError(f"the text has over {MAX_WORD} characters; send it in parts")
-                self._stream.feed(_checked(word))
-            case {"type": "end"} if self._ear:
-                units = await asyncio.to_thread(self._ear.finish)
+                return await self._reply(_typed(text))
             case {"type": "end"}:
-                self._stream.close()
+                return await self._end()
             case {"type": "try", "text": str(text), "ended": bool(ended), **policy}:
-                return await self._try(_checked(text), ended, policy)
-            case _:
-                kinds = "end, or be sound" if self._ear else "word (with a text) or end"
-                raise InputError(f"the message must be of type start, {kinds}")
-        reply = await self._reply(units + await self._service.written(self._stream))
-        if self._stream.closed:
-            await self._start(self._options)
-        return reply
+                return await self._try(_typed(text), ended, policy)
+        kinds = "end, or be sound" if self._pcm else "word (with a text) or end"
+        raise InputError(f"the message must be of type start, {kinds}")
 
     async def _start(self, options: dict[Any, Any]) -> None:
-        policy = dict(options)
+        service, policy = self._service, dict(options)
         rate, is_detailed = policy.pop("sample_rate", None), policy.pop("details", False)
         if type(is_detailed) is not bool:
             raise InputError("details must be true or false")
-        if rate is not None and not (type(rate) is int and 8000 <= rate <= 192_000):
-            raise InputError("sample_rate must be a whole number from 8000 to 192000")
-        stream = self._service.stream(policy)
-        self._ear = await asyncio.to_thread(_Ear, self._service, stream, rate) if rate else None
-        self._stream, self._options, self._earlier = stream, options, [""]
+        pcm, channel = None if rate is None else Pcm(rate), service.channel(policy)
+        language = service.translator.model.info.source_lang
+        recogniser = pcm and await asyncio.to_thread(service.recognisers.recogniser, language)
+        self._talk = Talk([channel], recogniser, patience=LIVE_PATIENCE)
+        self._pcm, self._options, self._texts = pcm, options, [""]
 
-    async def _hear(self, ear: _Ear, data: bytes) -> dict[str, Any]:
-        if len(data) % 2:
-            raise InputError("the sound is not of whole 16-bit samples")
+    async def _end(self) -> dict[str, Any]:
+        talk, pcm = self._talk, self._pcm
+        rest = pcm and await asyncio.to_thread(lambda: talk.listen(pcm.rest()) + talk.flush())
+        reply = await self._reply(*rest or (), End(talk.now or None, is_last=True))
+        await self._start(self._options)
+        return reply | {"finished": True}
+
+    async def _hear(self, pcm: Pcm, data: bytes) -> dict[str, Any]:
         now = time.monotonic()
-        spent = max(self._spent, now) + len(data) / 2 / ear.rate / _SPEED
+        spent = max(self._spent, now) + pcm.seconds(data) / _SPEED
         if (early := spent - now - _BURST / _SPEED) > 0:
             message = f"sound may come at {_SPEED} times its own speed; send this part again later"
             return {"type": "error", "message": message, "retry": early}
         self._spent = spent
-        return await self._reply(await asyncio.to_thread(ear.push, data))
+        return await self._reply(*await asyncio.to_thread(self._talk.listen, pcm.samples(data)))
 
-    async def _try(self, text: str, ended: bool, policy: dict[Any, Any]) -> dict[str, Any]:
-        stream = self._service.stream(policy)
-        stream.feed(text)
-        if ended:
-            stream.close()
-        units = await self._service.written(stream)
-        return {"type": "path", **details.path(self._service.translator, stream.trace, units)}
-
-    async def _reply(self, units: list[str]) -> dict[str, Any]:
-        stream, earlier, ended = self._stream, self._earlier, self._stream.pop_sentences()
-        earlier += [trace.text for trace in ended]
-        while sum(map(len, earlier[1:])) >= _SHOWN:
-            del earlier[0]
-        text = stream.separator.join(filter(None, [*earlier, stream.text]))
-        reply = {"type": "written", "units": units, "text": self._service.translator.readable(text)}
-        if self._options.get("details"):
-            reply |= await asyncio.to_thread(self._details, ended)
-        return reply | {"finished": stream.closed}
-
-    def _details(self, ended: list[Trace]) -> dict[str, Any]:
-        translator, listener = (
-            self._service.translator,
-            self._ear and self._ear.interpreter.listener,
+    async def _try(self, words: Words, ended: bool, policy: dict[Any, Any]) -> dict[str, Any]:
+        channel = self._service.channel(policy)
+        events = await self._service.events(Talk([channel]), words, *[End()] * ended)
+        traces = [event.trace for event in events if isinstance(event, SentenceEnd)]
+        path = details.path(
+            self._service.translator, channel.stream.separator, *traces, channel.stream.trace
         )
-        return {
-            "sentences": [details.sentence(translator, trace) for trace in ended],
-            "open": details.unfinished(
-                translator, self._stream, listener.tentative if listener else ""
-            ),
+        return {"type": "path", **path}
+
+    async def _reply(self, *inputs: Input) -> dict[str, Any]:
+        talk, texts = self._talk, self._texts
+        events = await self._service.events(talk, *inputs)
+        for event in events:
+            if isinstance(event, Text):
+                texts[-1] += event.text
+            elif isinstance(event, SentenceEnd):
+                texts.append("")
+        while sum(map(len, texts[1:-1])) >= _SHOWN:
+            del texts[0]
+        translator, separator = self._service.translator, talk.channels[0].stream.separator
+        reply = {
+            "type": "written",
+            "units": [event.unit for event in events if isinstance(event, Text)],
+            "text": translator.readable(separator.join(filter(None, texts))),
+            "finished": False,
         }
+        if self._options.get("details"):
+            ends = [event for event in events if isinstance(event, SentenceEnd)]
+            reply["sentences"] = [details.sentence(translator, end.trace) for end in ends]
+            reply["open"] = asdict((await asyncio.to_thread(talk.open))[0])
+        return reply
 
 
-def _checked(text: str) -> str:
+def _typed(text: str) -> Words:
     if any("\ud800" <= character <= "\udfff" for character in text):
         raise InputError("the text is not valid Unicode")
-    return text
+    return Words(None, [Word(text)])
