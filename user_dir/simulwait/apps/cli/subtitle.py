@@ -3,23 +3,18 @@
 import argparse
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from simulwait.apps import hearing, options
+from simulwait.apps import hearing, options, talks
 from simulwait.captions import writing as captions
 from simulwait.captions.transcripts import is_transcript, read_speech
 from simulwait.core.errors import InputError
-from simulwait.core.trace import Trace
-from simulwait.talk.seconds import interpret, talk_log, trailing
+from simulwait.core.events import Input, SentenceEnd, Text
+from simulwait.talk.seconds import talk_log, trailing
+from simulwait.talk.talk import Talk, as_spoken
 from simulwait.text.files import check_output, write_text
-
-if TYPE_CHECKING:
-    from numpy import ndarray
-
-    from simulwait.models.translator import Translator
-    from simulwait.speech.interpreter import Interpreter
 
 _INPUTS = "sound, video, .srt, .vtt, .ctm, Whisper's .json, text, or - for raw PCM"
 _CUES = {"rolling": captions.rolling, "sentence": captions.by_sentence}
@@ -50,55 +45,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print the latencies as one JSON object, unrounded")
 
 
-def _hear(
-    sound: Iterable["ndarray"], interpreter: "Interpreter", translator: "Translator", shows: bool
-) -> list[Trace]:
-    """Ctrl-C ends the talk, and what was said until then is kept."""
-    stream, shown = interpreter.stream, 0
-    sentences: list[Trace] = []
-
-    def collect() -> None:
-        nonlocal shown
-        sentences.extend(ended := stream.pop_sentences())
-        for text, end in [*((trace.text, "\n") for trace in ended), (stream.text, "")]:
-            text = translator.readable(text)
-            if shows and (text[shown:] or end):
-                print(text[shown:], end=end, flush=True)
-            shown = 0 if end else len(text)
-
-    with options.interruptible() as is_interrupted:
-        for samples in sound:
-            interpreter.push(samples)
-            collect()
-            if is_interrupted():
-                break
-    interpreter.finish()
-    collect()
-    return sentences
-
-
-def _from_sound(args: argparse.Namespace) -> tuple["Translator", list[Trace], float]:
+def _talk(args: argparse.Namespace) -> tuple[Talk, Iterator[Input]]:
+    if is_transcript(args.input, args.rate):
+        speech = read_speech(args.input, args.rate)
+        return Talk(talks.channels(args)), as_spoken(speech.words())
     hearing.require_speech()
     from simulwait.speech.audio import read_audio, read_pcm
-    from simulwait.speech.interpreter import FILE_PATIENCE, LIVE_PATIENCE
 
     is_live = str(args.input) == "-"
     if not 4000 <= args.sample_rate <= 384_000:
         raise InputError(f"--sample-rate must be from 4000 to 384000, not {args.sample_rate}")
     sound = read_pcm(args.sample_rate) if is_live else read_audio(args.input)
-    translator, settings = options.load(args)
-    patience = LIVE_PATIENCE if is_live else FILE_PATIENCE
-    interpreter = hearing.Hearing(args, translator).interpreter(
-        translator.stream(**settings), patience
-    )
-    return translator, _hear(sound, interpreter, translator, not args.json), interpreter.now
-
-
-def _from_transcript(args: argparse.Namespace) -> tuple["Translator", list[Trace], float]:
-    speech = read_speech(args.input, args.rate)
-    translator, settings = options.load(args)
-    sentences = list(interpret(speech, translator.stream(**settings)))
-    return translator, sentences, max(word.end or 0 for word in speech.said)
+    return talks.from_sound(args, sound, is_live)
 
 
 def main(args: argparse.Namespace) -> None:
@@ -109,12 +67,19 @@ def main(args: argparse.Namespace) -> None:
         raise InputError(f"{args.log}: is both --output and --log")
     for path in filter(None, [args.output, args.log]):
         check_output(path, args.input, args.model, args.policy, args.glossary, args.asr)
-    read = _from_transcript if is_transcript(args.input, args.rate) else _from_sound
-    translator, sentences, seconds = read(args)
+    (talk, source), sentences = _talk(args), []
+    with options.interruptible() as is_interrupted:
+        for event in talk.run(takewhile(lambda _: not is_interrupted(), source)):
+            if isinstance(event, SentenceEnd):
+                sentences.append(event.trace)
+            if talk.recogniser and not args.json:
+                print(event.text if isinstance(event, Text) else "\n", end="", flush=True)
     if writer:
-        write_text(args.output, writer(_CUES[args.cues](sentences, translator.readable)))
+        translator = talk.channels[0].translator
+        readable = translator.readable if translator else str
+        write_text(args.output, writer(_CUES[args.cues](sentences, readable)))
     if args.log:
-        line = talk_log(args.input.name, sentences, seconds)
+        line = talk_log(args.input.name, sentences, talk.now)
         write_text(args.log, json.dumps(line, ensure_ascii=False) + "\n")
     ideal, real = (trailing(sentences, computing) for computing in (False, True))
     if args.json:
