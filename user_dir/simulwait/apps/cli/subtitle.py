@@ -50,12 +50,14 @@ def _talk(args: argparse.Namespace) -> tuple[Talk, Iterator[Input]]:
         speech = read_speech(args.input, args.rate)
         return Talk(talks.channels(args)), as_spoken(speech.words())
     hearing.require_speech()
-    from simulwait.speech.audio import read_audio, read_pcm
+    from simulwait.speech import audio, sources
 
-    is_live = str(args.input) == "-"
-    if not 4000 <= args.sample_rate <= 384_000:
-        raise InputError(f"--sample-rate must be from 4000 to 384000, not {args.sample_rate}")
-    sound = read_pcm(args.sample_rate) if is_live else read_audio(args.input)
+    name = str(args.input)
+    if is_live := sources.is_live(name):
+        source = sources.LiveSource(name, args.sample_rate, args.source_lang)
+        sound = (item for item in source if not isinstance(item, tuple))
+    else:
+        sound = audio.read_audio(args.input, args.source_lang)
     return talks.from_sound(args, sound, is_live)
 
 
