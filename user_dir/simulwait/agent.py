@@ -18,9 +18,12 @@ from simuleval.evaluator.scorers.quality_scorer import (
 
 from simulwait.apps import hearing, options
 from simulwait.core.errors import InputError, exit_on_input_error
-from simulwait.core.words import UNSPACED, split
+from simulwait.core.events import Event, Text, Words
+from simulwait.core.words import UNSPACED, Word, split
 from simulwait.scoring.pitfalls import simuleval_warnings
 from simulwait.scoring.quality import Quality, choose_tokenizer
+from simulwait.talk.channel import Channel
+from simulwait.talk.talk import Talk
 from simulwait.text import reading
 
 __all__ = ["Agent"]
@@ -54,7 +57,7 @@ class Agent(TextToTextAgent):
             raise InputError("--computation-aware needs speech as the source")
         self._translator, self._settings = options.load(args)
         if self.source_type == "speech":
-            self._hearing = hearing.Hearing(args, self._translator)
+            self._recognisers = hearing.RecogniserOptions(args)
         elif given.get("source") and given.get("target"):
             self._check_files(args)
         self._unit = given.get("eval_latency_unit", self._translator.target_unit)
@@ -93,31 +96,29 @@ class Agent(TextToTextAgent):
 
     def reset(self) -> None:
         super().reset()
-        self._stream = self._translator.stream(unit=self._unit, **self._settings)
-        self._pushed = 0
+        channel = Channel.translated(self._translator, unit=self._unit, **self._settings)
+        self._talk = Talk([channel])
         if self.source_type == "speech":
-            self._interpreter = self._hearing.interpreter(self._stream)
+            language = self._translator.model.info.source_lang
+            self._talk.recogniser = self._recognisers.recogniser(language)
             from simulwait.speech.audio import Resampler
 
             self._resampler = Resampler()
 
-    def _read(self) -> list[str]:
-        new, self._pushed = self.states.source[self._pushed :], len(self.states.source)
-        written = [unit for word in new for unit in self._stream.push(word)]
-        return written + (self._stream.finish() if self.states.source_finished else [])
-
-    def _hear(self) -> list[str]:
-        states, interpreter = self.states, self._interpreter
-        new, states.source = numpy.array(states.source), []
-        written = interpreter.push(self._resampler.samples(new, states.source_sample_rate))
-        if states.source_finished:
-            written += interpreter.push(self._resampler.rest()) + interpreter.finish()
-        return written
+    def _events(self) -> list[Event]:
+        states, talk = self.states, self._talk
+        new, states.source = states.source, []
+        if self.source_type == "text":
+            events = [event for word in new for event in talk.push(Words(None, [Word(word)]))]
+        else:
+            events = talk.hear(self._resampler.samples(numpy.array(new), states.source_sample_rate))
+            events += talk.hear(self._resampler.rest()) if states.source_finished else []
+        return events + (talk.finish() if states.source_finished else [])
 
     @exit_on_input_error()
     def policy(self) -> Action:
         """SimulEval sends a word on every turn, so all that can be written goes in one action."""
-        written = self._hear() if self.source_type == "speech" else self._read()
+        written = [event.unit for event in self._events() if isinstance(event, Text)]
         if self.states.source_finished:
             return WriteAction(" ".join(written), finished=True)
         return WriteAction(" ".join(written), finished=False) if written else ReadAction()

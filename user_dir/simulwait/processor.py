@@ -14,16 +14,20 @@ from simulstream.server.speech_processors.incremental_output import IncrementalO
 
 from simulwait.apps import hearing, options
 from simulwait.core.errors import InputError
+from simulwait.core.events import Event, SentenceEnd, Text
+from simulwait.talk.channel import Channel
+from simulwait.talk.talk import Talk
 
 if TYPE_CHECKING:
     from simulwait.models.translator import Translator
-    from simulwait.speech.interpreter import Interpreter
 
 __all__ = ["Processor"]
 
 
 @lru_cache(maxsize=4)
-def _loaded(*given: tuple[str, Any]) -> tuple["Translator", dict[str, Any], hearing.Hearing]:
+def _loaded(
+    *given: tuple[str, Any],
+) -> tuple["Translator", dict[str, Any], hearing.RecogniserOptions]:
     parser = argparse.ArgumentParser(prog=__name__, allow_abbrev=False)
     options.add_program_arguments(parser)
     hearing.add_arguments(parser)
@@ -36,9 +40,9 @@ def _loaded(*given: tuple[str, Any]) -> tuple["Translator", dict[str, Any], hear
     if unknown:
         raise InputError(f"the processor's configuration has no use for {unknown[0]}")
     translator, settings = options.load(args)
-    ears = hearing.Hearing(args, translator)
-    ears.interpreter(translator.stream(**settings))
-    return translator, settings, ears
+    recognisers = hearing.RecogniserOptions(args)
+    recognisers.recogniser(translator.model.info.source_lang)  # loads Whisper
+    return translator, settings, recognisers
 
 
 class Processor(SpeechProcessor):
@@ -61,7 +65,8 @@ class Processor(SpeechProcessor):
 
     def clear(self) -> None:
         self._given = self._flags(self.config)
-        self._interpreter: Interpreter | None = None
+        self._talk: Talk | None = None
+        self._space = ""  # before the next text
 
     def set_source_language(self, language: str) -> None:
         self._given["source_lang"] = language
@@ -69,21 +74,29 @@ class Processor(SpeechProcessor):
     def set_target_language(self, language: str) -> None:
         self._given["target_lang"] = language
 
-    def _begun(self) -> "Interpreter":
-        if not self._interpreter:
-            translator, settings, ears = _loaded(*sorted(self._given.items()))
-            self._interpreter = ears.interpreter(translator.stream(**settings))
-        return self._interpreter
+    def _begun(self) -> Talk:
+        if not self._talk:
+            translator, settings, recognisers = _loaded(*sorted(self._given.items()))
+            recogniser = recognisers.recogniser(translator.model.info.source_lang)
+            self._talk = Talk([Channel.translated(translator, **settings)], recogniser)
+        return self._talk
 
-    def _output(self, units: list[str]) -> IncrementalOutput:
-        self._begun().stream.pop_sentences()
-        return IncrementalOutput(units, self.tokens_to_string(units), [], "")
+    def _output(self, events: list[Event]) -> IncrementalOutput:
+        """simulstream's page joins the strings as they are, so each brings its own space."""
+        units, text = [], ""
+        for event in events:
+            if isinstance(event, Text):
+                units.append(event.unit)
+                text, self._space = text + self._space + event.text, ""
+            elif isinstance(event, SentenceEnd) and event.text:
+                self._space = self._begun().channels[0].stream.separator
+        return IncrementalOutput(units, text, [], "")
 
     def process_chunk(self, waveform: ndarray) -> IncrementalOutput:
-        return self._output(self._begun().push(waveform))
+        return self._output(self._begun().hear(waveform))
 
     def end_of_stream(self) -> IncrementalOutput:
         return self._output(self._begun().finish())
 
     def tokens_to_string(self, tokens: list[str]) -> str:
-        return self._begun().stream.separator.join(tokens)
+        return self._begun().channels[0].stream.separator.join(tokens)

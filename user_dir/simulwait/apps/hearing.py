@@ -54,7 +54,9 @@ class RecogniserOptions:
         from simulwait.models.loading import find_device
         from simulwait.speech.whisper import Whisper
 
-        return Whisper(self._args.asr, language, find_device(vars(self._args).get("device", "cpu")))
+        given = vars(self._args)
+        device = find_device(given.get("device", "cpu"))
+        return Whisper(self._args.asr, language, device, given.get("threads"))
 
     def recogniser(self, language: str | None) -> Recogniser:
         with self._lock:

@@ -18,7 +18,8 @@ from simulwait.core.words import UNSPACED
 from simulwait.models.pretrained import languages
 from simulwait.models.pretrained.conversion import converted
 from simulwait.models.pretrained.hub import open_files
-from simulwait.speech.audio import RATE
+from simulwait.models.threads import thread_count
+from simulwait.speech import RATE
 
 _DEFAULTS = {"cpu": "openai/whisper-base", "cuda": "openai/whisper-large-v3-turbo"}
 WINDOW = 30  # seconds, to which Whisper's sound is padded in training
@@ -39,14 +40,20 @@ class Said(NamedTuple):
 class Whisper:
     """It keeps nothing between calls, so any number of listeners can share it."""
 
-    def __init__(self, name: str | None, language: str | None, device: torch.device) -> None:
+    def __init__(
+        self,
+        name: str | None,
+        language: str | None,
+        device: torch.device,
+        threads: int | None = None,
+    ) -> None:
         if device.type not in _DEFAULTS:
             raise InputError(f"speech is recognised on cpu or cuda, not on {device.type}")
         if not language:
             raise InputError("say which language is spoken, by --source-lang")
         self.name = name = name or _DEFAULTS[device.type]
         self._is_frugal = device.type == "cpu"
-        self.model = _load(name, device)
+        self.model = _load(name, device, thread_count(threads))
         code = languages.named(language).code
         if (code := _OWN_CODES.get(code, code)) not in self.model.supported_languages:
             raise InputError(f"{name} does not recognise {languages.named(language).name}")
@@ -104,7 +111,7 @@ class Whisper:
         return words, result.no_speech_prob
 
 
-def _load(name: str, device: torch.device) -> WhisperModel:
+def _load(name: str, device: torch.device, threads: int) -> WhisperModel:
     files = open_files(name)
     if files.config.model_type != "whisper":
         raise InputError(
@@ -120,5 +127,4 @@ def _load(name: str, device: torch.device) -> WhisperModel:
         ).encode(),
         **{file.name: file.read_bytes() for file in Path(folder).iterdir()},
     }
-    threads = torch.get_num_threads()
     return WhisperModel(name, device.type, device.index or 0, kind, threads, files=parts)
