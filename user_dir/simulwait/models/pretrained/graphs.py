@@ -106,7 +106,7 @@ def _joined(linears: Sequence[nn.Linear]) -> tuple[Tensor, Tensor]:
 def sessions(layers: Layers, int8: bool, threads: int) -> list[InferenceSession]:
     """The encoder, the decoder and the output layer."""
     parts = (build(layers, int8) for build in (_encoder, _decoder, _output))
-    return [graph.session(outputs, most_threads=threads) for graph, outputs in parts]
+    return [graph.session(outputs, threads) for graph, outputs in parts]
 
 
 def _encoder(layers: Layers, int8: bool) -> tuple[Graph, list[str]]:

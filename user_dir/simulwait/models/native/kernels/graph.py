@@ -13,6 +13,7 @@ from torch import Tensor, nn
 _OPSETS = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
 _OWN_OPERATIONS = dict.fromkeys(["FusedMatMul", "MatMulIntegerToFloat"], "com.microsoft")
 _LARGEST_EMBEDDED = 2**10  # numbers in a constant; a graph's file may not pass 2 GB
+MOST_THREADS = 4  # unless the user asks for more; one pass is too small to share further
 
 onnxruntime.disable_telemetry_events()
 
@@ -89,7 +90,7 @@ class Graph:
         rounded = self("QuantizeLinear", x, step, zero)
         return self("MatMulIntegerToFloat", rounded, whole, step, scales, zero)
 
-    def session(self, outputs: list[str], keeps_memory: bool = True, most_threads: int = 4) -> Any:
+    def session(self, outputs: list[str], most_threads: int = 1, keeps_memory: bool = True) -> Any:
         options, constants, values = onnxruntime.SessionOptions(), [], {}
         for name, array in self._constants.items():
             if array.size <= _LARGEST_EMBEDDED:
@@ -106,7 +107,7 @@ class Graph:
         results = [helper.make_empty_tensor_value_info(name) for name in outputs]
         graph = helper.make_graph(self._nodes, "graph", self._inputs, results, constants)
         model = helper.make_model(graph, opset_imports=_OPSETS, ir_version=9)
-        options.intra_op_num_threads = min(torch.get_num_threads(), most_threads)  # its own
+        options.intra_op_num_threads = most_threads
         options.enable_cpu_mem_arena, options.enable_mem_pattern = keeps_memory, False
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         return onnxruntime.InferenceSession(

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from simulwait.core.errors import InputError
-from simulwait.models.native.kernels.graph import Graph
+from simulwait.models.native.kernels.graph import MOST_THREADS, Graph
 from simulwait.models.native.kernels.products import Product
 
 
@@ -14,6 +14,8 @@ def int8_product(weight: Tensor, bias: Tensor | None = None, bounded: bool = Tru
         raise InputError("int8 weights run on CPUs only; use bf16 on a GPU")
     graph = Graph(int8=True)
     result = graph.linear(graph.input("x"), weight, bias, bounded=bounded)
-    # Each of a large network's many products would keep its peak.
-    session = graph.session([result], keeps_memory=bounded)
+    # It stands in for one of torch's products, so it gets as many threads as torch has.
+    threads = min(torch.get_num_threads(), MOST_THREADS)
+    # A large network has many products, and each would keep the most memory that it ever needed.
+    session = graph.session([result], threads, keeps_memory=bounded)
     return lambda x: torch.from_numpy(session.run(None, {"x": x.numpy()})[0])
