@@ -63,9 +63,9 @@ def _numbered(names):
     return {name: n for n, name in enumerate(names)}
 
 
-def _json(folder, names):
-    (folder / "names.json").write_text(json.dumps(_numbered(names)))
-    return str(folder / "names.json")
+def _json(folder, names, file="names.json"):
+    (folder / file).write_text(json.dumps(_numbered(names)))
+    return str(folder / file)
 
 
 def _untrained(family, folder):
@@ -84,11 +84,17 @@ def _untrained(family, folder):
         tags = [">>deu<<", ">>jpn<<"] * (family == "marian-many")
         names = _json(folder, ["</s>", "<unk>", *pieces, *tags, "<pad>"])
         pair = {"source_lang": "en", "target_lang": "mul" if tags else "de"}
+        is_split = family == "marian-separate"
+        own = _json(folder, ["</s>", "<unk>", *reversed(pieces), "<pad>"], "target.json")
+        pair |= {"target_vocab_file": own, "separate_vocabs": True} if is_split else {}
         tokenizer = hf.MarianTokenizer(spm, spm, names, **pair)
         pad = tokenizer.pad_token_id
         special = {"pad_token_id": pad, "decoder_start_token_id": pad, "eos_token_id": 0}
-        config = hf.MarianConfig(vocab_size=pad + 1, forced_eos_token_id=None, **special, **SIZE)
-        return tokenizer, hf.MarianMTModel(config)
+        special |= {"share_encoder_decoder_embeddings": not is_split, "forced_eos_token_id": None}
+        config = hf.MarianConfig(vocab_size=pad + 1, **special, **SIZE)
+        network = hf.MarianMTModel(config)
+        network.generation_config.update(bad_words_ids=[[pad]], renormalize_logits=True)
+        return tokenizer, network
     if family in ("m2m100", "nllb"):
         if family == "m2m100":
             tokenizer = hf.M2M100Tokenizer(_json(folder, fairseq), spm)
@@ -131,9 +137,7 @@ def usual_inputs(family, tokenizer, text, target="de"):
         chat = [{"role": "user", "content": INSTRUCTION + text}]
         return tokenizer.apply_chat_template(chat, add_generation_prompt=True).input_ids, []
     many = ">>deu<< " if target == "de" else ">>jpn<< "
-    return tokenizer(
-        {"t5": "to de: ", "marian": "", "marian-many": many}[family] + text
-    ).input_ids, []
+    return tokenizer({"t5": "to de: ", "marian-many": many}.get(family, "") + text).input_ids, []
 
 
 def generated(family, tokenizer, network, text, target="de"):
@@ -146,6 +150,11 @@ def generated(family, tokenizer, network, text, target="de"):
     return tokenizer.decode(output, skip_special_tokens=True).strip()
 
 
+def _target_pieces(family, tokenizer, text):
+    side = "text_target" if family == "marian-separate" else "text"
+    return tokenizer(**{side: text}, add_special_tokens=False).input_ids
+
+
 def _loss(family, tokenizer, network, rng):
     sources, targets = [], []
     for _ in range(16):
@@ -153,7 +162,7 @@ def _loss(family, tokenizer, network, rng):
         numbers = rng.sample(range(6), rng.randint(1, 6))
         language = rng.choice(["de", "ja"][: 1 + many])
         ids, start = usual_inputs(family, tokenizer, say(numbers, "en"), language)
-        target = tokenizer(say(numbers, language), add_special_tokens=False).input_ids
+        target = _target_pieces(family, tokenizer, say(numbers, language))
         sources.append(torch.tensor(ids))
         targets.append(torch.tensor([*start, *target, tokenizer.eos_token_id]))
 
@@ -179,7 +188,7 @@ def build(family, folder):
         _loss(family, tokenizer, network, rng).backward()
         optimizer.step()
         if family.startswith("marian"):  # a converted Marian begins from a zero embedding
-            network.get_input_embeddings().weight.data[tokenizer.pad_token_id] = 0
+            network.get_decoder().embed_tokens.weight.data[tokenizer.pad_token_id] = 0
     network.eval().save_pretrained(folder / "model")
     tokenizer.save_pretrained(folder / "model")
     return str(folder / "model"), tokenizer, network

@@ -4,9 +4,12 @@ import json
 import shutil
 
 import pytest
+import torch
+from huggingface_hub import ModelCard
 
 import simulwait as package
 from helpers import refusal, simulwait
+from simulwait.models.native.bundle import read_card, write_bundle
 from simulwait.models.native.loading import SHIPPED
 from simulwait.text.reading import read_lines
 
@@ -78,3 +81,16 @@ def test_what_is_no_bundle_of_ours_is_refused(trained, bundle, tmp_path):
     assert "not a bundle" in refusal("translate --model", tmp_path)
     (bundle / "bundle.json").write_text('{"format": 1000}')
     assert "upgrade" in refusal("translate --model", bundle)
+
+
+@pytest.mark.parametrize(
+    ("sides", "expected"),
+    [(("en", "ja"), ["en", "ja"]), (("nob", "zh-Hant"), ["no", "zh"]), (("src", "tgt"), None)],
+)
+def test_the_hubs_library_reads_the_model_card(tmp_path, sides, expected):
+    card = read_card(SHIPPED)
+    card.source_lang, card.target_lang = sides
+    write_bundle(card, torch.nn.Linear(1, 1), tmp_path / "out", "A note.\n---\na: b", "cc-by-4.0")
+    read = ModelCard.load(tmp_path / "out/README.md")
+    assert (read.data.language, read.data.license) == (expected, "cc-by-4.0")
+    assert read.data.pipeline_tag == "translation" and "A note." in read.text

@@ -1,19 +1,31 @@
-"""Tells our own models from pretrained ones, by what the user has named."""
+"""From what the user has named to a model: one of our own, or a pretrained one."""
 
 import os
 import re
+import sys
 from pathlib import Path
 
 import torch
 
 from simulwait.core.errors import InputError, require_extra
 from simulwait.core.model import Model
-from simulwait.models.native.loading import SHIPPED, BaselineLoader, load_model
+from simulwait.models.native import bundle
+from simulwait.models.native.loading import (
+    SHIPPED,
+    BaselineLoader,
+    load_model,
+    other_pair,
+    read_card,
+)
+from simulwait.models.pretrained.errors import NoModel
 from simulwait.models.threads import thread_count
 
 
 def require_pretrained() -> None:
-    require_extra("pretrained", "a pretrained model", "transformers", "ctranslate2", "babel")
+    try:
+        require_extra("pretrained", "a pretrained model", "transformers", "ctranslate2")
+    except InputError as error:
+        raise NoModel(error) from None
 
 
 def find_device(name: str) -> torch.device:
@@ -24,7 +36,8 @@ def find_device(name: str) -> torch.device:
 
 
 def is_pretrained(name: str | os.PathLike[str] | None, target_lang: str | None = None) -> bool:
-    """A mistyped path is not sent to the hub, where it can be told from a model's name."""
+    """Whether the name can be that of a Hugging Face model. A mistyped path is not sent to the
+    hub, as far as it can be told from a name."""
     if name is None:
         return target_lang is not None
     path = Path(name)
@@ -35,6 +48,19 @@ def is_pretrained(name: str | os.PathLike[str] | None, target_lang: str | None =
     if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
         return target_lang is not None or not path.parent.is_dir()
     return target_lang is not None and bool(re.fullmatch(r"\w[\w.-]*", name))
+
+
+def _hub_bundle(name: str) -> Path | None:
+    """The downloaded folder, if the name is that of one of our bundles on the hub."""
+    from simulwait.models import download
+
+    if Path(name).exists() or download.cached_folder(name, "config.json"):
+        return None
+    try:
+        return download.download(name, bundle.SETTINGS, bundle.DATA_FILES)
+    except download.NotOnHub:
+        download.locate(name, "config.json")  # A wrong name is refused on a plain install too.
+        return None
 
 
 def load_any(
@@ -49,18 +75,26 @@ def load_any(
 ) -> Model:
     """torch has one number of threads for the whole process. It is changed only if ``threads`` is
     given, or if a pretrained model runs on torch."""
-    place = find_device(device)
+    place, path = find_device(device), Path(name) if name is not None else SHIPPED
+    pair = source_lang, target_lang
     if threads is not None:
         torch.set_num_threads(thread_count(threads))
-    if is_pretrained(name, target_lang):
-        require_pretrained()
-        from simulwait.models.pretrained.loading import load_pretrained
-
+    may_be_pretrained = is_pretrained(name, target_lang)
+    if may_be_pretrained and name is not None and (downloaded := _hub_bundle(str(name))):
+        path = downloaded
+    elif may_be_pretrained:
         text, terms = None if name is None else str(name), Path(glossary) if glossary else None
-        return load_pretrained(text, place, weights, source_lang, target_lang, terms, threads)
+        try:
+            require_pretrained()
+            from simulwait.models.pretrained.loading import load_pretrained
+
+            return load_pretrained(text, place, weights, *pair, terms, threads)
+        except NoModel as error:
+            if name is not None or glossary or other_pair(read_card(SHIPPED), *pair):
+                raise
+            print(f"simulwait: translating with the shipped model ({error})", file=sys.stderr)
     if glossary or weights == "fp16":
         raise InputError(
             f"{'--glossary' if glossary else '--weights fp16'} needs a pretrained model"
         )
-    path = SHIPPED if name is None else Path(name)
-    return load_model(path, place, weights or "fp32", source_lang, target_lang, baseline)
+    return load_model(path, place, weights or "fp32", *pair, baseline)

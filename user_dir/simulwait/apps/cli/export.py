@@ -31,6 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     help = "from 0 to 5; a beam prefers longer translations as it rises (default: 1)"
     add("--lenpen", type=float, default=1.0, metavar="X", help=help)
     add("--note", default="", help="text for the model card, such as the corpus's credit")
+    help = "for the model card: a licence's identifier on the Hugging Face hub, such as cc-by-4.0"
+    add("--license", type=str.lower, metavar="ID", help=help)
 
 
 def main(args: argparse.Namespace) -> None:
@@ -49,4 +51,4 @@ def main(args: argparse.Namespace) -> None:
     card.length_penalty = args.lenpen
     card.source.rules, card.join, card.beam = args.normalise, args.join, args.beam
     model = build_model(card, state, args.checkpoint)
-    write_bundle(card, model.half() if args.half else model, args.out, args.note)
+    write_bundle(card, model.half() if args.half else model, args.out, args.note, args.license)

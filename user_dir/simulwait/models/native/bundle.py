@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
+import yaml
 from safetensors import SafetensorError
 from torch import nn
 
@@ -17,11 +18,14 @@ from simulwait.text.tagger import Tagger
 from simulwait.text.vocabulary import Vocabulary
 
 FORMAT = 2
-_SETTINGS, _WEIGHTS = "bundle.json", "weights.safetensors"
+SETTINGS, _WEIGHTS = "bundle.json", "weights.safetensors"
 _SIDES = "source", "target"
+DATA_FILES = [_WEIGHTS, *(f"{side}.spm" for side in _SIDES)]
 
 
-def write_bundle(card: Card, model: nn.Module, folder: Path, note: str = "") -> None:
+def write_bundle(
+    card: Card, model: nn.Module, folder: Path, note: str = "", licence: str | None = None
+) -> None:
     """The folder appears whole or not at all."""
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder}: exists already; name a new folder")
@@ -31,9 +35,9 @@ def write_bundle(card: Card, model: nn.Module, folder: Path, note: str = "") -> 
     settings["unspaced_source"] = card.source.is_unspaced
     settings["tagger"] = card.tagger and card.tagger.to_json()
     files = {
-        _SETTINGS: json.dumps({"format": FORMAT, **settings}, ensure_ascii=False).encode(),
+        SETTINGS: json.dumps({"format": FORMAT, **settings}, ensure_ascii=False).encode(),
         _WEIGHTS: safetensors.torch.save(dict(model.named_parameters())),
-        "README.md": _model_card(card, model, note).encode(),
+        "README.md": (_metadata(card, licence) + _model_card(card, model, note)).encode(),
         **{f"{side}.spm": getattr(card, side).subwords for side in settings["subwords"]},
     }
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -46,6 +50,23 @@ def write_bundle(card: Card, model: nn.Module, folder: Path, note: str = "") -> 
         except OSError as error:
             raise InputError(f"{folder}: {error.strerror}") from None
         draft.replace(folder)
+
+
+def _metadata(card: Card, licence: str | None) -> str:
+    """The head of a model card on the Hugging Face hub. It takes languages as ISO 639 codes only,
+    so a corpus's own name for a side, such as src, is left out."""
+    from simulwait.models.pretrained.languages import stated
+
+    sides = filter(None, map(stated, (card.source_lang, card.target_lang)))
+    fields = {
+        "language": list(dict.fromkeys(language.code for language in sides)),
+        "license": licence,
+        "library_name": "simulwait",
+        "pipeline_tag": "translation",
+        "tags": ["simultaneous-translation"],
+    }
+    given = {name: value for name, value in fields.items() if value}
+    return f"---\n{yaml.safe_dump(given, sort_keys=False)}---\n\n"
 
 
 def _model_card(card: Card, model: nn.Module, note: str) -> str:
@@ -64,14 +85,23 @@ def _model_card(card: Card, model: nn.Module, note: str) -> str:
         least, greatest = max(0, card.lags[0][0]), card.lags[-2][0]
         facts["Calibrated lags"] = f"{least:.1f} to {greatest:.1f} source words"
     parts = "# A simulwait model", note, "\n".join(f"- {k}: {v}" for k, v in facts.items())
-    usage = "Use it with `simulwait translate --model FOLDER`, or `simulwait.load`."
+    usage = (
+        "Give this folder, or its name on the Hugging Face hub, to `simulwait translate --model` "
+        "or to `simulwait.load`."
+    )
     return "\n\n".join(filter(None, [*parts, usage])) + "\n"
 
 
 def read_card(folder: Path) -> Card:
-    if not (folder / _SETTINGS).is_file():
+    if not (folder / SETTINGS).is_file():
         raise InputError(f"{folder}: is not a bundle; give one, or a checkpoint file")
-    values: dict[str, Any] = read_versioned(folder / _SETTINGS, FORMAT)
+    try:
+        return _card(folder, read_versioned(folder / SETTINGS, FORMAT))
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{folder / SETTINGS}: is not a bundle's settings ({error})") from None
+
+
+def _card(folder: Path, values: dict[str, Any]) -> Card:
     del values["format"]
     rules = {"source": values.pop("normalisation"), "target": []}
     if unknown := set(rules["source"]) - set(RULES):

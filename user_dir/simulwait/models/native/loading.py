@@ -13,7 +13,6 @@ from simulwait.models.native.card import Card
 from simulwait.models.native.catalogue import untrained
 from simulwait.models.native.model import NativeModel, RolloutModel
 from simulwait.models.native.multipath_transformer import MultipathTransformer
-from simulwait.text.sentences import language_code
 
 SHIPPED = Path(__file__).parents[2] / "shipped"
 
@@ -38,6 +37,18 @@ def read_card(path: Path) -> Card:
     return bundle.read_card(path) if path.is_dir() else checkpoint.read_checkpoint(path)[0]
 
 
+def other_pair(card: Card, source_lang: str | None, target_lang: str | None) -> str | None:
+    """The model's own pair of languages in words, if another pair is asked for."""
+    from simulwait.models.pretrained import languages
+
+    own = [languages.stated(tag) for tag in (card.source_lang, card.target_lang)]
+    for tag, language in zip((source_lang, target_lang), own, strict=True):
+        languages.check_single(tag or "")
+        if tag and language and languages.parse(tag).code != language.code:
+            return " into ".join(side.name if side else "another language" for side in own)
+    return None
+
+
 def load_model(
     path: Path,
     place: torch.device,
@@ -49,8 +60,11 @@ def load_model(
     card, state = (
         (bundle.read_card(path), None) if path.is_dir() else checkpoint.read_checkpoint(path)
     )
-    if len({language_code(tag) for tag in (target_lang, card.target_lang) if tag}) > 1:
-        raise InputError(f"{path}: translates into {card.target_lang}, not {target_lang}")
+    if (source_lang or target_lang) and (own := other_pair(card, source_lang, target_lang)):
+        raise InputError(
+            f"{'the shipped model' if path == SHIPPED else path} translates {own} only; for other "
+            "languages, name another model, or give --source-lang and --target-lang and no --model"
+        )
     card.source_lang = source_lang or card.source_lang
     if state is None:
         module = untrained(card.backbone, card.size or {})

@@ -37,7 +37,7 @@ def _numbered(files: Files) -> Any:
 
 class _Converter(TransformersConverter):
     def __init__(self, files: Files) -> None:
-        super().__init__(files.name)
+        super().__init__(files.origin)
         self._files, config = files, files.config
         self._translates = config.is_encoder_decoder and config.model_type != "whisper"
 
@@ -64,6 +64,12 @@ class _Converter(TransformersConverter):
 
 def converted(files: Files, quantization: str) -> Path | None:
     """None if CTranslate2 does not know the network. A folder is named only once it is whole."""
+    config = files.config
+    # Its converter takes a Marian to have one vocabulary, which ends in <pad>.
+    if config.model_type == "marian" and not (
+        config.share_encoder_decoder_embeddings and config.pad_token_id == config.vocab_size - 1
+    ):
+        return None
     key = repr((files.version, quantization, ctranslate2.__version__, _LAYOUT))
     cache = cached_assets_path("simulwait", "ctranslate2", Path(files.name).name)
     folder = cache / hashlib.sha256(key.encode()).hexdigest()[:16]

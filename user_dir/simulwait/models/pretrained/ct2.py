@@ -37,7 +37,10 @@ class _Ct2:
         self, files: Files, folder: Path, device: torch.device, compute_type: str, threads: int
     ) -> None:
         self._tokenizer, self._ends = files.tokenizer, end_tokens(files.generation)
-        self._config = files.config.get_text_config()
+        self._config, self._ban = files.config.get_text_config(), files.ban
+        # The conversion has dropped Marian's <pad>.
+        dropped = self._config.pad_token_id if self._config.model_type == "marian" else None
+        self._banned = [self._names([piece]) for piece in files.banned if piece != dropped]
         self._network = self.network_class(
             str(folder),
             device.type,
@@ -83,7 +86,7 @@ class _Ct2:
         if not detailed:
             return Continuation(pieces, [], None)
         if output.logits:
-            scores = _stacked(output.logits[: len(pieces)]).log_softmax(dim=1)
+            scores = self._ban(_stacked(output.logits[: len(pieces)])).log_softmax(dim=1)
             log_probs = scores[range(len(pieces)), pieces].tolist()
         else:  # a beam gives none
             log_probs = self._score(request, pieces)
@@ -96,7 +99,7 @@ class _Ct2:
         for batch in self._batches(requests, _BATCH, logits=True):
             outputs = self._call([requests[n] for n in batch], 1, detailed=True)
             rows |= {n: _stacked(o.logits[:1]) for n, o in zip(batch, outputs, strict=True)}
-        return torch.cat([rows[n] for n in range(len(requests))])
+        return self._ban(torch.cat([rows[n] for n in range(len(requests))]))
 
 
 class EncoderDecoder(_Ct2):
@@ -114,6 +117,7 @@ class EncoderDecoder(_Ct2):
             min_decoding_length=0,
             max_decoding_length=max(len(request.target) + request.steps for request in batch),
             end_token=self._names(self._ends),
+            suppress_sequences=self._banned,
             return_end_token=True,
             return_logits_vocab=detailed and beam == 1,
             return_attention=detailed,
@@ -145,6 +149,7 @@ class DecoderOnly(_Ct2):
             beam_size=beam,
             max_length=max(request.steps for request in batch),
             end_token=self._ends,
+            suppress_sequences=self._banned,
             return_end_token=True,
             include_prompt_in_result=False,
             return_logits_vocab=with_logits,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from babel import Locale
 from babel.core import get_global
@@ -11,11 +11,18 @@ from simulwait.core.errors import InputError
 
 _ENGLISH = Locale("en")
 _UNSPACED_SCRIPTS = {"Hans", "Hant", "Jpan", "Thai", "Laoo", "Khmr", "Mymr"}
+# Where models differ from CLDR: they have one tag for Norwegian, NLLB tells Twi from Akan and
+# South Levantine Arabic from North, and M2M-100 has a code of its own for Northern Sotho.
+_ALIASES = {"nb": "no", "nob": "no", "tw": "tw", "twi": "tw", "ajp": "ajp", "ns": "nso"}
 
 
-class Language(NamedTuple):
+@dataclass(frozen=True)
+class Language:
     code: str  # the shortest in ISO 639
     script: str
+    # These two only choose among a model's tags for one language.
+    region: str = field(default="", compare=False)
+    states_script: bool = field(default=False, compare=False)
 
     @property
     def name(self) -> str:
@@ -24,7 +31,14 @@ class Language(NamedTuple):
 
     @property
     def tag(self) -> str:
-        return self.code if parse(self.code) == self else f"{self.code}-{self.script}"
+        """The shortest tag that ``parse`` reads as this language."""
+        short = "-".join(filter(None, [self.code, self.region]))
+        parts = self.code, self.script, self.region
+        return short if parse(short) == self else "-".join(filter(None, parts))
+
+    @property
+    def is_known(self) -> bool:
+        return self.code in _ENGLISH.languages or bool(self.script and len(self.code) < 4)
 
     @property
     def is_unspaced(self) -> bool:
@@ -32,24 +46,55 @@ class Language(NamedTuple):
 
 
 def parse(tag: str) -> Language:
-    code, *rest = re.findall("[a-z]+", tag.lower()) or [""]
-    code = str(get_global("language_aliases").get(code, code)).partition("_")[0]
-    code = "no" if code == "nb" else code  # models have one name or the other for Norwegian
+    """An alias may imply a script or a region: prs, which is Dari, is fa_AF."""
+    code, *rest = re.findall("[a-z]+", tag.lower().partition(".")[0]) or [""]
+    alias = _ALIASES.get(code) or get_global("language_aliases").get(code, code)
+    code, *implied = str(alias).split("_")
+    script = next((part.title() for part in rest + implied if len(part) == 4), "")
+    # mBART writes XX for no region.
+    region = next((part.upper() for part in rest + implied if len(part) == 2 and part != "xx"), "")
     likely = get_global("likely_subtags")
-    full = likely.get("_".join([code, *map(str.upper, rest)])) or likely.get(code) or "_"
-    scripts = [part.title() for part in rest if len(part) == 4]
-    script = scripts[0] if scripts else full.split("_")[1]
-    return Language(code, "Hang" if script == "Kore" else script)
+    usual = (likely.get(f"{code}_{region}") or likely.get(code) or "_").split("_")[1]
+    return Language(code, (script or usual).replace("Kore", "Hang"), region, bool(script))
+
+
+def check_single(tag: str) -> None:
+    if re.search(r"[,;/+\s]", tag.strip()):
+        raise InputError(
+            f"{tag!r} is not one language; give one code here, such as de "
+            "(only `subtitle` and `room` take several target languages)"
+        )
 
 
 def named(tag: str) -> Language:
-    """One that a user gives."""
-    language = parse(tag)
-    if language.code not in _ENGLISH.languages and not (language.script and len(language.code) < 4):
+    """The language that a user names."""
+    check_single(tag)
+    if not (language := parse(tag)).is_known:
         raise InputError(f"{tag!r} is not a language's code, such as de, zh-Hant or deu_Latn")
     return language
 
 
+def stated(tag: str | None) -> Language | None:
+    """The language that a corpus's file suffix stands for, if any."""
+    language = parse(tag or "")
+    return language if language.is_known and tag not in ("src", "trg", "tgt") else None
+
+
 def find(language: Language, tags: Iterable[str]) -> str | None:
-    """The tag for this language in this script."""
-    return next((tag for tag in tags if parse(tag) == language), None)
+    """The tag that fits the language best.
+
+    A tag for another script does not fit. One that states neither a script nor a region, such as
+    M2M-100's zh, stands for the language in any script.
+    """
+
+    def fit(tag: str) -> tuple[bool, ...]:
+        own = known[tag]
+        return own == language, own.region == language.region, not own.region, own.states_script
+
+    known = {tag: own for tag in tags if (own := parse(tag)).code == language.code}
+    fitting = [
+        tag
+        for tag, own in known.items()
+        if own == language or not (own.states_script or own.region)
+    ]
+    return max(fitting, key=fit, default=None)

@@ -7,24 +7,27 @@ import ctranslate2
 import torch
 
 from simulwait.core.errors import InputError
-from simulwait.models.pretrained import ct2, languages
+from simulwait.models.download import NotCached, NotOnHub
+from simulwait.models.native.kernels.graph import MOST_THREADS
+from simulwait.models.pretrained import ct2, cuda, languages
 from simulwait.models.pretrained.conversion import converted
 from simulwait.models.pretrained.engine import Engine
-from simulwait.models.pretrained.glossary import Glossary, read_glossary
-from simulwait.models.pretrained.hub import Files, NotOnHub, open_files
+from simulwait.models.pretrained.errors import NoModel, UnknownPair
+from simulwait.models.pretrained.glossary import Glossary
+from simulwait.models.pretrained.glossary_file import read_glossary
+from simulwait.models.pretrained.hub import Files, open_files
 from simulwait.models.pretrained.languages import Language
 from simulwait.models.pretrained.layers import has_known_layers
 from simulwait.models.pretrained.learned import read_learned
 from simulwait.models.pretrained.model import PretrainedModel
 from simulwait.models.pretrained.ort import OnnxRuntime
-from simulwait.models.pretrained.prompts import Prompt, UnknownPair, prompt_for
+from simulwait.models.pretrained.prompts import Prompt, prompt_for
 from simulwait.models.pretrained.stepping import Transformers
 from simulwait.models.threads import thread_count
 
 # The best that are free for any use and fast enough to follow a speaker on a CPU, in that order.
 _CHOICES = "Helsinki-NLP/opus-mt-{}-{}", "facebook/m2m100_418M", "google-t5/t5-base"
 _TYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16", "int8": "int8"}
-_MOST_ONNX_THREADS = 4  # by default; one pass is too small to share among more
 
 
 def load_pretrained(
@@ -36,11 +39,11 @@ def load_pretrained(
     glossary: Path | None,
     threads: int | None,
 ) -> PretrainedModel:
-    terms = read_glossary(glossary) if glossary else Glossary({})
     learned = read_learned(Path(name)) if name else None
     if learned:
         source_lang, target_lang = learned.languages(name, source_lang, target_lang)
     files, prompt = open_model(name, source_lang, target_lang)
+    terms = read_glossary(glossary, prompt.source, prompt.target) if glossary else Glossary({})
     engine = engine_for(files, device, weights, learned is not None, threads)
     return PretrainedModel(files, prompt, engine, terms, learned)
 
@@ -58,24 +61,28 @@ def open_model(
 
 def _choose(source: Language | None, target: Language | None) -> tuple[Files, Prompt]:
     if not (source and target):
-        raise InputError("to have a model chosen, give both --source-lang and --target-lang")
+        raise NoModel("to have a model chosen, give both --source-lang and --target-lang")
     if source == target:
         raise InputError(f"--source-lang and --target-lang are both {source.name}")
+    cause = "name one with --model"
     for choice in _CHOICES:
         try:
             files = open_files(choice.format(source.code, target.code))
             return files, prompt_for(files, source, target)
         except (NotOnHub, UnknownPair):
             continue
-    raise InputError(f"found no model for {source.name} into {target.name}; name one with --model")
+        except NotCached:
+            cause = "none is downloaded yet, and Hugging Face cannot be reached"
+    raise NoModel(f"found no pretrained model for {source.name} into {target.name}; {cause}")
 
 
 def _usual_weights(files: Files, device: torch.device) -> str:
     if device.type == "cpu":
         return "int8"
-    if not files.config.model_type.endswith("t5"):
+    # A network that was trained in bf16 may have activations that overflow in fp16.
+    kind = files.config.model_type
+    if not (kind.endswith("t5") or "gemma" in kind or files.config.dtype == torch.bfloat16):
         return "fp16"
-    # T5's activations overflow in fp16.
     has_bf16 = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
     return "bf16" if has_bf16 else "fp32"
 
@@ -83,7 +90,7 @@ def _usual_weights(files: Files, device: torch.device) -> str:
 def on_ctranslate2(
     files: Files, device: torch.device, weights: str, threads: int | None = None
 ) -> Engine | None:
-    if device.type not in ("cpu", "cuda"):
+    if device.type != "cpu" and not (device.type == "cuda" and cuda.has_cublas()):
         return None
     kind = _TYPES[weights]
     supported = ctranslate2.get_supported_compute_types(device.type, device.index or 0)
@@ -112,8 +119,10 @@ def engine_for(
     weights = weights or _usual_weights(files, device)
     if weights not in _TYPES:
         raise InputError(f"weights must be one of {', '.join(_TYPES)}, not {weights!r}")
+    if weights == "fp16" and "gemma" in files.config.model_type:
+        raise InputError(f"{files.name}: overflows in fp16 and writes nothing; use --weights bf16")
     if device.type == "cpu" and weights in ("int8", "fp32") and has_known_layers(files.config):
-        return OnnxRuntime(files, weights == "int8", thread_count(threads, _MOST_ONNX_THREADS))
+        return OnnxRuntime(files, weights == "int8", thread_count(threads, MOST_THREADS))
     suits = device.type != "cpu" or not files.config.is_encoder_decoder
     engine = on_ctranslate2(files, device, weights, threads) if suits and not has_own_wait else None
     return engine or Transformers(files, device, _TYPES[weights], thread_count(threads))

@@ -56,6 +56,8 @@ class OnnxRuntime:
 
     def __init__(self, files: Files, int8: bool, threads: int) -> None:
         layers = layers_of(files.weights(dtype=torch.float32))
+        bias = torch.zeros(len(layers.output)) if layers.output_bias is None else layers.output_bias
+        layers = layers._replace(output_bias=files.ban(bias))
         self._network = Network(layers, int8, threads)
         self._rows = max(1, _LOGITS_AT_ONCE // len(layers.output))
         self._ends = end_tokens(files.generation)

@@ -1,12 +1,14 @@
 """How each family of models is told what to translate, and into which language."""
 
 import re
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from simulwait.core.errors import InputError
 from simulwait.models.pretrained import languages
+from simulwait.models.pretrained.errors import UnknownPair
 from simulwait.models.pretrained.hub import Files
 from simulwait.models.pretrained.languages import Language
 
@@ -16,10 +18,6 @@ _UNFINISHED = " …"
 
 # (a text, what came before it, whether more may follow) -> the model's input
 Encode = Callable[[str, str, bool], list[int]]
-
-
-class UnknownPair(InputError):
-    """The model does not translate between these languages."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +114,12 @@ def _tagged(files: Files, source: Language, target: Language) -> Prompt:
     source_tag, target_tag = languages.find(source, tags), languages.find(target, tags)
     if not (source_tag and target_tag):
         raise _refusal(files, source, target)
+    if languages.parse(target_tag) != target:
+        print(
+            f"simulwait: {files.name} has the one tag {target_tag!r} for every script of the "
+            f"language, so it may not write {target.tag}",
+            file=sys.stderr,
+        )
     tokenizer.src_lang, tokenizer.tgt_lang = source_tag, target_tag
     start: Sequence[int] = [tags[target_tag]]
     # A model that was tuned for one target language has that language's tag built in.

@@ -83,7 +83,8 @@ class Transformers:
         options = {"attn_implementation": "eager"} if self.attends else {}
         self._network = network = files.weights(dtype=dtype, **options).to(device)
         if kind == "int8":
-            _quantise(network)
+            _quantise(network)  # The new output layer lacks the old one's hook.
+            network.get_output_embeddings().register_forward_hook(lambda _, x, y: files.ban(y))
         # Only the last position's logits are ever wanted.
         network.get_output_embeddings().register_forward_pre_hook(lambda _, x: x[0][:, -1:])
         self._ends, self._first = (

@@ -1,0 +1,186 @@
+"""From a name, or from two languages, to a model: on the hub, in its cache, or in a folder."""
+
+import functools
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+import simulwait
+from helpers import refusal
+from hub_mock import files_of, mock_hub
+from simulwait import InputError
+from simulwait.models.loading import is_pretrained, load_any
+from simulwait.models.native.loading import SHIPPED
+from simulwait.models.pretrained import conversion, ct2, hub, loading
+from simulwait.models.threads import thread_count
+
+TEXTS = ["red cats see old dogs", "dogs"]
+OPUS, M2M = "Helsinki-NLP/opus-mt-en-de", "facebook/m2m100_418M"
+
+
+@pytest.fixture(autouse=True)
+def remote(tmp_path):
+    with mock_hub(tmp_path / "cache") as served:
+        yield served
+
+
+@pytest.fixture(autouse=True)
+def conversions(tmp_path, monkeypatch):
+    place = functools.partial(conversion.cached_assets_path, assets_dir=tmp_path / "assets")
+    monkeypatch.setattr(conversion, "cached_assets_path", place)
+
+
+def pair(source, target, name=None):
+    return simulwait.load(name, source_lang=source, target_lang=target)
+
+
+def test_a_bundle_loads_from_the_hub_on_a_plain_install_and_then_offline(remote, monkeypatch):
+    expected, files = simulwait.load().translate(["I like dogs."]), files_of(SHIPPED)
+    remote.add("someone/enja", files | {"own.py": b"raise SystemExit"})
+    remote.add("someone/t5", {"config.json": b"{}"})
+    monkeypatch.delitem(sys.modules, "transformers")
+    monkeypatch.setattr("simulwait.core.errors.find_spec", lambda name: None)
+    assert simulwait.load("someone/enja").translate(["I like dogs."]) == expected
+    assert not any("own.py" in path for path in remote.requests)
+    assert "[pretrained]" in refusal("translate --model someone/t5")
+    remote.is_down = True
+    assert pair("en", "ja", "someone/enja").translate(["I like dogs."]) == expected
+
+
+def test_a_bad_name_and_no_network_are_told_apart(remote):
+    assert "no such file, nor a model" in refusal("translate --model someone/something")
+    remote.is_down, remote.requests = True, []
+    assert "cannot be reached" in refusal("translate --model someone/something")
+    assert len(remote.requests) == 1  # It does not wait for the network to come back.
+
+
+@pytest.mark.parametrize(("name", "family"), [(OPUS, "marian"), (M2M, "m2m100")])
+def test_a_default_model_that_ran_once_runs_offline(remote, built, capsys, name, family):
+    remote.add(name, files_of(built(family)[0]), converted=True)
+    expected = pair("en", "de").translate(TEXTS)
+    assert expected == pair("en", "de", built(family)[0]).translate(TEXTS)
+    assert not any("pytorch_model.bin" in path for path in remote.requests)
+    version, remote.is_down = hub.open_files(name).version, True
+    capsys.readouterr()
+    assert pair("en", "de").translate(TEXTS) == expected
+    assert f"translating with {name}" in capsys.readouterr().err
+    files = hub.open_files(name)
+    assert files.version == version and conversion.converted(files, "float32")
+
+
+def test_a_look_at_a_newer_commit_does_not_hide_the_downloaded_one(remote, built):
+    remote.add(M2M, files := files_of(built("m2m100")[0]))
+    expected = pair("en", "de").translate(TEXTS)
+    remote.add(M2M, files | {"README.md": b"new"})
+    remote.add(OPUS, files_of(built("marian")[0]))
+    hub.open_files(OPUS)  # Its weights are not downloaded.
+    with pytest.raises(InputError, match="no pretrained model for English into Esperanto; name"):
+        pair("en", "eo")
+    remote.is_down = True
+    assert pair("en", "de").translate(TEXTS) == expected
+
+
+def test_the_shipped_model_is_the_last_choice_for_its_own_pair(remote, built, capsys):
+    remote.is_down = True
+    assert "犬" in pair("en", "jpn").translate(["I like dogs."])[0].text
+    assert "with the shipped model" in capsys.readouterr().err
+    assert "cannot be reached" in refusal("translate --source-lang en --target-lang de")
+    remote.is_down = False
+    remote.add(M2M, files_of(built("m2m100")[0]))
+    assert pair("en", "ja").target_unit == "char"
+    assert f"translating with {M2M}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--source-lang de", "the shipped model translates English into Japanese only"),
+        ("--source-lang deu_Latn", "English into Japanese only"),
+        (f"--model {SHIPPED} --target-lang de", "English into Japanese only"),
+        ("--target-lang de", "give both"),
+        ("--source-lang en --target-lang de,fr", "'de,fr' is not one language"),
+        (f"--model {SHIPPED} --target-lang ja,fr", "'ja,fr' is not one language"),
+        ("--source-lang en+de", "is not one language"),
+    ],
+)
+def test_languages_that_cannot_be_served_are_refused(flags, message):
+    assert message in refusal("translate", flags)
+
+
+def test_a_mistyped_path_is_not_taken_for_a_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs").mkdir()
+    assert is_pretrained("Helsinki-NLP/opus-mt-de-en") and is_pretrained("t5-small", "de")
+    assert not any(map(is_pretrained, ["runs/typo", "a/b/c", "a/b.pt", "typo", "runs", None]))
+
+
+def test_no_pickle_is_opened_and_no_code_is_run(built, tmp_path):
+    folder = Path(shutil.copytree(built("marian")[0], tmp_path / "model"))
+    (folder / "model.safetensors").unlink()
+    config = json.loads((folder / "config.json").read_text())
+    for name in "pytorch_model.bin", "adapter_model.bin":
+        torch.save(built("marian")[2].state_dict(), folder / name)
+        with pytest.raises(InputError, match="opens no pickles"):
+            simulwait.load(folder)
+        config["transformers_weights"] = "adapter_model.bin"
+        (folder / "config.json").write_text(json.dumps(config))
+    config = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}
+    (folder / "config.json").write_text(json.dumps(config))
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(InputError, match="code of its own"):
+        simulwait.load(folder)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_model_is_converted_once_and_a_killed_conversion_leaves_no_harm(
+    built, tmp_path, monkeypatch
+):
+    folder = shutil.copytree(built("llama")[0], tmp_path / "own")
+    load, convert = functools.partial(pair, "en", "de", folder), conversion._Converter.convert
+
+    def killed(self, place, **options):
+        convert(self, place, **options)
+        Path(place, "model.bin").write_bytes(b"half")
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(conversion._Converter, "convert", killed)
+        load()
+    expected = load().translate(TEXTS)
+    monkeypatch.setattr(conversion._Converter, "convert", killed)
+    assert load().translate(TEXTS) == expected
+    (folder / "model.safetensors").write_bytes((folder / "model.safetensors").read_bytes())
+    with pytest.raises(KeyboardInterrupt):  # New weights are converted again.
+        load()
+
+
+def test_the_default_threads_follow_the_environment_and_not_torch(monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(16), raising=False)
+    for stated, expected in ("6,1", 6), ("", 8), ("0", 8), ("many", 8):
+        monkeypatch.setenv("OMP_NUM_THREADS", stated)
+        assert (thread_count(None), thread_count(None, most=4)) == (expected, 4)
+    assert thread_count(12, most=4) == 12
+    with pytest.raises(InputError, match="at least 1"):
+        thread_count(0)
+
+
+@pytest.mark.parametrize(("threads", "expected"), [(None, 2), (3, 3)])
+def test_each_engine_gets_its_threads_whatever_torch_has(built, monkeypatch, threads, expected):
+    def engine(family):
+        files = hub.open_files(built(family)[0])
+        return loading.engine_for(files, torch.device("cpu"), "fp32", threads=threads)
+
+    given = []
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setattr(torch, "set_num_threads", given.append)  # It stays at one.
+    monkeypatch.setattr(ct2.DecoderOnly, "network_class", lambda *_, **o: o["intra_threads"])
+    session = engine("marian")._network._decoder
+    assert session.get_session_options().intra_op_num_threads == expected
+    assert engine("llama")._network == expected and not given
+    engine("granite")
+    load_any(None, "cpu", None, None, None, None, None, threads)
+    assert given == [expected, *filter(None, [threads])]
