@@ -5,21 +5,30 @@ import json
 import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import simulwait as package
 from helpers import refusal, simulwait, write_lines
+from simulwait.captions.layout import Caption, Cue, Rolling, lay_out
+from simulwait.captions.lines import break_lines, divide, width
 from simulwait.captions.transcripts import read_speech
-from simulwait.captions.writing import Cue, by_sentence, rolling, srt, webvtt
+from simulwait.captions.writing import sentence_cues, srt, webvtt
 from simulwait.core.trace import Trace
 from simulwait.talk.seconds import trailing
 
 
-def sentence(text, times, span=(0, 1), unit="word", length=1):
-    return Trace("", text, unit, [], length, span=span, times=times, computed_times=times)
-
-
 def test_lost_text_does_not_make_the_lag_negative():
-    assert trailing([sentence("a b c", [2, 3, 4], (0, 30), length=60)], False)["lag"] == 2.5
+    times = {"span": (0, 30), "times": [2, 3, 4], "computed_times": [2, 3, 4]}
+    assert trailing([Trace("", "a b c", "word", [], 60, **times)], False)["lag"] == 2.5
+
+
+def rolling(*sentences):
+    """Each sentence is a text, which is committed at once, and its time."""
+    captions = (
+        Caption(text, 0, 0, parts=[(at, f" {w}") for w in text.split()]) for text, at in sentences
+    )
+    return lay_out(Rolling(), captions)
 
 
 @pytest.mark.parametrize("unit", ["word", "char"])
@@ -32,9 +41,9 @@ def test_rolling_captions_have_two_short_lines_and_show_each_word_for_a_second(u
             now += rng.choice([0, 0, 0, 0.05, 0.4, 4])
             units.append(f"w{len(due)}x" if unit == "word" else chr(0x4E00 + len(due)))
             due[units[-1]] = now
-        text = (" " if unit == "word" else "").join(units)
-        sentences.append(sentence(text, [due[u] for u in units], unit=unit))
-    cues = rolling(sentences, str)
+        parts = [(due[u], " " * (unit == "word") + u) for u in units]
+        sentences.append(Caption("", 0, 0, parts=parts))
+    cues = lay_out(Rolling(), sentences)
     assert all(a.start < a.end <= b.start for a, b in itertools.pairwise(cues))
     for lines in (cue.text.split("\n") for cue in cues):
         assert len(lines) <= 2 and max(map(len, lines)) <= (42 if unit == "word" else 16)
@@ -45,12 +54,58 @@ def test_rolling_captions_have_two_short_lines_and_show_each_word_for_a_second(u
 
 
 def test_sentence_cues_last_as_the_speech_does_and_a_long_word_is_broken():
-    long = sentence(" ".join(["abcdefghi"] * 16), [9] * 16, (0, 8))
-    cues = by_sentence(
-        [long, sentence("x" * 50, [9], (8, 8.2)), sentence("y", [9], (8.5, 12))], str
-    )
-    assert [cue[:2] for cue in cues] == [(0, 4000), (4000, 8000), (8000, 9000), (9000, 12000)]
+    long = Caption(" ".join(["abcdefghi"] * 16), 0, 8)
+    cues = sentence_cues([long, Caption("x" * 50, 8, 8.2), Caption("y", 9.5, 12)])
+    assert [cue[:2] for cue in cues] == [(0, 4000), (4000, 8000), (8000, 9000), (9500, 12000)]
     assert cues[2].text == "x" * 42 + "\n" + "x" * 8
+
+
+def test_a_run_of_short_sentences_does_not_delay_the_next():
+    said = [(f"No{n}.", n / 4) for n in range(8)] + [("Then we all went home together.", 2)]
+    for cues in rolling(*said), sentence_cues(Caption(text, at, at + 0.25) for text, at in said):
+        assert all(a.end <= b.start for a, b in itertools.pairwise(cues))
+        for text, at in said:
+            showing = [cue for cue in cues if text in " ".join(cue.text.split())]
+            assert 1000 * at - 1000 < showing[0].start <= 1000 * at
+            assert showing[-1].end - showing[0].start >= 1000
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["When the rain stopped,", "we walked back to the old hotel."],
+        ["We walked back to the hotel", "because the rain had stopped."],
+        ["Ich glaube nicht daran,", "dass wir heute noch ankommen."],
+        ["雨がやんだので、", "私たちはホテルに戻りました。"],
+        [
+            "We waited for more than an hour,",
+            "but the bus never came.",
+            "So we walked all the way home,",
+            "and we were very tired.",
+        ],
+    ],
+)
+def test_lines_break_at_clauses(lines):
+    assert break_lines(("" if lines[0][0] == "雨" else " ").join(lines)) == lines
+
+
+def test_a_rolling_line_that_is_nearly_full_ends_with_its_clause():
+    cues = rolling(("After the rain had stopped, we walked back.", 1))
+    assert cues[-1].text == "After the rain had stopped,\nwe walked back."
+
+
+@given(
+    st.text("ab, .語の。", min_size=1, max_size=200),
+    st.lists(st.integers(1, 40), min_size=1, max_size=5),
+)
+def test_breaking_and_dividing_lose_nothing(text, shares):
+    text = " ".join(text.split())
+    lines, parts = break_lines(text), divide(text, shares)
+    assert all(0 < width(line) <= 1 for line in lines) and len(parts) == len(shares)
+    assert (
+        "".join(lines).replace(" ", "") == "".join(parts).replace(" ", "") == text.replace(" ", "")
+    )
+    assert all(parts) or len(text.split()) < len(shares)
 
 
 def test_markup_stays_text():
@@ -103,7 +158,7 @@ def test_ctm_whisper_and_a_rate_give_the_same_subtitles(live_model, tmp_path, ca
         ("a.json", '{"words": [{"word": "he"}]}', "", "--word_timestamps"),
         ("a.srt", "he runs", "", "is not SRT"),
         ("a.vtt", "he runs", "", "is not WebVTT"),
-        ("a.vtt", "WEBVTT\n\n0:1 --> 0:2\nhe runs", "", "times are not as in"),
+        ("a.vtt", "WEBVTT\n\n00:0x --> 00:02\nhe runs", "", "times are not as in"),
         ("a.json", '{"segm', "", "not valid JSON"),
         ("a.txt", "he runs", "", "--rate"),
         ("a.txt", "he runs", "--rate 0", "above 0"),

@@ -1,90 +1,178 @@
-"""The speech in an SRT or WebVTT file. A cue's words share its time evenly."""
+"""Reads the cues of an SRT, WebVTT or SubStation file, and separates their text from its markup.
+
+pysubs2 reads SubStation. SRT and WebVTT are read here, because its reader for those takes a NOTE,
+and a cue whose times have no fraction, for the text of the cue before them.
+"""
 
 import html
+import logging
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
-import srt
-import webvtt
-
-from simulwait.captions.entries import SOUND, Entry
 from simulwait.core.errors import InputError
-from simulwait.core.words import split
 from simulwait.text import reading
 
-_SRT_MARKUP = re.compile(r"</?(?:[ibus]|font)\b[^<>]*>|\{\\[^{}]*\}|\u2060", re.IGNORECASE)
-_NEW_SPEAKER = re.compile(r"^\s*(?:-\s+|>>\s*)")
-_ROLLING_GAP = 0.1  # seconds; a cue that follows so soon may show the last one's text again
+SECONDS_A_WORD = 0.5  # at which words are taken to be spoken where a cue's own times do not serve
+
+_STAMP = r"(?:\d+:)?\d+:\d+(?:[.,:]\d+)?"
+_TIMES = re.compile(rf"\s*(-?{_STAMP})\s*(?:[-–—]+ ?>|→)\s*(-?{_STAMP})(\s.*)?$")
+_WRONG_TIMES = re.compile(r"\s*\d.*(?:\d:\d.*-->|-->.*\d:\d)|\s*\d+:\d+:\d+[.,]\d+.*\d+:\d+:\d+")
+_NO_CUE = re.compile(r"(?:NOTE|STYLE|REGION|WEBVTT)(?:\s|$)")
+# Only known tags are markup, so that "x < 3 and y > 2" stays text.
+_MARKUP = re.compile(
+    rf"<(?P<time>{_STAMP})>|<v(?:\.[^\s<>]+)?[ \t]+(?P<voice>[^<>\n]*)>"
+    r"|<rt>.*?(?:</rt>|(?=</ruby>))"
+    r"|<(?P<closing>/?)(?P<tag>[bcisuv]|em|strong|ruby|lang|font|span|br ?/?)(?:\.[^\s<>]+)?>"
+    r"|<(?:font|span|lang)\s[^<>\n]*>|\{(?P<override>\\[^{}\n]*)\}",
+    re.IGNORECASE,
+)
+_ENTITY = re.compile(r"&#?\w+;")
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+
+_log = logging.getLogger(__name__)
 
 
-class _Cue(NamedTuple):
+@dataclass
+class SourceCue:
+    place: str  # in its file, for messages
     start: float
     end: float
-    text: str
+    text: str = ""  # without markup
+    italic: list[bool] = field(default_factory=list)  # for each character
+    times: dict[int, float] = field(default_factory=dict)  # when the text from an offset on is said
+    voices: dict[int, str] = field(default_factory=dict)  # who says the text from an offset on
+    shows_voices: bool = True  # SubStation's names are notes for its editors.
+    on_top: bool = False
+    is_sign: bool = False  # It translates writing in the picture.
 
-
-def read_srt(path: Path) -> list[Entry]:
-    try:
-        found = list(srt.parse(reading.read_text(path)))
-    except srt.SRTParseError as error:
-        raise InputError(f"{path}: is not SRT at {error.unmatched_content[:40]!r}") from None
-    times = [(cue.start.total_seconds(), cue.end.total_seconds()) for cue in found]
-    texts = [_SRT_MARKUP.sub("", cue.content) for cue in found]
-    return list(
-        _entries(path, [_Cue(*span, text) for span, text in zip(times, texts, strict=True)])
-    )
-
-
-def read_webvtt(path: Path) -> list[Entry]:
-    content = reading.read_text(path)
-    try:
-        found = webvtt.from_string(content).captions
-    except (webvtt.errors.MalformedFileError, webvtt.errors.MalformedCaptionError) as error:
-        raise InputError(f"{path}: is not WebVTT ({error})") from None
-    if len(found) < len(re.findall(r"-->.*\n.*\S", content)):  # the library skips such a cue
-        raise InputError(f"{path}: a cue's times are not as in 00:01:02.500 --> 00:01:04.000")
-    cues = [_Cue(_seconds(c.start), _seconds(c.end), html.unescape(c.text)) for c in found]
-    return list(_entries(path, cues))
+    def append(self, text: str, italic: bool) -> None:
+        text = _INVISIBLE.sub("", text)
+        self.text += text
+        self.italic += [italic] * len(text)
 
 
 def _seconds(stamp: str) -> float:
-    hours, minutes, seconds = map(float, stamp.split(":"))
-    return 3600 * hours + 60 * minutes + seconds
+    numbers = re.split("[:.,]", stamp)
+    has_fraction = len(numbers) == 4 or not stamp.replace(":", "").isdigit()
+    if stamp.startswith("-"):
+        return 0.0
+    fraction = float(f"0.{numbers.pop()}") if has_fraction else 0.0
+    return fraction + sum(float(n) * 60**power for power, n in enumerate(reversed(numbers)))
 
 
-def _said_again(before: list[list[str]], lines: list[list[str]]) -> int:
-    """The words that a rolling cue begins with because the last one ended with them: its last
-    lines, of which the very last may have grown."""
-    words = [word for line in lines for word in line]
-    for first in range(len(before)):
-        old = [word for line in before[first:] for word in line]
-        if words[: len(old)] == old:
-            return len(old)
-    return 0
+def _add_marked_text(cue: SourceCue, marked: str) -> None:
+    def add(text: str) -> None:
+        cue.append(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text), italic)
+
+    italic, position = False, 0
+    for found in _MARKUP.finditer(marked):
+        add(marked[position : found.start()])
+        position, tag, override = found.end(), (found["tag"] or "").lower(), found["override"] or ""
+        if found["time"]:
+            cue.times[len(cue.text)] = _seconds(found["time"])
+        elif found["voice"]:
+            cue.voices[len(cue.text)] = html.unescape(found["voice"]).strip()
+        elif tag in ("i", "em"):
+            italic = not found["closing"]
+        elif tag.startswith("br"):
+            add("\n")
+        elif switch := re.search(r"\\i([01])", override):
+            italic = switch[1] == "1"
+        cue.on_top |= bool(re.search(r"\\an[789]", override))
+    add(marked[position:])
 
 
-def _entries(path: Path, cues: list[_Cue]) -> Iterator[Entry]:
-    cues = sorted(cues, key=lambda cue: cue.start)
-    characters = reading.is_unsegmented([cue.text for cue in cues])
-    shown = []
-    for cue in cues:
-        texts = (SOUND.sub(" ", _NEW_SPEAKER.sub("", line)) for line in cue.text.splitlines())
-        shown.append([words for text in texts if (words := split(text, characters))])
-    repeats = [
-        _said_again(shown[n - 1], shown[n])
-        if n and cue.start - cues[n - 1].end < _ROLLING_GAP
-        else 0
-        for n, cue in enumerate(cues)
-    ]
-    # In a file that does not roll, a cue like the one before it is speech that is repeated.
-    rolls = 2 * sum(map(bool, repeats)) >= max(3, len(cues) - 1)
-    for n, (cue, lines) in enumerate(zip(cues, shown, strict=True)):
-        words = [word for line in lines for word in line][repeats[n] * rolls :]
-        following = cues[n + 1].start if n + 1 < len(cues) else cue.end
-        pace = (min(cue.end, following) - cue.start) / max(1, len(words))
-        for k, word in enumerate(words):
-            yield Entry(
-                f"{path}: cue {n + 1}", word, cue.start + k * pace, cue.start + (k + 1) * pace
+def _webvtt_text(lines: list[str], is_followed: bool) -> str:
+    """Drops what stands between two cues: comments, styles, and the next cue's identifier."""
+    lines = [line if n == 0 else line.rstrip() for n, line in enumerate(lines)]
+    if is_followed and lines and lines[-1] and ("" in lines or lines[-1].isdecimal()):
+        lines = lines[:-1]
+    first, *others = re.split("\n\n+", "\n".join(["", *lines]))
+    return "\n".join([first, *(block for block in others if not _NO_CUE.match(block))])
+
+
+def _timed_blocks(path: Path, content: str) -> Iterator[SourceCue]:
+    lines, is_webvtt = content.split("\n"), content.lstrip().startswith("WEBVTT")
+    timings = {n: found for n, line in enumerate(lines) if (found := _TIMES.match(line))}
+    for n, line in enumerate(lines):
+        if n not in timings and len(line) < 200 and _WRONG_TIMES.match(line):
+            raise InputError(
+                f"{path}:{n + 1}: a cue's times are not as in 00:01:02.500 --> 00:01:04.000"
             )
+    if not timings and not is_webvtt:
+        kind = "WebVTT" if path.suffix.lower() == ".vtt" else "SRT"
+        raise InputError(f"{path}: is not {kind}; no line is like 00:01:02.500 --> 00:01:04.000")
+    header = "".join(f" {line}" for line in lines[: min(timings, default=0)]).split()
+    is_numbered = bool(header) and header[-1].isdecimal()
+    for n, following in pairwise([*timings, len(lines)]):
+        body, is_followed = lines[n + 1 : following], following < len(lines)
+        if is_webvtt:
+            text = _webvtt_text(body, is_followed)
+        else:
+            text = "\n".join(body).rstrip()
+            if is_followed and (is_numbered or (body and body[-1].strip())):
+                text = re.sub(r"(?:^|\n)[^\S\n]*\d+$", "", text)
+        start, end, settings = timings[n].groups("")
+        cue = SourceCue(f"{path}:{n + 1}", _seconds(start), _seconds(end))
+        cue.on_top = bool(re.search(r"\bline:(?:[0-3]|[12]?\d(?:\.\d+)?%)(?![\d.])", settings))
+        _add_marked_text(cue, text)
+        yield cue
+
+
+def _substation(path: Path, content: str) -> Iterator[SourceCue]:
+    import pysubs2
+    from pysubs2.formats.substation import parse_tags
+
+    kind = "ssa" if re.search(r"\[V4 Styles\]", content, re.IGNORECASE) else "ass"
+    try:
+        file = pysubs2.SSAFile.from_string(content, kind)
+    except (ValueError, IndexError, TypeError) as error:
+        raise InputError(f"{path}: is not SubStation Alpha ({error})") from None
+    seen = set()  # A line may be drawn several times, in layers.
+    for number, event in enumerate(file.events, 1):
+        if not event.is_text or (key := (event.start, event.end, event.plaintext)) in seen:
+            continue
+        seen.add(key)
+        start, end = max(0, event.start) / 1000, max(0, event.end) / 1000
+        cue = SourceCue(f"{path}: cue {number}", start, end, shows_voices=False)
+        style = file.styles.get(event.style, pysubs2.SSAStyle.DEFAULT_STYLE)
+        cue.voices = {0: event.name.strip()} if event.name.strip() else {}
+        cue.is_sign = bool(re.search(r"(?<![a-z])signs?(?![a-z])", event.style.lower()))
+        cue.is_sign |= bool(re.search(r"\\(?:pos|move)\(", event.text))
+        cue.on_top = (
+            cue.is_sign or style.alignment >= 7 or bool(re.search(r"\\an[789]", event.text))
+        )
+        for text, own_style in parse_tags(event.text, style, file.styles):
+            cue.append(re.sub(r"\\[Nn]", "\n", text.replace(r"\h", " ")), own_style.italic)
+        yield cue
+
+
+def _mend_backward_cues(cues: list[SourceCue]) -> None:
+    """One of the two times is mistyped. The neighbours tell which."""
+    for n, cue in enumerate(cues):
+        if cue.end >= cue.start:
+            continue
+        previous = cues[n - 1].end if n else 0.0
+        following = cues[n + 1].start if n + 1 < len(cues) else float("inf")
+        length = SECONDS_A_WORD * max(2, len(cue.text.split()))
+        if cue.end <= previous or not cue.end:
+            cue.end = cue.start + length
+            cue.end = min(cue.end, following) if following > cue.start else cue.end
+        elif cue.start > following:
+            cue.start = max(previous, cue.end - length)
+        else:
+            cue.start, cue.end = cue.end, cue.start
+        message = "%s: the cue ends before it starts; it is taken to last from %.1f to %.1f s"
+        _log.warning(message, cue.place, cue.start, cue.end)
+
+
+def read_cues(path: Path) -> list[SourceCue]:
+    """Returns the cues in the order of their starts."""
+    content = reading.read_any_encoding(path)
+    is_substation = path.suffix.lower() in (".ass", ".ssa") or content.startswith("[Script Info]")
+    cues = list((_substation if is_substation else _timed_blocks)(path, content))
+    _mend_backward_cues(cues)
+    return sorted(cues, key=lambda cue: cue.start)

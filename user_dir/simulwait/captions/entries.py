@@ -1,17 +1,16 @@
-"""A recogniser's entries, as it wrote them, to words that follow each other in time."""
+"""Turns the entries that a recogniser wrote into words that follow each other in time."""
 
 import math
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from simulwait.captions.labels import blank_labels
 from simulwait.core.errors import InputError
 from simulwait.core.words import UNSPACED, Word, split
 from simulwait.text import reading
 
-# A sound is written [door slams], or (applause) with nothing else. Recognisers also have <sil>.
-SOUND = re.compile(r"\[[^\[\]]{0,60}\]|^\s*(\([^()]*\)|\*[^*]*\*)\s*$")
-_NOT_SPEECH = re.compile(f"{SOUND.pattern}|</?[A-Za-z_-]+>")
+_NOT_SPEECH = re.compile(r"</?[A-Za-z_-]+>")  # as in <sil>
 _JITTER = 0.5  # seconds by which a word may seem to start before the one that it follows
 
 
@@ -22,9 +21,10 @@ class Entry(NamedTuple):
     end: float | None
 
 
-def spoken(entries: list[Entry]) -> list[Entry]:
-    """Without the sounds, of which one may run over several entries."""
-    text = _NOT_SPEECH.sub(lambda found: " " * len(found[0]), "\0".join(e.text for e in entries))
+def spoken(entries: list[Entry], earlier: str = "") -> list[Entry]:
+    """Drops the sound labels, which may span entries. The entries follow the ``earlier`` text."""
+    text = blank_labels(" ".join(entry.text for entry in entries), earlier)
+    text = _NOT_SPEECH.sub(lambda found: " " * len(found[0]), text)
     kept, start = [], 0
     for entry in entries:
         said = text[start : start + len(entry.text)]
@@ -35,9 +35,11 @@ def spoken(entries: list[Entry]) -> list[Entry]:
 
 
 def attached(entries: Iterable[Entry]) -> Iterator[Entry]:
-    """Whisper cuts p.m. and 1,000 into entries, of which only the first has a space before it."""
+    """Joins the parts of p.m. or 1,000. In Whisper's list, only the first has a space before it."""
     word = None
     for entry in entries:
+        if not entry.text:
+            continue
         if word and not (entry.text[0].isspace() or UNSPACED.search(word.text[-1] + entry.text[0])):
             word = word._replace(text=word.text + entry.text, end=entry.end or word.end)
             continue

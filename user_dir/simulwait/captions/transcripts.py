@@ -1,62 +1,87 @@
-"""A talk's words with their times: from CTM, Whisper's JSON or subtitles, or at a speaking rate."""
+"""Reads a talk's timed words from CTM, Whisper's JSON, subtitles, or text at a speaking rate."""
 
 import json
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from simulwait.captions.cues import read_srt, read_webvtt
+from simulwait.captions.cues import read_cues
+from simulwait.captions.dialogue import Utterance, utterances
 from simulwait.captions.entries import Entry, attached, spoken, timed_words
 from simulwait.core.errors import InputError
+from simulwait.core.events import End, Input, Pause, Turn, Words
 from simulwait.core.words import Word, split
 from simulwait.text import reading
+
+_SUBTITLES = ".srt", ".vtt", ".ass", ".ssa"
+_TIMED = (*_SUBTITLES, ".ctm", ".json")
 
 
 @dataclass(frozen=True)
 class Transcript:
-    """A ``Recogniser`` whose work is done already."""
+    inputs: list[Input]  # for ``Talk.run``
+    utterances: Sequence[Utterance] = ()  # of subtitles whose cues a translation can keep
 
-    said: list[Word]
-
-    def words(self) -> Iterator[Word]:
-        return iter(self.said)
-
-
-def _reader(path: Path) -> Callable[[Path], list[Entry]] | None:
-    readers = {".ctm": _ctm, ".json": _whisper, ".srt": read_srt, ".vtt": read_webvtt}
-    return readers.get(path.suffix.lower())
+    def words(self) -> list[Word]:
+        return [word for item in self.inputs if isinstance(item, Words) for word in item.words]
 
 
 def is_transcript(path: Path, rate: float | None) -> bool:
-    """Anything else is taken for sound."""
-    return rate is not None or bool(_reader(path)) or path.suffix.lower() == ".txt"
+    """Any other file is taken for sound."""
+    return rate is not None or path.suffix.lower() in (*_TIMED, ".txt")
 
 
 def read_speech(path: Path, rate: float | None) -> Transcript:
     """With a ``rate`` in words a second the file is plain text; otherwise its suffix decides."""
-    reader = _reader(path)
-    if bool(reader) == (rate is not None):
+    suffix = path.suffix.lower()
+    if (suffix in _TIMED) == (rate is not None):
         raise InputError(
-            f"{path}: give either a .ctm, .json, .srt or .vtt file, or text with --rate"
+            f"{path}: give either a timed file ({', '.join(_TIMED)}) or text with --rate"
         )
-    if reader:
-        speech = list(timed_words(reader(path)))
-    elif rate and 0 < rate < math.inf:
-        speech = list(_at_rate(path, rate))
-    else:
+    if rate is not None and not 0 < rate < math.inf:
         raise InputError(f"--rate must be above 0, not {rate}")
-    if not speech:
+    if suffix in _SUBTITLES:
+        said, rolls = utterances(read_cues(path))
+        transcript = Transcript(list(_dialogue(said)), () if rolls else said)
+    elif rate:
+        transcript = Transcript(list(_as_spoken(_at_rate(path, rate))))
+    else:
+        entries = _ctm(path) if suffix == ".ctm" else _whisper(path)
+        transcript = Transcript(list(_as_spoken(timed_words(entries))))
+    if not transcript.inputs:
         raise InputError(f"{path}: has no words")
-    return Transcript(speech)
+    return transcript
+
+
+def _as_spoken(words: Iterable[Word]) -> Iterator[Input]:
+    for word in words:
+        yield Pause(word.start or 0)
+        yield Words(word.end, [word])
+
+
+def _dialogue(said: list[Utterance]) -> Iterator[Input]:
+    for utterance in said:
+        pause, *rest = _as_spoken(utterance.words)
+        yield pause
+        if utterance.speaker is not None:
+            yield Turn(utterance.words[0].start or 0, utterance.speaker)
+        yield from rest
+        if utterance.ends_sentence:
+            yield End()
+
+
+def _lines(path: Path) -> list[str]:
+    return reading.read_any_encoding(path).split("\n")
 
 
 def _at_rate(path: Path, rate: float) -> Iterator[Word]:
-    lines, said, breaks = list(reading.source_lines(path, are_sentences=False)), 0, 0
+    lines, said, breaks = _lines(path), 0, 0
     characters = reading.is_unsegmented(lines)
-    for line in lines:
+    for number, line in enumerate(lines, 1):
+        reading.check_source(f"{path}:{number}", line)
         for word in split(line, characters):
             yield Word(word, said / rate, (said + 1) / rate, breaks)
             said, breaks = said + 1, 0
@@ -65,7 +90,7 @@ def _at_rate(path: Path, rate: float) -> Iterator[Word]:
 
 def _ctm(path: Path) -> list[Entry]:
     entries, recordings = [], set()
-    for number, line in enumerate(reading.read_lines(path), 1):
+    for number, line in enumerate(map(reading.clean, _lines(path)), 1):
         if not line or line.startswith(";;"):
             continue
         place = f"{path}:{number}"
@@ -83,7 +108,7 @@ def _ctm(path: Path) -> list[Entry]:
 
 
 def _whisper(path: Path) -> list[Entry]:
-    content, numbers = reading.read_text(path), count(1)
+    content, numbers = reading.read_any_encoding(path), count(1)
 
     def entry(word: dict[str, Any]) -> Entry:
         times = (None if word.get(key) is None else float(word[key]) for key in ("start", "end"))
@@ -98,9 +123,13 @@ def _whisper(path: Path) -> list[Entry]:
         raise InputError(f"{path}: is not valid JSON ({error})") from None
     except (AttributeError, KeyError, TypeError, ValueError):
         raise untimed from None
-    entries = [entry for segment in segments for entry in spoken(segment)]
+    written = [entry for segment in segments for entry in segment]
+    # Whisper's API and WhisperX give whole words, without spaces before them.
+    has_spaces = 2 * sum(entry.text.startswith(" ") for entry in written) > len(written)
+    entries: list[Entry] = []
+    for segment in segments:
+        words = list(attached(segment)) if has_spaces else segment
+        entries += spoken(words, entries[-1].text if entries else "")
     if entries and all(entry.start is None for entry in entries):
         raise untimed
-    # Its API and WhisperX give whole words, and no spaces.
-    has_spaces = 2 * sum(e.text.startswith(" ") for s in segments for e in s) > len(entries)
     return list(attached(entries)) if has_spaces else entries

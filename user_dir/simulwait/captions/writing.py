@@ -1,99 +1,27 @@
-"""A timed translation as cues of at most two lines, and those as WebVTT or SRT."""
+"""Writes cues as WebVTT or SRT."""
 
 import html
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from copy import copy
+from itertools import groupby
+from pathlib import Path
 
+from simulwait.captions.layout import BySentence, Caption, Cue, Layout, lay_out
 from simulwait.core.trace import Trace
-from simulwait.core.words import UNSPACED
+from simulwait.text.files import GrowingFile
 
-_LINE, _UNSPACED_LINE = 42, 16  # characters
-_LEAST, _HOLD = 1000, 3000  # milliseconds that a word is shown at the least, and the last cue stays
-
-Spelling = Callable[[str], str]
+SUFFIXES = ".vtt", ".srt"
+_WEBVTT_HEADER = "WEBVTT\n\n"
 
 
-class Cue(NamedTuple):
-    start: int  # milliseconds
-    end: int
-    text: str
+def sentence_cues(captions: Iterable[Caption]) -> list[Cue]:
+    """Shows each sentence while it is spoken."""
+    return lay_out(BySentence(), captions)
 
 
-@dataclass
-class _Line:
-    parts: list[tuple[int, str]]  # when each is due, and its text with any space before it
-
-    @property
-    def text(self) -> str:
-        return "".join(text for _, text in self.parts)
-
-
-def _width(text: str) -> float:
-    return sum(1 / (_UNSPACED_LINE if UNSPACED.match(c) else _LINE) for c in text) - 1e-9
-
-
-def _parts(sentence: Trace, readable: Spelling) -> Iterator[tuple[int, str]]:
-    """What each unit adds, in parts that fit a line."""
-    units, shown = (
-        re.finditer(r"\S+" if sentence.target_unit == "word" else r"\S", sentence.text),
-        0,
-    )
-    for time, unit in zip(sentence.times or [], units, strict=True):
-        text = readable(sentence.text[: unit.end()])
-        while shown < len(text):
-            end = len(text)
-            while _width(text[shown:end].lstrip()) > 1:
-                end -= 1
-            yield round(1000 * time), text[shown:end]
-            shown = end
-
-
-def _lines(sentence: Trace, readable: Spelling) -> list[_Line]:
-    """A line keeps room for a mark, so that the next does not begin with one."""
-    lines: list[_Line] = []
-    for due, text in _parts(sentence, readable):
-        room = text[-1] if text[-1].isalnum() else ""
-        if lines and _width(lines[-1].text + text + room) <= 1:
-            lines[-1].parts.append((due, text))
-        else:
-            lines.append(_Line([(due, text.lstrip())]))
-    return lines
-
-
-def rolling(sentences: Iterable[Trace], readable: Spelling) -> list[Cue]:
-    """A cue for each time that the translation grows. A new line pushes the upper one out, and so
-    waits until the last word of that has had its time."""
-    shown: dict[int, str] = {}  # of equal times, the last
-    above, now, done = "", 0, [-_LEAST, -_LEAST]  # when the last two lines were complete
-    for line in (line for sentence in sentences for line in _lines(sentence, readable)):
-        first, text = max(now, line.parts[0][0], done[0] + _LEAST), ""
-        above, now = above if first < now + _HOLD else "", first
-        for due, part in line.parts:
-            now, text = max(now, due), text + part
-            shown[now] = f"{above}\n{text}".lstrip()
-        above, done = text, [done[1], now]
-    starts = list(shown)
-    ends = [
-        min(start + _HOLD, end) for start, end in zip(starts, [*starts[1:], 2**62], strict=False)
-    ]
-    return list(map(Cue, starts, ends, shown.values()))
-
-
-def by_sentence(sentences: Iterable[Trace], readable: Spelling) -> list[Cue]:
-    """For a finished video: each sentence while it is spoken, in as many cues as it needs."""
-    cues: list[Cue] = []
-    for sentence in sentences:
-        lines = [line.text for line in _lines(sentence, readable)]
-        start, end = (round(1000 * time) for time in sentence.span or (0, 0))
-        total, done = sum(map(len, lines)), 0
-        for pair in (lines[n : n + 2] for n in range(0, len(lines), 2)):
-            begin = max(start + (end - start) * done // total, cues[-1].end if cues else 0)
-            done += sum(map(len, pair))
-            until = max(start + (end - start) * done // total, begin + _LEAST)
-            cues.append(Cue(begin, until, "\n".join(pair)))
-    return cues
+def by_sentence(sentences: Iterable[Trace], readable: Callable[[str], str]) -> list[Cue]:
+    return sentence_cues(Caption(readable(s.text), *(s.span or (0, 0))) for s in sentences)
 
 
 def _times(cue: Cue, separator: str) -> str:
@@ -104,15 +32,55 @@ def _times(cue: Cue, separator: str) -> str:
     return f"{stamp(cue.start)} --> {stamp(cue.end)}"
 
 
+def _with_italics(cue: Cue, escaped: str) -> str:
+    runs = groupby(enumerate(escaped.split("\n")), lambda line: line[0] in cue.italic)
+    texts = ((is_italic, "\n".join(text for _, text in lines)) for is_italic, lines in runs)
+    return "\n".join(f"<i>{text}</i>" if is_italic else text for is_italic, text in texts)
+
+
+def _webvtt_block(cue: Cue) -> str:
+    text = _with_italics(cue, html.escape(cue.text, quote=False))
+    return f"{_times(cue, '.')}{' line:0' * cue.on_top}\n{text}\n\n"
+
+
 def webvtt(cues: Iterable[Cue]) -> str:
-    blocks = (f"{_times(cue, '.')}\n{html.escape(cue.text, quote=False)}\n\n" for cue in cues)
-    return "WEBVTT\n\n" + "".join(blocks)
+    return _WEBVTT_HEADER + "".join(map(_webvtt_block, cues))
 
 
-def srt(cues: Iterable[Cue]) -> str:
+def srt(cues: Iterable[Cue], first: int = 1) -> str:
     """SRT has no escapes, so an invisible word joiner breaks up what players take for markup."""
-    blocks = (
-        [str(number), _times(cue, ","), re.sub(r"<|\{|--(?=>)", "\\g<0>\u2060", cue.text), "\n"]
-        for number, cue in enumerate(cues, 1)
-    )
-    return "".join(map("\n".join, blocks))
+    blocks = []
+    for number, cue in enumerate(cues, first):
+        text = _with_italics(cue, re.sub(r"<|\{|--(?=>)|&(?=#?\w+;)", "\\g<0>\u2060", cue.text))
+        position = r"{\an8}" * cue.on_top
+        blocks.append(f"{number}\n{_times(cue, ',')}\n{position}{text}\n\n")
+    return "".join(blocks)
+
+
+class SubtitleFile:
+    """A subtitle file that grows with the talk, and that a player can open at any time."""
+
+    def __init__(self, path: Path, layout: Layout) -> None:
+        self._file, self._layout = GrowingFile(path), layout
+        self._is_webvtt = path.suffix.lower() == ".vtt"
+        self._unwritten = _WEBVTT_HEADER * self._is_webvtt
+        self._count = 0  # of the cues that will not change
+
+    def add(self, caption: Caption) -> None:
+        cues = self._layout.add(caption)
+        self._unwritten += self._blocks(cues)
+        self._count += len(cues)
+
+    def save(self, unfinished: Caption | None, is_last: bool) -> None:
+        """Writes the sentences that were added, and the ``unfinished`` one after them."""
+        trial = copy(self._layout)
+        tail = self._blocks((trial.add(unfinished) if unfinished else []) + trial.rest())
+        settled, self._unwritten = self._unwritten, ""
+        if is_last:
+            self._file.write(settled + tail)
+            self._file.close()
+        else:
+            self._file.write(settled, tail)
+
+    def _blocks(self, cues: list[Cue]) -> str:
+        return "".join(map(_webvtt_block, cues)) if self._is_webvtt else srt(cues, self._count + 1)

@@ -1,6 +1,7 @@
 """The one place where users' text is read."""
 
 import io
+import logging
 import re
 import sys
 import unicodedata
@@ -19,6 +20,11 @@ from simulwait.core.words import (
     split,
 )
 
+_ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp874", "cp932", "gb18030", "cp949", "cp950", *(f"cp125{n}" for n in range(9))),
+]
+
 
 def clean(text: str) -> str:
     return " ".join(split(text))
@@ -26,7 +32,7 @@ def clean(text: str) -> str:
 
 @contextmanager
 def at(place: str) -> Iterator[None]:
-    """Names the place of an ``InputError``."""
+    """Puts the place before the message of an ``InputError`` that the block raises."""
     try:
         yield
     except InputError as error:
@@ -68,18 +74,36 @@ def read_text(path: Path) -> str:
     return "".join(raw_lines(path))
 
 
+def read_any_encoding(path: Path) -> str:
+    """Reads subtitles or a transcript, which editors also save in UTF-16 and Windows code pages."""
+    import chardet
+
+    try:
+        data = path.read_bytes()
+        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+        encoding = found["encoding"] or "utf-8"
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: is not text ({error.reason}); save it as UTF-8") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if not (text.isascii() or encoding.lower().startswith("utf")):
+        logging.getLogger(__name__).warning("%s: is not UTF-8, and is read as %s", path, encoding)
+    return re.sub("\r*\n|\r", "\n", text.replace("\ufeff", "").rstrip("\x1a\0"))
+
+
 def source_lines(path: Path | None, are_sentences: bool) -> Iterator[str]:
-    """``raw_lines``, each within the limits."""
+    """As ``raw_lines``, but a word or a sentence that is too long is refused."""
     for number, line in enumerate(raw_lines(path), 1):
         check_source(f"{display_name(path)}:{number}", line, are_sentences)
         yield line
 
 
 def flow(path: Path | None, characters: bool) -> Iterator[str]:
-    """Each word as soon as white space follows it, and a newline at each line's end.
+    """Yields each word as soon as white space follows it, and a newline at each line's end.
 
-    With ``characters``, one of a script without spaces is a word, and waits only for a mark that
-    could combine with it.
+    With ``characters``, each character of a script without spaces is a word. It is given out once
+    the next character shows that no combining mark follows.
     """
     with _opened(path) as file:
         number, word, last = 1, "", "\n"
@@ -103,7 +127,7 @@ def read_lines(path: Path) -> list[str]:
 
 
 def lines_for(path: Path, count: int) -> list[str]:
-    """One for each of so many sentences."""
+    """Reads one line for each of ``count`` sentences. Only blank lines may follow them."""
     lines = read_lines(path)
     if count > len(lines) or any(lines[count:]):
         raise InputError(f"{path}: has {len(lines)} lines for {count} sentences")
@@ -111,7 +135,7 @@ def lines_for(path: Path, count: int) -> list[str]:
 
 
 def read_parallel(first: Path, second: Path) -> tuple[list[str], list[str]]:
-    """Blank lines with which the longer file ends do not count."""
+    """Reads two aligned files. Blank lines at the end of the longer one are ignored."""
     left, right = read_lines(first), read_lines(second)
     if any(left[len(right) :] + right[len(left) :]):
         raise InputError(
