@@ -78,7 +78,7 @@ def test_a_doubtful_end_of_an_ended_source_loses_no_text(built, tmp_path, monkey
     folder = shutil.copytree(built("marian")[0], tmp_path / "model")
     Learned("marian", "en", "de", 1.0, [(1.0, 0.0), (5.0, 5.0)]).write(folder)
     translator = package.load(folder, weights="fp32")
-    engine, (end,) = translator.model._engine, translator.model.setting.pieces.ends
+    engine, (end,) = translator.model._engine, translator.model.format.pieces.ends
     extend = engine.extend
 
     def translate(chance):

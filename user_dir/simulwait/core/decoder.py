@@ -1,178 +1,212 @@
 """The one step of simultaneous decoding, which streams, batches and the server all repeat."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from simulwait.core.hypothesis import Hypothesis
-from simulwait.core.model import Draft, Model, Prefix, Token
+from simulwait.core.model import Draft, Drafter, Model, Prediction, Prefix, Token
 from simulwait.core.policy import Policy
 from simulwait.core.policy_state import PolicyState
-from simulwait.core.search import GREEDY, Search, allowed
+from simulwait.core.search import GREEDY, Beam, allowed
 from simulwait.core.tensors import argmax
 
 
 class LengthLimit(NamedTuple):
-    """A translation of I source tokens is cut off at ``ratio`` · I + ``extra``."""
+    """A translation of I source tokens is cut off at ``ratio`` · I + ``extra`` tokens."""
 
     ratio: float = 3
     extra: int = 20
 
-    def left(self, path: Hypothesis) -> int:
-        return math.ceil(self.ratio * (path.read - 1) + self.extra) - len(path.target)
+    def left(self, hypothesis: Hypothesis) -> int:
+        return math.ceil(self.ratio * (hypothesis.read - 1) + self.extra) - len(hypothesis.target)
 
 
 _USUAL_LIMIT = LengthLimit()
+
+
+@dataclass(eq=False, slots=True)
+class Decoding(Hypothesis):
+    """A hypothesis with the policy that drives it."""
+
+    policy: Policy = field(kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Decoder:
     model: Model
     policy: Policy
-    search: Search = GREEDY
+    search: Beam = GREEDY
     limit: LengthLimit = _USUAL_LIMIT
     with_log_probs: bool = False
 
-    def begin(self) -> Hypothesis:
-        return Hypothesis(self.policy, max(1, self.policy.wanted(0, 0)))
+    def begin(self) -> Decoding:
+        return Decoding(max(1, self.policy.wanted(0, 0)), policy=self.policy)
+
+    @cached_property
+    def drafter(self) -> Drafter | None:
+        """The model, if it makes its own drafts."""
+        return self.model if isinstance(self.model, Drafter) else None
 
     @property
     def batch_key(self) -> Hashable:
-        """Of decoders with the same one, any can step the others' paths."""
-        return self
+        """Decoders with the same key can step each other's hypotheses."""
+        return (id(self.model), self.search) if self.drafter else self
 
     def check(self, words: Iterable[str]) -> None:
-        """Refuses a sentence that the model cannot take. One that is read piecemeal takes any."""
-
-    def run(self, paths: Sequence[Hypothesis], positions: int) -> None:
-        """Take each path as far as it can go, in batches of at most so many padded positions."""
-        for batch in _batches([path for path in paths if path.busy], positions):
-            while batch := [path for path in batch if path.busy]:
-                self.step(batch)
+        """Refuses a sentence that is too long for the model."""
+        if self.drafter:
+            self.drafter.check(list(words))
 
     @torch.inference_mode()
-    def step(self, paths: Sequence[Hypothesis]) -> None:
-        """Tell the model what has arrived, and take one step in each path that can."""
-        if news := [path for path in paths if not path.fetched]:
-            caches = self.model.prefetch([p.source for p in news], [p.cache for p in news])
-            for path, cache in zip(news, caches, strict=True):
-                path.cache, path.fetched = cache, True
-            paths = [path for path in paths if path.can_step]
-        if not paths:
+    def step(self, batch: Sequence[Decoding]) -> None:
+        """Tells the model what has arrived. Then each hypothesis that can do so writes a token or
+        asks for more source. Once its source has ended, it writes its whole draft."""
+        if news := [h for h in batch if not h.fetched]:
+            caches = self.model.prefetch([h.source for h in news], [h.cache for h in news])
+            for h, cache in zip(news, caches, strict=True):
+                h.cache, h.fetched = cache, True
+            batch = [h for h in batch if h.can_step]
+        if not batch:
             return
-        prediction = self.model.predict([path.read_on() for path in paths])
-        for path, cache in zip(paths, prediction.caches, strict=True):
-            path.cache = cache
-        ended = [path.ended and path.read == len(path.source) for path in paths]
-        reads: Sequence[bool] = [False] * len(paths)
-        if not all(ended):
-            now = PolicyState(self.model, paths, prediction, partial(self._drafts_so_far, paths))
-            answer = self.policy.should_read(now)
-            reads = answer.tolist() if isinstance(answer, Tensor) else answer
-        logits = allowed(prediction.logits, self.model.info)
-        tokens = argmax(logits).tolist()
-        if self.search != GREEDY:
-            self._draft([p for n, p in enumerate(paths) if ended[n] or not reads[n]])
-            tokens = [
-                p.draft.tokens[0] if p.draft else t for p, t in zip(paths, tokens, strict=True)
-            ]
+        prediction = self._predict(batch)
+        reads = self._ask_policies(batch, prediction)
+        drafts = self._propose(batch, prediction, reads)
+        repeats = (prediction and prediction.repeats) or [False] * len(batch)
+        for h, draft, policy_reads, repeat in zip(batch, drafts, reads, repeats, strict=True):
+            if policy_reads is None:
+                self._write_rest(h, draft)
+                continue
+            token = draft.tokens[0]
+            if policy_reads or self._is_end(draft) or h.would_loop(token):
+                h.waits += not repeat
+                h.repeats += repeat
+                if not policy_reads:
+                    h.forced_reads.append((len(h.target), h.read))
+                least = h.read + 1
+            else:
+                h.write(token)
+                h.log_probs += draft.log_probs[: self.with_log_probs]
+                # A policy that never reads is given source all the same, at the pace of the length
+                # limit. That limit can stop a translation only after the source has ended.
+                ratio, extra = _USUAL_LIMIT
+                least = h.read + (len(h.target) >= ratio * h.read + extra)
+            h.wanted = max(least, h.policy.wanted(h.read, len(h.target)))
+
+    def _is_end(self, draft: Draft) -> bool:
+        """The one rule for the end of a draft: it is not written before the source has ended."""
+        return draft.tokens[0] == self.model.info.target_end or len(draft.tokens) <= draft.closing
+
+    def _predict(self, batch: Sequence[Decoding]) -> Prediction | None:
+        """Reads on, and asks the model. A ``Drafter`` answers with drafts instead."""
+        prefixes = [h.read_on() for h in batch]
+        if self.drafter:
+            self._draft(batch)
+            return None
+        prediction = self.model.predict(prefixes)
+        for h, cache in zip(batch, prediction.caches, strict=True):
+            h.cache = cache
+        return prediction
+
+    def _ask_policies(
+        self, batch: Sequence[Decoding], prediction: Prediction | None
+    ) -> list[bool | None]:
+        """Whether each policy wants to read. It is None where nothing is left to read."""
+        reads: list[bool | None] = [None] * len(batch)
+        rows_of = defaultdict(list)
+        for n, h in enumerate(batch):
+            if not h.all_read:
+                rows_of[id(h.policy)].append(n)
+        for rows in rows_of.values():
+            own = [batch[n] for n in rows]
+            index = rows if len(rows) < len(batch) else slice(None)
+            now = PolicyState(self.model, own, partial(self._draft, own), prediction, index)
+            answer = own[0].policy.should_read(now)
+            answers = answer.tolist() if isinstance(answer, Tensor) else answer
+            for n, policy_reads in zip(rows, answers, strict=True):
+                reads[n] = policy_reads
+        return reads
+
+    def _propose(
+        self, batch: Sequence[Decoding], prediction: Prediction | None, reads: list[bool | None]
+    ) -> list[Draft]:
+        """What each hypothesis would write next. Without a beam, that is one token."""
+        if not prediction:
+            return self._draft(batch)
+        logits, end = allowed(prediction.logits, self.model.info), self.model.info.target_end
+        if self.search.size > 1:
+            self._draft([h for h, read in zip(batch, reads, strict=True) if not read])
         scores = logits.log_softmax(dim=1).cpu() if self.with_log_probs else None
 
-        end, wanted = self.model.info.target_end, self.policy.wanted
-        ratio, extra = _USUAL_LIMIT
-        for n, path in enumerate(paths):
-            token = tokens[n]
-            if ended[n]:
-                self._write_to_end(path, token, logits, scores, n)
-                continue
-            if reads[n] or token == end or path.would_loop(token):
-                repeat = bool(prediction.repeats) and prediction.repeats[n]
-                path.waits += not repeat
-                path.repeats += repeat
-                if not reads[n]:
-                    path.forced_reads.append(len(path.target))
-                least = path.read + 1
-            else:
-                path.write(token)
-                if scores is not None:
-                    path.log_probs.append(float(scores[n, token]))
-                # One that writes on without asking is given source all the same, at the pace of
-                # the length limit, which can only stop it at the source's end.
-                least = path.read + (len(path.target) >= ratio * path.read + extra)
-            path.wanted = max(least, wanted(path.read, len(path.target)))
+        def alone(row: int, token: int) -> Draft:
+            return Draft((token,), () if scores is None else (float(scores[row, token]),))
 
-    def _write_to_end(
-        self, path: Hypothesis, token: int, logits: Tensor, scores: Tensor | None, row: int
-    ) -> None:
-        """The source has ended. A search's draft is then the rest, and is written whole."""
-        end, left = self.model.info.target_end, self.limit.left(path)
-        draft = path.draft if self.search != GREEDY else None
-        tokens = draft.tokens if draft else (token,)
-        if tokens[-1] == end and self._is_blank([*path.target, *tokens[:-1]]):
-            draft, tokens = None, (self._best_with_text(logits[row]),)
-        if scores is not None:
-            path.log_probs += draft.log_probs if draft else [float(scores[row, tokens[0]])]
-        for token in tokens:
-            if token == end or left <= 0:
-                if token != end:
-                    path.drop_loop()
-                path.finished, path.cache = True, None
-                return
-            path.write(token)
-            left -= 1
-        path.draft = None
+        drafts = []
+        for n, (h, best) in enumerate(zip(batch, argmax(logits).tolist(), strict=True)):
+            draft = h.draft if h.draft and h.draft.tokens else alone(n, best)
+            is_over = draft.tokens[-1] == end and h.all_read
+            if is_over and self._is_blank([*h.target, *draft.tokens[:-1]]):
+                # No sentence has an empty translation.
+                ranked = logits[n].argsort(descending=True, stable=True).tolist()
+                draft = alone(n, next(t for t in ranked if t != end and not self._is_blank([t])))
+            drafts.append(draft)
+        return drafts
 
     def _is_blank(self, tokens: Sequence[int]) -> bool:
         return not any(self.model.spell(token).strip() for token in tokens)
 
-    def _best_with_text(self, logits: Tensor) -> int:
-        """No sentence has an empty translation."""
-        ranked = logits.argsort(descending=True, stable=True).tolist()
-        end = self.model.info.target_end
-        return next(token for token in ranked if token != end and not self._is_blank([token]))
+    def _write_rest(self, h: Decoding, draft: Draft) -> None:
+        """The source has ended. A draft without an end is one greedy token, or was cut off."""
+        *tokens, last = draft.tokens
+        is_complete, h.draft = last == self.model.info.target_end, None
+        h.finished = is_complete or bool(self.drafter) or len(tokens) >= self.limit.left(h)
+        h.log_probs += draft.log_probs if self.with_log_probs else ()
+        for token in tokens if h.finished else draft.tokens:
+            h.write(token)
+        if h.finished:
+            h.cache, h.earlier = None, ()
+            if not is_complete:
+                h.drop_loop()
 
     def _horizon(self, read: int, written: int) -> int:
-        """Before the source's end, a draft goes only as far as what has been read would fill."""
+        """Before the source has ended, a draft is only as long as the source so far would fill."""
         return max(1, math.ceil(self.model.info.length_ratio * read) - written)
 
-    def _draft(self, paths: Sequence[Hypothesis]) -> None:
-        paths = [path for path in paths if path.draft is None]
-        prefixes = [path.prefix for path in paths]
-        lengths = [
-            self.limit.left(p) + 1 if p.all_read else self._horizon(p.read, len(p.target))
-            for p in paths
-        ]
-        for path, draft in zip(paths, self.search(self.model, prefixes, lengths), strict=True):
-            path.draft = draft
-
-    def _drafts_so_far(self, paths: Sequence[Hypothesis]) -> list[Draft]:
-        self._draft([path for path in paths if not path.all_read])
-        return [path.draft or Draft() for path in paths]
+    def _draft(self, batch: Sequence[Decoding]) -> list[Draft]:
+        """The draft of each hypothesis. A new one is made only where the last is used up."""
+        new = [h for h in batch if h.draft is None]
+        if self.drafter:
+            prefixes = [h.prefix._replace(cache=h.earlier[0] if h.earlier else None) for h in new]
+            whole = [h.policy.needs_draft for h in new]
+            drafts = self.drafter.draft(prefixes, self.search.size, whole)
+        else:
+            lengths = [
+                self.limit.left(h) + 1 if h.all_read else self._horizon(h.read, len(h.target))
+                for h in new
+            ]
+            drafts = self.search(self.model, [h.prefix for h in new], lengths)
+        for h, draft in zip(new, drafts, strict=True):
+            h.draft = draft
+        return [h.draft or Draft() for h in batch]
 
     @torch.inference_mode()
-    def preview(self, path: Hypothesis) -> list[Token]:
-        """The draft after all the source that has arrived. It leaves the path as it is."""
-        if path.finished or not (path.source and self.model.info.steerable):
+    def preview(self, h: Decoding) -> list[Token]:
+        """The draft after all the source that has arrived. The hypothesis is left as it is."""
+        if h.finished or not h.source:
             return []
-        (cache,) = (
-            [path.cache] if path.fetched else self.model.prefetch([path.source], [path.cache])
-        )
-        length = self._horizon(len(path.source), len(path.target))
-        (draft,) = self.search(self.model, [Prefix(path.source, path.target, cache)], [length])
+        (cache,) = [h.cache] if h.fetched else self.model.prefetch([h.source], [h.cache])
+        prefixes = [Prefix(h.source, h.target, cache)]
+        if not self.drafter:
+            length = self._horizon(len(h.source), len(h.target))
+            (draft,) = self.search(self.model, prefixes, [length])
+        elif h.draft and h.policy.needs_draft and h.read == len(h.source):
+            draft = h.draft
+        else:
+            (draft,) = self.drafter.draft(prefixes, self.search.size, whole=[True])
         return [token for token in draft.tokens if token != self.model.info.target_end]
-
-
-def _batches(paths: list[Hypothesis], positions: int) -> Iterator[list[Hypothesis]]:
-    batch: list[Hypothesis] = []
-    for path in sorted(paths, key=lambda path: len(path.source)):
-        if batch and (len(batch) + 1) * len(path.source) > positions:
-            yield batch
-            batch = []
-        batch.append(path)
-    if batch:
-        yield batch

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from simulwait.core.model import Draft, Prefix, Token
-from simulwait.core.policy import Policy
 
 _LONGEST_LOOP, _LOOP_COPIES = 12, 3
 DRAFTS_KEPT = 7
@@ -16,7 +16,6 @@ DRAFTS_KEPT = 7
 class Hypothesis:
     """Put tokens in it by ``arrive``, and have a ``Decoder`` step it while it is ``busy``."""
 
-    policy: Policy
     wanted: int  # source positions that the next step is to see
     source: list[Token] = field(default_factory=list)  # all that has arrived
     pieces: list[str] = field(default_factory=list)  # their names, without the end's
@@ -25,17 +24,17 @@ class Hypothesis:
     fetched: bool = True  # whether the model has been told of ``source``
     read: int = 0  # positions, the source's end among them
     target: list[Token] = field(default_factory=list)  # committed, without the end
-    visible: list[int] = field(default_factory=list)  # ``read`` at each of those
+    visible: list[int] = field(default_factory=list)  # what ``read`` was when each was committed
     log_probs: list[float] = field(default_factory=list)  # if asked for; with that of the end
     waits: int = 0  # steps that wrote nothing
-    repeats: int = 0  # those of them that were the paper's other delay are counted here instead
-    # For each read that the decoder forced although the policy would have written, as at an early
-    # </s>: the number of tokens that had been committed.
-    forced_reads: list[int] = field(default_factory=list)
+    repeats: int = 0  # steps that delayed by repeating a token, which ``waits`` leaves out
+    # The reads that the decoder forced although the policy would have written, as at an early </s>.
+    # Each is noted as the numbers of tokens that had been written and read.
+    forced_reads: list[tuple[int, int]] = field(default_factory=list)
     early: int = 0  # tokens written before the source's end was read
     finished: bool = False
-    draft: Draft | None = None  # what is left of it, if one was made since the last read
-    earlier: tuple[tuple[Token, ...], ...] = ()  # what is left of those before, the latest first
+    draft: Draft | None = None  # what is left of the draft that was made since the last read
+    earlier: tuple[tuple[Token, ...], ...] = ()  # the same of earlier drafts, latest first
     cache: Any = None
 
     def arrive(self, pieces: Sequence[tuple[str, Token]], words: int) -> None:
@@ -62,9 +61,7 @@ class Hypothesis:
 
     @property
     def busy(self) -> bool:
-        return not self.finished and (
-            self.ended or not self.fetched or self.wanted <= len(self.source)
-        )
+        return self.can_step or not (self.fetched or self.finished)
 
     @property
     def all_read(self) -> bool:
@@ -73,12 +70,11 @@ class Hypothesis:
     @property
     def forced_waits(self) -> int:
         """The waits before a committed token that the policy did not ask for."""
-        reads = [0, *(min(read, len(self.pieces)) for read in self.visible)]
-        return sum(
-            max(0, min(count, reads[n + 1] - reads[n] - 1))
-            for n, count in Counter(self.forced_reads).items()
-            if n < len(self.target)
-        )
+        length = len(self.pieces)  # Reading the source's end is no wait.
+        reads = [0, *(min(read, length) for read in self.visible)]
+        counts = Counter(n for n, read in self.forced_reads if read < length)
+        gaps = (after - before - 1 for before, after in pairwise(reads))
+        return sum(max(0, min(counts[n], gap)) for n, gap in enumerate(gaps))
 
     def read_on(self) -> Prefix:
         """Read as far as is wanted."""
@@ -99,7 +95,7 @@ class Hypothesis:
         self.early += not self.all_read
         if self.draft:
             follows = len(self.draft.tokens) > 1 and self.draft.tokens[0] == token
-            self.draft = Draft._make(part[1:] for part in self.draft) if follows else None
+            self.draft = self.draft.rest() if follows else None
         if self.earlier:
             self.earlier = tuple(d[1:] if d[:1] == (token,) else () for d in self.earlier)
 
@@ -113,8 +109,8 @@ class Hypothesis:
         )
 
     def drop_loop(self) -> None:
-        """Cut a phrase that the target ends by repeating back to its first copy. Only what was
-        written after the source's end can go, for that has not been given out yet."""
+        """Cut a phrase that the target ends by repeating back to its first copy. Tokens that
+        were written before the source's end stay, because they have been given out."""
         target, keep = self.target, len(self.target)
         for size in range(1, len(target) // 2 + 1):
             end = len(target)

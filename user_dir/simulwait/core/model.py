@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 if TYPE_CHECKING:
+    from numpy import ndarray
     from torch import Tensor
 
     from simulwait.core.words import Segmenter
@@ -27,19 +28,17 @@ class ModelInfo:
     source_lang: str | None = None
     target_lang: str | None = None
     length_ratio: float = 1.0  # target tokens for each source token
-    # The policy options that hold when the user names none. With none, the model's own wait does.
-    default_policy: Mapping[str, Any] = field(default_factory=lambda: {"lag": math.inf})
-    wait_setting: float = 0.0  # of ``Prediction.wait``, in that case
     default_beam: int = 1
     length_penalty: float = 1.0  # of a beam
-    # (LAAL, the setting that gave it on held-out sentences), rising; and their mean length
-    lags: Sequence[tuple[float, float]] = ()
-    mean_source_length: float = math.inf
-    reads_each_step: bool = False  # under its own wait, as CTC-wait does
-    # Whether ``predict`` may be asked about any prefixes. If not, only its own wait can drive it.
-    steerable: bool = True
+    batch_positions: int = 16_000  # source positions that are decoded together
     attends: bool = False  # whether it says which source a token attends to
-    attention_lag: float | None = None  # how far LAAL lies above AlignAtt's words, if that is known
+    # The rest is for the policies. These options hold when the user names no policy.
+    default_policy: Mapping[str, Any] = field(default_factory=lambda: {"lag": math.inf})
+    own_wait: Any = None  # the policy that follows the model's own wait; it holds without options
+    lag_rule: Any = None  # the policy that serves ``--lag`` if there are no ``lags``
+    # Rising pairs of a LAAL and the setting of ``own_wait`` that gave it on held-out sentences.
+    lags: Sequence[tuple[float, float]] = ()
+    mean_source_length: float = math.inf  # of those sentences
 
 
 class Prefix(NamedTuple):
@@ -52,7 +51,7 @@ class Prediction(NamedTuple):
     """For B prefixes. The functions are called only if a policy asks."""
 
     logits: Tensor  # [B, V], fp32; the caller may overwrite them
-    caches: Sequence[Any]  # a steerable model never changes one, so that searches can branch
+    caches: Sequence[Any]  # a model that can draft never changes one, so that a search can branch
     features: Tensor | None = None  # [B, F], the model's inner state
     attention: Callable[[], Tensor] | None = None  # [B, source positions]
     wait: Callable[[float], Tensor] | None = None  # a setting -> its own log odds of reading [B]
@@ -62,8 +61,15 @@ class Prediction(NamedTuple):
 class Draft(NamedTuple):
     tokens: tuple[Token, ...] = ()  # with the target's end, if the model has come to it
     log_probs: tuple[float, ...] = ()
-    attention: tuple[Tensor, ...] = ()  # each token's to the source positions, from a ``Drafter``
-    waits: tuple[float, ...] = ()  # and the log odds of reading first, if it has its own wait
+    # A ``Drafter`` also gives the following.
+    attention: tuple[ndarray, ...] = ()  # each token's attention to the source positions
+    waits: tuple[float, ...] = ()  # the log odds of reading before each, by its own wait
+    closing: int = 0  # how many of the last tokens are only a guess at how the sentence ends
+
+    def rest(self) -> Draft:
+        """What is left when the first token has been committed."""
+        tokens, log_probs, attention, waits, closing = self
+        return Draft(tokens[1:], log_probs[1:], attention[1:], waits[1:], closing)
 
 
 class Codec(Protocol):

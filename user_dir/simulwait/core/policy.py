@@ -1,34 +1,37 @@
 """A policy says how much of the draft is safe to commit. It does not know which model it drives."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 from simulwait.core.errors import InputError
+from simulwait.core.policy_state import PolicyState
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from simulwait.core.policy_state import PolicyState
+Reads: TypeAlias = "Sequence[bool] | Tensor"  # For each sentence, whether to read.
 
 
 class Policy(Protocol):
-    """It is asked a token at a time, so one that needs no more of the draft pays for no more.
+    """It is asked for one token at a time, so it pays only for as much draft as it looks at.
 
-    It never sees the source's length. Whatever it says, the decoder reads on while the best token
-    would end the translation, and writes once the source has ended. Equal policies share batches.
+    It never sees the source's length. Whatever it says, the decoder reads on at the end of a draft,
+    and writes once the source has ended. Equal policies share batches.
     """
 
-    needs_draft: ClassVar[bool] = False  # whether it looks past the next token
+    needs_draft: ClassVar[bool] = False  # Whether it looks past the next token.
 
     def wanted(self, read: int, written: int) -> int:
-        """The source positions to have read before the model is next asked, at the least."""
+        """The least number of source positions to have read before the model is next asked."""
         return 1
 
-    def should_read(self, now: PolicyState) -> Sequence[bool] | Tensor:
-        """For each sentence, whether to read another position, or to commit the next token."""
+    def wanted_of_burst(self, arrived: int) -> int:
+        """The same when several words arrive at once. Nothing can be written between them."""
+        return arrived
+
+    def should_read(self, now: PolicyState) -> Reads:
+        """For each sentence, whether to read another position or to commit the next token."""
 
 
 class Option(NamedTuple):

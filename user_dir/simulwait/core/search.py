@@ -2,24 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from simulwait.core.model import Draft, Model, ModelInfo, Prefix
 from simulwait.core.tensors import argmax
-
-
-class Search(Protocol):
-    @property
-    def size(self) -> int:
-        """How many ways to go on it weighs."""
-
-    def __call__(
-        self, model: Model, prefixes: Sequence[Prefix], lengths: Sequence[int]
-    ) -> list[Draft]:
-        """A draft for each prefix, of at most so many tokens."""
 
 
 def allowed(logits: Tensor, info: ModelInfo) -> Tensor:
@@ -47,7 +36,8 @@ class Beam:
     def __call__(
         self, model: Model, prefixes: Sequence[Prefix], lengths: Sequence[int]
     ) -> list[Draft]:
-        beams = [[_Candidate(0.0, Draft(), prefix.cache, False)] for prefix in prefixes]
+        """A draft for each prefix, of at most so many tokens."""
+        beams = [[_Candidate(0.0, Draft(), p.cache, False)][: self.size] for p in prefixes]
         while live := [(n, h) for n, beam in enumerate(beams) for h in beam if not h.finished]:
             asked = [
                 Prefix(prefixes[n].source, [*prefixes[n].target, *h.draft.tokens], h.cache)
@@ -99,3 +89,4 @@ def _extended(
 
 
 GREEDY = Beam()
+NO_SEARCH = Beam(0)  # Its drafts are empty. It is for a model that cannot draft.

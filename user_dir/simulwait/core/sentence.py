@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from copy import copy
 from typing import NamedTuple
 
-from simulwait.core.decoder import Decoder
+from simulwait.core.decoder import Decoder, Decoding
 from simulwait.core.model import Token
 from simulwait.core.spelling import Speller
 from simulwait.core.trace import Trace
@@ -83,11 +83,9 @@ class Sentence:
             self._early_pieces = len(self.path.source)
 
     def read_together(self) -> None:
-        """The words that have arrived became known at one time. Nothing can be written between
-        them, so the model reads them all before it is asked."""
-        info = self._decoder.model.info
-        if info.steerable and not info.reads_each_step:
-            self.path.wanted = max(self.path.wanted, len(self.path.source))
+        """The words that have arrived became known at one time."""
+        h = self.path
+        h.wanted = max(h.wanted, h.policy.wanted_of_burst(len(h.source)))
 
     def _arrive(self, pieces: Sequence[tuple[str, Token]], now: Moment) -> None:
         self.path.arrive(pieces, len(self._starts))
@@ -117,6 +115,10 @@ class Sentence:
         if self._cut and not self.path.busy:
             self._cut_short(self._cut)
         return self.path.busy
+
+    def unfinished(self) -> list[Decoding]:
+        """The hypotheses that the decoder can step now."""
+        return [self.path] if self.busy else []
 
     def _cut_short(self, cut: Cut) -> None:
         assert self._end

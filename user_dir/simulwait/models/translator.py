@@ -9,16 +9,15 @@ from weakref import WeakValueDictionary
 from simulwait import policies
 from simulwait.core.batching import catch_up
 from simulwait.core.decoder import Decoder
-from simulwait.core.drafting import DraftDecoder
 from simulwait.core.errors import InputError
 from simulwait.core.model import Drafter, Model
 from simulwait.core.policy import Policy
-from simulwait.core.search import Beam
+from simulwait.core.search import NO_SEARCH, Beam
 from simulwait.core.stream import Stream
 from simulwait.core.trace import Trace
 from simulwait.core.words import without_spaces
+from simulwait.policies.lag import FixedWait
 
-_BATCH_POSITIONS = 16_000
 _TEXTS_AT_ONCE = 10_000
 
 
@@ -34,23 +33,17 @@ def translate_by_each(
 ) -> list[list[Trace]]:
     """Each text goes through a stream of its own for each decoder, and all share their steps."""
     traces: list[list[Trace]] = [[] for _ in decoders]
-    rest, beam = iter(texts), max(decoder.search.size for decoder in decoders)
+    rest = iter(texts)
     while part := list(islice(rest, _TEXTS_AT_ONCE)):
         streams = [_stream(decoder, split, unit) for _ in part for decoder in decoders]
         for n, stream in enumerate(streams):
             stream.feed(part[n // len(decoders)])
             stream.close()
-        catch_up(streams, _BATCH_POSITIONS // beam)
+        catch_up(streams)
         for own, stream in zip(cycle(traces), streams):
             stream.take()
             own.append(stream.trace)
     return traces
-
-
-def translate_with(
-    decoder: Decoder, texts: Iterable[str], split: bool, unit: str | None = None
-) -> list[Trace]:
-    return translate_by_each([decoder], texts, split, unit)[0]
 
 
 class Translator:
@@ -66,7 +59,7 @@ class Translator:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.in_words = isinstance(model, Drafter)  # whether its tokens are words, not pieces
+        self.in_words = isinstance(model, Drafter)  # Whether its tokens are words, not pieces.
         self._decoders: WeakValueDictionary[tuple[Policy, int], Decoder] = WeakValueDictionary()
 
     @property
@@ -76,7 +69,7 @@ class Translator:
 
     def readable(self, text: str) -> str:
         """A translation as people read it: without the corpus's spaces, if the model says so."""
-        if self.in_words:  # one that is given out may turn out to need a comma or a full stop
+        if self.in_words:  # A word that was given out may have turned out to need a mark.
             text = re.sub(" (?=[,.]( |$))", "", text)
         return without_spaces(text) if self.model.info.shown_without_spaces else text
 
@@ -92,7 +85,7 @@ class Translator:
         """Translate in batches, exactly as if each text had been streamed."""
         if isinstance(sentences, str):
             raise TypeError("translate takes a list of sentences, not one string")
-        return translate_with(self._decoder(beam, policy), sentences, split, unit)
+        return translate_by_each([self._decoder(beam, policy)], sentences, split, unit)[0]
 
     def sweep(self, sentences: Sequence[str], each: Sequence[dict[str, Any]]) -> list[list[Trace]]:
         """The traces for ``each`` set of policy options and ``beam``, with ``split=False``.
@@ -115,8 +108,8 @@ class Translator:
         beam = self.model.info.default_beam if beam is None else beam
         if beam < 1:
             raise InputError(f"--beam must be at least 1, not {beam}")
-        if beam > 1 and not self.model.info.steerable:
+        is_fixed = isinstance(policy, FixedWait)
+        if beam > 1 and is_fixed:
             raise InputError("--beam does not apply to this model: it follows one path of its own")
-        kind: Any = DraftDecoder if self.in_words else Decoder
-        search = Beam(beam, self.model.info.length_penalty)
-        return self._decoders.setdefault((policy, beam), kind(self.model, policy, search))
+        search = NO_SEARCH if is_fixed else Beam(beam, self.model.info.length_penalty)
+        return self._decoders.setdefault((policy, beam), Decoder(self.model, policy, search))

@@ -12,18 +12,9 @@ from typing import Any
 from simulwait.core.errors import InputError
 from simulwait.core.model import ModelInfo
 from simulwait.core.policy import Option, Policy
-from simulwait.policies.lag import OwnWait
+from simulwait.policies.lag import FixedWait
 
-_MODULES = [
-    "lag",
-    "confidence",
-    "waitk",
-    "hold",
-    "agree",
-    "alignatt",
-    "custom",
-]
-
+_MODULES = ["lag", "confidence", "waitk", "hold", "agree", "alignatt", "custom"]
 _LOADED = [import_module(f"{__name__}.{name}") for name in _MODULES]
 POLICIES: dict[str, Any] = {module.OPTIONS[0].name: module for module in _LOADED}
 OPTIONS: dict[str, Option] = {o.name: o for module in _LOADED for o in module.OPTIONS}
@@ -52,7 +43,7 @@ def with_default(default: Mapping[str, Any], values: Mapping[str, Any]) -> dict[
 
 def select(info: ModelInfo, values: Mapping[str, Any]) -> Policy:
     asked = with_default(info.default_policy, values)
-    if asked and not info.steerable:
+    if asked and isinstance(info.own_wait, FixedWait):
         flag = OPTIONS[next(iter(asked))].flag
         raise InputError(f"{flag} does not apply to this model: it decides by itself when to wait")
     chosen = [name for name in asked if name in POLICIES]
@@ -64,6 +55,4 @@ def select(info: ModelInfo, values: Mapping[str, Any]) -> Policy:
             if name not in chosen:
                 raise InputError(f"{option.flag} needs {OPTIONS[name].flag} with this model")
             option.check(asked[option.name])
-    if not chosen:
-        return OwnWait(info.wait_setting, info.reads_each_step)
-    return POLICIES[chosen[0]].make(info, **asked)
+    return POLICIES[chosen[0]].make(info, **asked) if chosen else info.own_wait

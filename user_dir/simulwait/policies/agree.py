@@ -1,16 +1,10 @@
 """Local agreement (Liu, Spanakis and Niehues 2020): commit what the last n drafts share."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from simulwait.core.hypothesis import DRAFTS_KEPT
 from simulwait.core.model import ModelInfo
-from simulwait.core.policy import Option, Policy
-
-if TYPE_CHECKING:
-    from simulwait.core.policy_state import PolicyState
+from simulwait.core.policy import Option, Policy, PolicyState, Reads
 
 OPTIONS = (Option("agree", int, "commit what the last N drafts share", "N", 1, DRAFTS_KEPT + 1),)
 
@@ -20,7 +14,7 @@ class Agree(Policy):
     drafts: int
     needs_draft = True
 
-    def should_read(self, now: PolicyState) -> list[bool]:
+    def should_read(self, now: PolicyState) -> Reads:
         return [count < self.drafts for count in now.agreeing]
 
 

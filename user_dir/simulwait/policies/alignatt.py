@@ -1,18 +1,10 @@
 """AlignAtt (Papi, Turchi and Negri 2023): read while the next token attends to the last words."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from simulwait.core.errors import InputError
 from simulwait.core.model import ModelInfo
-from simulwait.core.policy import Option, Policy
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from simulwait.core.policy_state import PolicyState
+from simulwait.core.policy import Option, Policy, PolicyState, Reads
 
 OPTIONS = (Option("alignatt", int, "read while attention is on the last words", "WORDS", least=0),)
 
@@ -21,7 +13,7 @@ OPTIONS = (Option("alignatt", int, "read while attention is on the last words", 
 class AlignAtt(Policy):
     words: int
 
-    def should_read(self, now: PolicyState) -> Tensor:
+    def should_read(self, now: PolicyState) -> Reads:
         return now.words_past_attention < self.words
 
 

@@ -1,17 +1,9 @@
 """Read while the best next piece is improbable."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from simulwait.core.model import ModelInfo
-from simulwait.core.policy import Option, Policy
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from simulwait.core.policy_state import PolicyState
+from simulwait.core.policy import Option, Policy, PolicyState, Reads
 
 OPTIONS = (Option("confidence", float, "read while the best piece is less probable", "P", 0, 1),)
 
@@ -20,7 +12,7 @@ OPTIONS = (Option("confidence", float, "read while the best piece is less probab
 class Confidence(Policy):
     threshold: float
 
-    def should_read(self, now: PolicyState) -> Tensor:
+    def should_read(self, now: PolicyState) -> Reads:
         return now.confidence < self.threshold
 
 

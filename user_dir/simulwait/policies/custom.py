@@ -1,7 +1,5 @@
 """A user's own policy: a function ``should_read(now)``, or a Python file that defines one."""
 
-from __future__ import annotations
-
 import os
 import runpy
 import sys
@@ -9,16 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy
 
 from simulwait.core.errors import InputError
 from simulwait.core.model import ModelInfo
-from simulwait.core.policy import Option, Policy
-
-if TYPE_CHECKING:
-    from simulwait.core.policy_state import PolicyState
+from simulwait.core.policy import Option, Policy, PolicyState, Reads
 
 OPTIONS = (Option("policy", str, "a Python file to run, whose should_read is the policy", "FILE"),)
 
@@ -28,7 +23,7 @@ class Custom(Policy):
     function: Callable[[PolicyState], Any]
     needs_draft = True
 
-    def should_read(self, now: PolicyState) -> list[bool]:
+    def should_read(self, now: PolicyState) -> Reads:
         answer = self.function(now)
         reads = answer.tolist() if hasattr(answer, "tolist") else answer
         if not (

@@ -1,15 +1,9 @@
 """Hold-n (Liu, Spanakis and Niehues 2020): commit all of the draft but its last n words."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from simulwait.core.model import ModelInfo
-from simulwait.core.policy import Option, Policy
-
-if TYPE_CHECKING:
-    from simulwait.core.policy_state import PolicyState
+from simulwait.core.policy import Option, Policy, PolicyState, Reads
 
 OPTIONS = (Option("hold", int, "commit all but the draft's last words", "WORDS", least=0),)
 
@@ -19,7 +13,7 @@ class Hold(Policy):
     words: int
     needs_draft = True
 
-    def should_read(self, now: PolicyState) -> list[bool]:
+    def should_read(self, now: PolicyState) -> Reads:
         return [len(draft) <= self.words for draft in now.draft_units]
 
 

@@ -1,22 +1,14 @@
 """A model's own wait, CTC-wait's gate or a multipath model's head, set to the lag asked for."""
 
-from __future__ import annotations
-
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
 import numpy
 
 from simulwait.core.model import ModelInfo
-from simulwait.core.policy import Option, Policy
+from simulwait.core.policy import Option, Policy, PolicyState, Reads
 from simulwait.policies.steered import Steered
 from simulwait.policies.waitk import FULL_SENTENCE
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from simulwait.core.policy_state import PolicyState
 
 OPTIONS = (
     Option(
@@ -28,21 +20,41 @@ OPTIONS = (
     ),
 )
 
-# A lag above this share of the calibration sentences' length was had by waiting for most of them
-# to end, which says nothing of a longer sentence.
+# A lag above this share of the calibration sentences' length came from waiting for most of them to
+# end. It says nothing about a longer sentence.
 _TELLING_SHARE = 0.7
 
 
 @dataclass(frozen=True)
 class OwnWait(Policy):
-    setting: float
-    reads_each_step: bool = False
+    """Reads where the model's own odds say so. The setting is a bias on them, or a log price."""
+
+    setting: float = 0.0
+
+    def should_read(self, now: PolicyState) -> Reads:
+        return now.wait_odds(self.setting) > 0
+
+
+class FixedWait(OwnWait):
+    """For a model whose state depends on its own decisions, as those of fairseq's baselines do.
+    No other policy can drive it, and it cannot draft."""
+
+    def wanted_of_burst(self, arrived: int) -> int:
+        return 1
+
+
+class StepWait(OwnWait):
+    """CTC-wait reads one position at every step, whether it writes or not."""
 
     def wanted(self, read: int, written: int) -> int:
-        return read + self.reads_each_step
+        return read + 1
 
-    def should_read(self, now: PolicyState) -> Tensor:
-        return now.wait_odds(self.setting) > 0
+    def wanted_of_burst(self, arrived: int) -> int:
+        return 1
+
+
+class FixedStepWait(FixedWait, StepWait):
+    """CTC-wait as the paper has it, where each delay is fed back to the decoder."""
 
 
 @dataclass(frozen=True)
@@ -56,21 +68,24 @@ class AtMost(Policy):
     def wanted(self, read: int, written: int) -> int:
         return self.wait.wanted(read, written) if self.wait else 1
 
-    def should_read(self, now: PolicyState) -> Tensor:
+    def wanted_of_burst(self, arrived: int) -> int:
+        return self.wait.wanted_of_burst(arrived) if self.wait else arrived
+
+    def should_read(self, now: PolicyState) -> Reads:
         due = now.written / self.length_ratio * now.words / now.read  # in source words
-        ahead = now.words < self.lag + due - 0.5
-        return ahead & self.wait.should_read(now) if self.wait else ahead
+        is_ahead = now.words < self.lag + due - 0.5
+        return is_ahead & (now.wait_odds(self.wait.setting) > 0) if self.wait else is_ahead
 
 
 def make(info: ModelInfo, lag: float) -> Policy:
     if lag == math.inf:
         return FULL_SENTENCE
     if not info.lags:
-        return Steered(lag, info.attention_lag)
+        return replace(info.lag_rule or Steered(), lag=lag)
     known, settings = zip(*info.lags, strict=True)
     if lag > known[-1]:
         return AtMost(lag, info.length_ratio)
-    wait = OwnWait(float(numpy.interp(lag, known, settings)), info.reads_each_step)
+    wait = replace(info.own_wait, setting=float(numpy.interp(lag, known, settings)))
     if lag > _TELLING_SHARE * info.mean_source_length:
         return AtMost(info.mean_source_length, info.length_ratio, wait)
     return wait

@@ -1,31 +1,25 @@
 """``--lag`` for a model without a wait of its own: a fixed rule that corrects itself as it goes."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from simulwait.core.policy import Policy
+from simulwait.core.policy import Policy, PolicyState, Reads
 
-if TYPE_CHECKING:
-    from simulwait.core.policy_state import PolicyState
-
-# In source words, and set on T5's dev sentences.
-_UNSEEN = 0.7  # of LAAL, that the draft's own pace does not show
-_TOLERATED = 2.0  # a sentence that strays less has its reasons, and correcting it costs quality
-_GOLDEN = 0.618  # its multiples spread evenly between whole numbers
+# The first two are in source words, and were set on T5's dev sentences.
+_UNSEEN = 0.7  # The part of LAAL that the draft's own pace does not show.
+_TOLERATED = 2.0  # Correcting a sentence that strays less than this costs quality.
+_GOLDEN = 0.618  # Its multiples spread evenly between whole numbers.
 
 
 @dataclass(frozen=True)
 class Steered(Policy):
     """The draft gives the pace, so no length ratio of the two languages has to be known."""
 
-    lag: float
-    attention_lag: float | None  # as in ``ModelInfo``
+    lag: float = math.inf
+    attention_lag: float | None = None  # How far LAAL lies above AlignAtt's words, if known.
     needs_draft = True
 
-    def should_read(self, now: PolicyState) -> list[bool]:
+    def should_read(self, now: PolicyState) -> Reads:
         attends = self.attention_lag is not None
         past = now.words_past_attention.tolist() if attends else [None] * len(now)
         rows = zip(now.words.tolist(), now.delays, now.draft, past, strict=True)

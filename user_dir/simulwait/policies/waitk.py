@@ -1,15 +1,9 @@
 """Wait-k (Ma et al. 2019), and full-sentence translation as its limit."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from simulwait.core.model import ModelInfo
-from simulwait.core.policy import Option, Policy
-
-if TYPE_CHECKING:
-    from simulwait.core.policy_state import PolicyState
+from simulwait.core.policy import Option, Policy, PolicyState, Reads
 
 OPTIONS = (
     Option(
@@ -35,7 +29,7 @@ class WaitK(Policy):
     def wanted(self, read: int, written: int) -> int:
         return self.k + int(written / self.rate)
 
-    def should_read(self, now: PolicyState) -> list[bool]:
+    def should_read(self, now: PolicyState) -> Reads:
         return [False] * len(now)
 
 

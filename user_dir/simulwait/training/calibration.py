@@ -3,7 +3,8 @@
 import logging
 import math
 from collections.abc import Sequence
-from itertools import accumulate
+from dataclasses import replace
+from itertools import accumulate, groupby
 from statistics import fmean
 
 import numpy
@@ -11,34 +12,50 @@ import numpy
 from simulwait.core.decoder import Decoder
 from simulwait.core.model import Model
 from simulwait.core.trace import Trace
+from simulwait.core.words import split
 from simulwait.models.native.read_head import GREATEST_PRICE, LEAST_PRICE
-from simulwait.models.translator import translate_with
-from simulwait.policies.lag import OwnWait
+from simulwait.models.translator import translate_by_each
+from simulwait.policies.lag import StepWait
 from simulwait.scoring.latency import reference_length, word_latencies
 
 logger = logging.getLogger(__name__)
 
-# From the most eager to the most patient.
+# Both run from the most eager setting to the most patient.
 _PRICES = numpy.geomspace(GREATEST_PRICE, LEAST_PRICE, 9).tolist()
 _BIASES = [-8.0, -4.0, -2.5, -1.5, -0.75, 0.0, 0.75, 1.5, 2.5, 4.0, 8.0]
 
 
+def _decoder(model: Model, setting: float) -> Decoder:
+    return Decoder(model, replace(model.info.own_wait, setting=setting))
+
+
 def own_traces(model: Model, sources: Sequence[str], setting: float) -> list[Trace]:
-    decoder = Decoder(model, OwnWait(setting, model.info.reads_each_step))
-    return translate_with(decoder, sources, split=False)
+    return translate_by_each([_decoder(model, setting)], sources, split=False)[0]
+
+
+def measure_lags(
+    model: Model, settings: Sequence[float], sources: Sequence[str], lengths: Sequence[int]
+) -> list[float]:
+    """The mean LAAL at each setting, made to rise. ``lengths`` are those of the references."""
+    decoders, lags = [_decoder(model, setting) for setting in settings], []
+    for _, sharing in groupby(decoders, lambda decoder: decoder.batch_key):
+        for traces in translate_by_each(list(sharing), sources, split=False):
+            timed = [(t, n) for t, n in zip(traces, lengths, strict=True) if t.delays]
+            laal = [word_latencies(t.delays, t.source_length, n)["laal"] for t, n in timed]
+            lags.append(fmean(laal or [0]))
+            logger.info("calibrating the lags, %d of %d: %.2f", len(lags), len(settings), lags[-1])
+    return list(accumulate(lags, max))
 
 
 def calibrate(model: Model, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
-    """``Card.lags``, from SimulEval's LAAL on (source, reference) pairs."""
+    """``Card.lags``, from pairs of a source and its reference."""
     sources, references = zip(*pairs, strict=True)
     lengths = [reference_length(reference, model.info.target_unit) for reference in references]
-    gated = model.info.reads_each_step
-    values, lags = _BIASES if gated else _PRICES, []
-    for value in values:
-        traces = own_traces(model, sources, value if gated else math.log(value))
-        timed = [(t, length) for t, length in zip(traces, lengths, strict=True) if t.delays]
-        laal = [word_latencies(t.delays, t.source_length, length)["laal"] for t, length in timed]
-        lags.append(fmean(laal or [0]))
-        logger.info("calibrating the lags, %d of %d: %.2f", len(lags), len(values), lags[-1])
-    lags.append(fmean([trace.source_length for trace, _ in timed] or [0]))
-    return [[lag, value] for lag, value in zip(accumulate(lags, max), [*values, 0.0], strict=True)]
+    is_gated = isinstance(model.info.own_wait, StepWait)
+    values = _BIASES if is_gated else _PRICES
+    lags = measure_lags(
+        model, values if is_gated else list(map(math.log, values)), sources, lengths
+    )
+    counts = [len(split(source, not model.info.segmented_source)) for source in sources]
+    whole = max(lags[-1], fmean([count for count in counts if count] or [0]))
+    return [*map(list, zip(lags, values, strict=True)), [whole, 0.0]]

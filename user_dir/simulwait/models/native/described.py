@@ -6,16 +6,18 @@ from collections.abc import Sequence
 from simulwait.core.model import Codec, ModelInfo
 from simulwait.core.words import Segmenter
 from simulwait.models.native.card import Card
+from simulwait.policies.lag import FixedStepWait, FixedWait, OwnWait, StepWait
 from simulwait.text.codec import SubwordCodec
 from simulwait.text.sentences import SentenceFinder
 from simulwait.text.symbols import EOS, PAD, WAIT
 
 DEFAULT_LAG = 3.0
+_WAITS = {"ctc_wait": StepWait, "ctc_wait_rollout": FixedStepWait}
 
 
 def model_info(card: Card) -> ModelInfo:
-    steerable = not (card.is_baseline or card.system == "ctc_wait_rollout")
-    gated = card.system.startswith("ctc_wait")
+    wait = FixedWait if card.is_baseline else _WAITS.get(card.system, OwnWait)
+    gated = issubclass(wait, StepWait)
     *calibrated, (whole, _) = card.lags or [[math.inf, 0]]
     default: dict[str, float] = {"lag": DEFAULT_LAG if card.lags else math.inf}
     return ModelInfo(
@@ -28,17 +30,17 @@ def model_info(card: Card) -> ModelInfo:
         source_lang=card.source_lang,
         target_lang=card.target_lang,
         length_ratio=card.length_ratio,
-        default_policy=(
-            {} if gated or not steerable else {"waitk": card.waitk} if card.waitk else default
-        ),
+        default_policy={}
+        if wait is not OwnWait
+        else {"waitk": card.waitk}
+        if card.waitk
+        else default,
         default_beam=card.beam,
         length_penalty=card.length_penalty,
-        wait_setting=card.wait_bias,
+        own_wait=wait(card.wait_bias),
         # Between two prices, it is their log that is linear in the lag.
         lags=[(lag, value if gated else math.log(value)) for lag, value in calibrated],
         mean_source_length=whole,
-        reads_each_step=gated,
-        steerable=steerable,
         attends=not card.is_baseline,
     )
 
@@ -52,7 +54,7 @@ class Described:
 
     def segmenter(self) -> Segmenter:
         # The tagger finds an end some words late, and then the model must take a shorter source.
-        tagger = self.card.tagger if self.info.steerable else None
+        tagger = None if isinstance(self.info.own_wait, FixedWait) else self.card.tagger
         return SentenceFinder(self.card.source_lang, tagger, not self.info.segmented_source)
 
     def piece(self, token: int) -> str:

@@ -1,5 +1,5 @@
-"""A pretrained translator as a ``Drafter``. Each prefix is encoded afresh, for its encoder looks
-both ways, and the committed words are forced."""
+"""A pretrained translator as a ``Drafter``. Each prefix is encoded afresh, because its encoder
+looks both ways. The committed words are forced."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,20 +12,23 @@ from simulwait.core.errors import InputError
 from simulwait.core.model import Codec, Draft, ModelInfo, Prediction, Prefix
 from simulwait.core.words import Segmenter, unsplit
 from simulwait.models.pretrained import DEFAULT_POLICY
+from simulwait.models.pretrained.drafting import DraftBuilder
 from simulwait.models.pretrained.engine import Continuation, Engine, choose, end_tokens
 from simulwait.models.pretrained.glossary import Glossary
 from simulwait.models.pretrained.hub import Files
-from simulwait.models.pretrained.job import Job
 from simulwait.models.pretrained.learned import Learned
 from simulwait.models.pretrained.pieces import Pieces
 from simulwait.models.pretrained.prompts import Prompt
-from simulwait.models.pretrained.reading import Reading, Setting
+from simulwait.models.pretrained.source import EncodedSource, InputFormat
 from simulwait.models.pretrained.words import SOURCE_END, TARGET_END, Bounded, Unit, WordCodec
+from simulwait.policies.lag import OwnWait
+from simulwait.policies.steered import Steered
 from simulwait.text.sentences import SentenceFinder
 
-_POSITIONS = 512  # of a network that states none
-_ATTENTION_LAG = 2.0  # words, on T5's dev sentences
-_PROMPT = 32  # positions that are kept for a prefix and tags
+_POSITIONS = 512  # for a network that does not state how many it has
+_ATTENTION_LAG = 2.0  # how far LAAL lies above AlignAtt's words, on T5's dev sentences
+_PROMPT = 32  # positions that are kept free for a prefix and tags
+_BATCH_WORDS = 1200  # A larger batch would only take more memory.
 
 
 class PretrainedModel:
@@ -46,9 +49,10 @@ class PretrainedModel:
         else:  # the context, the source and the target share them
             self.longest = min(positions // 6, _POSITIONS)
             longest_target = 3 * self.longest
-        self.setting = Setting(prompt, self._pieces, glossary, longest_target)
-        self._read = lru_cache(maxsize=256)(partial(Reading, self.setting))
+        self.format = InputFormat(prompt, self._pieces, glossary, longest_target, engine.attends)
+        self._encode = lru_cache(maxsize=256)(partial(EncodedSource, self.format))
         self._has_own_wait = learned is not None
+        self._ratio = learned.length_ratio if learned else 0.0
         self.info = ModelInfo(
             source_end=SOURCE_END,
             target_end=TARGET_END,
@@ -58,7 +62,9 @@ class PretrainedModel:
             target_lang=prompt.target.tag,
             default_policy=DEFAULT_POLICY,
             attends=engine.attends,
-            attention_lag=_ATTENTION_LAG if engine.attends else None,
+            own_wait=OwnWait(),
+            lag_rule=Steered(attention_lag=_ATTENTION_LAG if engine.attends else None),
+            batch_positions=_BATCH_WORDS,
             lags=learned.lags if learned else (),
             length_ratio=learned.length_ratio if learned else 1.0,
         )
@@ -93,39 +99,42 @@ class PretrainedModel:
     def prefetch(self, sources: Sequence[Any], caches: Sequence[Any]) -> Sequence[Any]:
         return caches
 
-    def _job(self, prefix: Prefix, whole: bool) -> Job:
+    def _builder(self, prefix: Prefix, whole: bool) -> DraftBuilder:
         """A whole draft is a guess at all that has been read, so the model does not wait in it."""
-        reading = self._read(tuple(prefix.source), self._has_own_wait and not whole)
-        return Job(reading, prefix, whole, self.info.length_ratio if self._has_own_wait else None)
+        source = self._encode(tuple(prefix.source), self._has_own_wait and not whole)
+        return DraftBuilder(source, prefix, whole, self._ratio)
 
     def predict(self, prefixes: Sequence[Prefix]) -> Prediction:
-        requests = [self._job(prefix, whole=False).request for prefix in prefixes]
+        requests = [self._builder(prefix, whole=False).request for prefix in prefixes]
         return Prediction(self._engine.logits(requests), [None] * len(prefixes))
 
     def draft(self, prefixes: Sequence[Prefix], beam: int, whole: Sequence[bool]) -> list[Draft]:
         """A model that waits by itself follows one path until the source has ended."""
-        jobs, groups = [], defaultdict(list)
+        builders, groups = [], defaultdict(list)
         for prefix, is_whole in zip(prefixes, whole, strict=True):
             is_greedy = self._has_own_wait and not is_whole and prefix.source[-1] != SOURCE_END
             size = 1 if is_greedy else beam
-            jobs.append(job := self._job(prefix, is_whole or size > 1))
-            groups[size, job.needs_details].append(job)
+            builders.append(builder := self._builder(prefix, is_whole or size > 1))
+            groups[size, builder.needs_details].append(builder)
         for settings, group in groups.items():
-            while group := [job for job in group if not job.is_done]:
-                results = self._engine.extend([job.request for job in group], *settings)
-                for job, result in zip(group, results, strict=True):
-                    self._add(job, result)
-                    # It goes on by one piece, and without a beam, which could not rule out the end.
-                    if job.hesitates and not job.is_done:
-                        self._add(job, *self._engine.extend([job.request], 1, job.needs_details))
-        return [job.draft() for job in jobs]
+            while group := [builder for builder in group if not builder.is_done]:
+                results = self._engine.extend([builder.request for builder in group], *settings)
+                for builder, result in zip(group, results, strict=True):
+                    self._add(builder, result)
+                    # It goes on by one piece. A beam could not rule out the end.
+                    if builder.hesitates and not builder.is_done:
+                        self._add(
+                            builder,
+                            *self._engine.extend([builder.request], 1, builder.needs_details),
+                        )
+        return [builder.draft() for builder in builders]
 
-    def _add(self, job: Job, result: Continuation) -> None:
-        job.add(self._new_word(job) if job.would_join(result.pieces[0]) else result)
+    def _add(self, builder: DraftBuilder, result: Continuation) -> None:
+        builder.add(self._new_word(builder) if builder.would_join(result.pieces[0]) else result)
 
-    def _new_word(self, job: Job) -> Continuation:
+    def _new_word(self, builder: DraftBuilder) -> Continuation:
         """The best piece of those that leave the last word as it was given out."""
-        request, ends = job.request, sorted(self._pieces.ends)
+        request, ends = builder.request, sorted(self._pieces.ends)
         logits = self._engine.logits([request])
         starts = self._pieces.word_starts[self._pieces.word_starts < logits.size(1)]
         allowed = torch.full_like(logits, -torch.inf).index_copy_(1, starts, logits[:, starts])

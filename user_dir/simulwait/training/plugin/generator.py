@@ -8,12 +8,14 @@ import torch
 from fairseq.dataclass.configs import GenerationConfig
 
 from simulwait import policies
+from simulwait.core.batching import decode
 from simulwait.core.decoder import Decoder, LengthLimit
 from simulwait.core.errors import InputError, exit_on_input_error
 from simulwait.core.hypothesis import Hypothesis
 from simulwait.core.model import Model
 from simulwait.core.search import Beam
 from simulwait.models.native.card import Card
+from simulwait.policies.lag import FixedWait
 from simulwait.policies.waitk import FULL_SENTENCE
 from simulwait.text import reading
 from simulwait.text.symbols import EOS, PAD
@@ -66,10 +68,10 @@ class SimultaneousGenerator:
         policy = policies.select(model.info, self.options())
         # fairseq's default cannot be told from a user's choice, and is meant for whole sentences.
         is_default = self.beam == _DEFAULTS.beam and policy != FULL_SENTENCE
-        if self.beam > 1 and (is_default or not model.info.steerable):
+        if self.beam > 1 and (is_default or isinstance(policy, FixedWait)):
             logger.warning("decoding greedily, and not with --beam %d", self.beam)
             self.beam = 1
-        search = Beam(self.beam, self.length_penalty) if self.beam > 1 else Beam()
+        search = Beam(self.beam, self.length_penalty)
         return Decoder(model, policy, search, self.limit, with_log_probs=True)
 
     @exit_on_input_error()
@@ -78,22 +80,22 @@ class SimultaneousGenerator:
     ) -> list[list[dict[str, Any]]]:
         card, source = self.card, sample["net_input"]["src_tokens"]
         model = BaselineModel(card, models[0]) if card.is_baseline else models[0].for_decoding()
-        decoder, paths = self._decoder(model), []
+        decoder, hypotheses = self._decoder(model), []
         for row in source.tolist():
-            path, words = decoder.begin(), 0
+            hypothesis, words = decoder.begin(), 0
             for token in (token for token in row if token not in (PAD, EOS)):
                 piece = card.source.symbols[token]
                 words += not (words and card.source.subwords) or piece.startswith(SPACE)
-                path.arrive([(piece, token)], words)
-            path.end(EOS)
-            paths.append(path)
-        decoder.run(paths, source.numel())
-        return [[self._hypothesis(path)] for path in paths]
+                hypothesis.arrive([(piece, token)], words)
+            hypothesis.end(EOS)
+            hypotheses.append(hypothesis)
+        decode(decoder, hypotheses)
+        return [[self._result(hypothesis)] for hypothesis in hypotheses]
 
-    def _hypothesis(self, path: Hypothesis) -> dict[str, Any]:
-        scores = torch.tensor(path.log_probs or [0.0])
+    def _result(self, hypothesis: Hypothesis) -> dict[str, Any]:
+        scores = torch.tensor(hypothesis.log_probs or [0.0])
         return {
-            "tokens": torch.tensor([*path.target, EOS]),
+            "tokens": torch.tensor([*hypothesis.target, EOS]),
             "score": scores.sum() / len(scores) ** self.length_penalty,
             "positional_scores": scores,
             "attention": None,

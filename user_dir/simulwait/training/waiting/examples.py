@@ -1,4 +1,4 @@
-"""What a translator is tuned on: its own full-sentence translations, after prefixes of the source.
+"""What a translator is tuned on: its own full-sentence translations, given prefixes of the source.
 
 Shapes: M target pieces that are scored, V types, K of the teacher's best pieces.
 """
@@ -12,20 +12,23 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from simulwait.models.pretrained.reading import Reading, Setting
+from simulwait.models.pretrained.source import EncodedSource, InputFormat
 from simulwait.models.pretrained.words import SOURCE_END, SourceWord
 
-_WHOLE_SHARE = 0.1  # of examples, whose source has ended
+_WHOLE_SHARE = 0.1  # the share of examples whose source has ended
 _BEFORE, _AFTER = 11, 3  # target pieces that are scored, around those that the prefix would fill
 _FROM_START_SHARE = 0.1
-_LONG, _LONG_SHARE = 36, 0.1  # pieces; longer prefixes cost more and teach no more
+_LONG, _LONG_SHARE = (
+    36,
+    0.1,
+)  # Longer prefixes cost more and teach no more, so few are kept.
 _SORTED_TOGETHER = 32  # batches
 
 
-class Lesson(NamedTuple):
+class TeacherTargets(NamedTuple):
     words: list[str]
     best: Tensor  # [pieces, K]; the first column is the translation, with its end
-    chances: Tensor  # [pieces, K]
+    probabilities: Tensor  # [pieces, K]
 
 
 class Example(NamedTuple):
@@ -35,51 +38,50 @@ class Example(NamedTuple):
     has_ended: bool
 
 
-def read(setting: Setting, words: Sequence[str], has_ended: bool = True) -> Reading:
-    return Reading(setting, (*map(SourceWord, words), *[SOURCE_END] * has_ended), own_wait=True)
+def encode(form: InputFormat, words: Sequence[str], has_ended: bool = True) -> EncodedSource:
+    return EncodedSource(form, (*map(SourceWord, words), *[SOURCE_END] * has_ended), own_wait=True)
 
 
-def whole(setting: Setting, words: Sequence[str], pieces: list[int]) -> Example:
-    fed = [*setting.prompt.start, *pieces[:-1]]
-    return Example(read(setting, words).source, fed, slice(0, len(pieces)), True)
+def whole(form: InputFormat, words: Sequence[str], pieces: list[int]) -> Example:
+    fed = [*form.prompt.start, *pieces[:-1]]
+    return Example(encode(form, words).pieces, fed, slice(0, len(pieces)), True)
 
 
-def _sizes(setting: Setting, words: list[str]) -> list[int]:
-    return list(accumulate(len(setting.pieces.of_word(word)) for word in words))
+def _sizes(form: InputFormat, words: list[str]) -> list[int]:
+    return list(accumulate(len(form.pieces.of_word(word)) for word in words))
 
 
-def _example(setting: Setting, lesson: Lesson, count: int, rng: random.Random) -> Example:
-    pieces = lesson.best[:, 0].tolist()
-    if count > len(lesson.words):
-        return whole(setting, lesson.words, pieces)
-    sizes = _sizes(setting, lesson.words)
+def _example(form: InputFormat, targets: TeacherTargets, count: int, rng: random.Random) -> Example:
+    pieces = targets.best[:, 0].tolist()
+    if count > len(targets.words):
+        return whole(form, targets.words, pieces)
+    sizes = _sizes(form, targets.words)
     filled = round((len(pieces) - 1) * sizes[count - 1] / max(1, sizes[-1]))
     start = 0 if rng.random() < _FROM_START_SHARE else max(0, filled - _BEFORE)
     stop = min(len(pieces), filled + _AFTER)
-    source = read(setting, lesson.words[:count], has_ended=False).source
-    return Example(source, [*setting.prompt.start, *pieces[: stop - 1]], slice(start, stop), False)
+    source = encode(form, targets.words[:count], has_ended=False).pieces
+    return Example(source, [*form.prompt.start, *pieces[: stop - 1]], slice(start, stop), False)
 
 
 def batches(
-    setting: Setting, lessons: Sequence[Lesson], size: int
-) -> Iterator[list[tuple[Example, Lesson]]]:
-    """Without end, and always the same. Prefixes are drawn without replacement."""
+    form: InputFormat, corpus: Sequence[TeacherTargets], size: int
+) -> Iterator[list[tuple[Example, TeacherTargets]]]:
+    """They never end, and are the same in every run. Prefixes are drawn without replacement."""
     rng = random.Random(1)
     pending: list[tuple[int, int]] = []
     while True:
         while len(pending) < size * _SORTED_TOGETHER:
-            more = [(n, i + 1) for n, item in enumerate(lessons) for i in range(len(item.words))]
-            ended = rng.choices(range(len(lessons)), k=round(len(more) * _WHOLE_SHARE))
-            more += [(n, len(lessons[n].words) + 1) for n in ended]
+            more = [(n, i + 1) for n, item in enumerate(corpus) for i in range(len(item.words))]
+            ended = rng.choices(range(len(corpus)), k=round(len(more) * _WHOLE_SHARE))
+            more += [(n, len(corpus[n].words) + 1) for n in ended]
             rng.shuffle(more)
             pending += [
                 (n, count)
                 for n, count in more
-                if _sizes(setting, lessons[n].words[:count])[-1] <= _LONG
-                or rng.random() < _LONG_SHARE
+                if _sizes(form, corpus[n].words[:count])[-1] <= _LONG or rng.random() < _LONG_SHARE
             ]
         drawn = [pending.pop() for _ in range(size * _SORTED_TOGETHER)]
-        pairs = [(_example(setting, lessons[n], count, rng), lessons[n]) for n, count in drawn]
+        pairs = [(_example(form, corpus[n], count, rng), corpus[n]) for n, count in drawn]
         pairs.sort(key=lambda pair: (len(pair[0].source) // 4, len(pair[0].fed)))
         group = [pairs[start : start + size] for start in range(0, len(pairs), size)]
         yield from rng.sample(group, len(group))

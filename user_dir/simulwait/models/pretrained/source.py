@@ -1,4 +1,4 @@
-"""A source prefix as a network is shown it."""
+"""A source prefix in the pieces that a network is given."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,34 +12,35 @@ from simulwait.models.pretrained.words import SOURCE_END, SourceWord
 
 
 @dataclass(frozen=True)
-class Setting:
+class InputFormat:
     prompt: Prompt
     pieces: Pieces
     glossary: Glossary
     longest_target: int  # in pieces
+    attends: bool  # whether the engine gives attention
 
 
-class Reading:
+class EncodedSource:
     """With ``own_wait``, a model that has learned to wait is told that more may follow."""
 
-    def __init__(self, setting: Setting, source: tuple[SourceWord, ...], own_wait: bool) -> None:
-        self.setting, prompt, pieces = setting, setting.prompt, setting.pieces
+    def __init__(self, form: InputFormat, source: tuple[SourceWord, ...], own_wait: bool) -> None:
+        self.format, prompt, pieces = form, form.prompt, form.pieces
         self.has_ended = source[-1] == SOURCE_END
         self.may_wait = own_wait and not self.has_ended
         self.words = [word.text for word in source[: -1 if self.has_ended else None]]
-        self.glossed = setting.glossary.apply(self.words, prompt.source.is_unspaced, self.has_ended)
+        self.glossed = form.glossary.apply(self.words, prompt.source.is_unspaced, self.has_ended)
         text, context = map(pieces.as_text, (self.glossed.text, source[0].context))
-        self.source = tuple(prompt.encode(text, context, self.may_wait))
+        self.pieces = tuple(prompt.encode(text, context, self.may_wait))
         size = sum(len(pieces.of_word(word)) for word in self.glossed.text.split())
-        self.limit = min(3 * size + 20 if self.has_ended else 2 * size + 8, setting.longest_target)
+        self.limit = min(3 * size + 20 if self.has_ended else 2 * size + 8, form.longest_target)
 
     @cached_property
     def owners(self) -> numpy.ndarray:
-        """[source pieces, words], 1 where a piece is of a word. The prompt's are of none."""
-        # The text's pieces are the last with any characters.
-        result = numpy.zeros((len(self.source), len(self.words)), numpy.float32)
+        """[source pieces, words], 1 where a piece belongs to a word. A prompt's pieces have 0."""
+        # The text's pieces are the last ones that have characters, so they are counted backwards.
+        result = numpy.zeros((len(self.pieces), len(self.words)), numpy.float32)
         positions, to_end = self.glossed.positions, 0
-        for n, length in reversed(list(enumerate(self.setting.pieces.lengths(self.source)))):
+        for n, length in reversed(list(enumerate(self.format.pieces.lengths(self.pieces)))):
             to_end += length
             if length and to_end <= len(positions):
                 result[n, positions[-to_end]] = 1

@@ -1,0 +1,47 @@
+"""Makes a draft use the glossary's terms, where the model has not copied them by itself."""
+
+from collections.abc import Iterator
+
+from simulwait.models.pretrained.assembly import Assembly, DraftedWord
+from simulwait.models.pretrained.glossary import Term
+from simulwait.models.pretrained.words import Unit
+
+
+class TermForcer:
+    def __init__(self, target: Assembly) -> None:
+        self._target = target
+        self._fixed = 0  # The drafted words up to the last forced term, which must stay.
+
+    def _missing(self) -> Iterator[Term]:
+        terms = self._target.source.glossed.terms
+        text = self._target.text().casefold() if terms else ""
+        for term in terms:
+            if (wanted := term.target.casefold()) in text:
+                text = text.replace(wanted, " ", 1)
+            else:
+                yield term
+
+    def replace_one(self) -> Term | None:
+        """Puts a missing term in the place of the word that attends to it. The words after it are
+        dropped, to be drafted again."""
+        drafted = self._target.drafted
+        for term in self._missing():
+            for n in range(self._fixed, len(drafted)):
+                if drafted[n].attention.any() and drafted[n].attention.argmax() in term.positions:
+                    del drafted[n:], self._target.open[:]
+                    self._append(term)
+                    return term
+        return None
+
+    def append_missing(self) -> None:
+        for term in list(self._missing()):
+            self._append(term)
+
+    def _append(self, term: Term) -> None:
+        target = self._target
+        pieces = target.source.format.pieces.of_target(term.target, is_first=not target.units())
+        attention = target.no_attention()
+        attention[term.positions[-1]] = 1
+        unit = Unit(term.target + " " * target.is_spaced, pieces)
+        target.drafted.append(DraftedWord(unit, 0.0, attention))
+        self._fixed = len(target.drafted)
