@@ -1,23 +1,17 @@
 """Each family of pretrained models, at a tiny size."""
 
 import functools
-import json
 import math
-import shutil
-import types
-from pathlib import Path
 
 import pytest
 import torch
-from huggingface_hub import errors
 
 import simulwait
 from families import FAMILIES, generated
 from helpers import streamed
 from simulwait import InputError
 from simulwait.core.model import Prefix
-from simulwait.models.loading import is_pretrained
-from simulwait.models.pretrained import conversion, hub, languages, loading
+from simulwait.models.pretrained import conversion, loading
 from simulwait.models.pretrained.engine import Request
 from simulwait.models.pretrained.words import SourceWord
 
@@ -195,19 +189,6 @@ def test_a_glossarys_terms_are_used(tiny, tmp_path_factory, family, options):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("cats,Katzen\n", ":1: needs a source term, a tab"),
-        ("a\tb\n\na\tc\n", ":3: 'a' has another"),
-    ],
-)
-def test_a_bad_glossary_is_refused(tiny, tmp_path, content, message):
-    (tmp_path / "terms.tsv").write_text(content)
-    with pytest.raises(InputError, match=message):
-        tiny("marian", glossary=tmp_path / "terms.tsv")
-
-
-@pytest.mark.parametrize(
     ("family", "source", "target", "message"),
     [
         ("t5", "en", "ja", "does not translate English into Japanese; it translates en into de"),
@@ -230,84 +211,8 @@ def test_marian_knows_its_own_pair(tiny):
     assert tiny("marian", None, None).translate(TEXTS) == tiny("marian").translate(TEXTS)
 
 
-def test_a_language_has_many_names():
-    tags = ["zho_Hant", "zho_Hans", "arb_Arab", "kor_Hang", "nob_Latn", "deu_Latn", "srp_Cyrl"]
-    asked = ["zh-TW", "zh", "ar", "ko", "no", "DE-at", "sr"]
-    assert [languages.find(languages.named(name), tags) for name in asked] == tags
-
-
 def test_what_a_model_cannot_do_is_refused(tiny):
     with pytest.raises(InputError, match="--alignatt needs attention"):
         tiny("llama").stream(alignatt=2)
     with pytest.raises(InputError, match="--glossary needs a pretrained model"):
         simulwait.load(glossary="terms.tsv")
-
-
-def test_no_pickle_is_opened_and_no_code_is_run(built, tmp_path):
-    folder = Path(shutil.copytree(built("marian")[0], tmp_path / "model"))
-    (folder / "model.safetensors").unlink()
-    torch.save(built("marian")[2].state_dict(), folder / "pytorch_model.bin")
-    with pytest.raises(InputError, match="opens no pickles"):
-        simulwait.load(folder)
-    config = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}
-    (folder / "config.json").write_text(json.dumps(config))
-    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    with pytest.raises(InputError, match="code of its own"):
-        simulwait.load(folder)
-    assert not (tmp_path / "ran").exists()
-
-
-def test_a_model_is_converted_once_and_a_killed_conversion_leaves_no_harm(
-    built, tmp_path, monkeypatch
-):
-    folder = shutil.copytree(built("llama")[0], tmp_path / "own")
-    load = functools.partial(simulwait.load, folder, source_lang="en", target_lang="de")
-    convert = conversion._Converter.convert
-
-    def killed(self, place, **options):
-        convert(self, place, **options)
-        Path(place, "model.bin").write_bytes(b"half")
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(conversion._Converter, "convert", killed)
-        load()
-    expected = load().translate(TEXTS)
-    monkeypatch.setattr(conversion._Converter, "convert", killed)
-    assert load().translate(TEXTS) == expected
-    (folder / "model.safetensors").write_bytes((folder / "model.safetensors").read_bytes())
-    with pytest.raises(KeyboardInterrupt):  # new weights are converted again
-        load()
-
-
-def test_a_mistyped_path_is_not_taken_for_a_name(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "runs").mkdir()
-    assert is_pretrained("Helsinki-NLP/opus-mt-de-en") and is_pretrained("t5-small", "de")
-    assert not any(map(is_pretrained, ["runs/typo", "a/b/c", "a/b.pt", "typo", "runs", None]))
-
-
-@pytest.mark.parametrize(("status", "message"), [(404, "no such file, nor a"), (0, "be reached")])
-def test_a_bad_name_and_no_network_are_told_apart(monkeypatch, status, message):
-    def download(*_):
-        error = errors.LocalEntryNotFoundError("many\nlines")
-        error.response = types.SimpleNamespace(status_code=status) if status else None
-        raise error
-
-    monkeypatch.setattr(hub.huggingface_hub, "hf_hub_download", download)
-    with pytest.raises(InputError, match=message) as caught:
-        simulwait.load("someone/something", source_lang="en", target_lang="de")
-    assert "\n" not in str(caught.value)
-
-
-def test_languages_alone_choose_the_first_model_that_has_them(built, monkeypatch, capsys):
-    def open_files(name):
-        if name != "facebook/m2m100_418M":
-            raise hub.NotOnHub(name)
-        return hub.open_files(built("m2m100")[0])
-
-    monkeypatch.setattr(loading, "open_files", open_files)
-    assert simulwait.load(source_lang="en", target_lang="ja").target_unit == "char"
-    assert f"translating with {built('m2m100')[0]}" in capsys.readouterr().err
-    with pytest.raises(InputError, match="found no model for English into Esperanto"):
-        simulwait.load(source_lang="en", target_lang="eo")

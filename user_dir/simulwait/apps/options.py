@@ -13,7 +13,7 @@ from simulwait.core.errors import InputError
 if TYPE_CHECKING:
     from simulwait.models.translator import Translator
 
-LOADING = "weights", "source_lang", "target_lang", "glossary"  # keywords of ``simulwait.load``
+LOADING = "weights", "source_lang", "target_lang", "glossary", "threads"  # for ``simulwait.load``
 
 
 class StrictParser(argparse.ArgumentParser):
@@ -59,6 +59,12 @@ def add_loading_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("fp32", "bf16", "fp16", "int8"),
         help="fewer bits are faster, and may change a few words (default: fp32; for a pretrained "
         "model, int8 on a CPU and 16 bits on a GPU)",
+    )
+    add(
+        "--threads",
+        type=positive,
+        metavar="N",
+        help="CPU threads for each engine (default: OMP_NUM_THREADS, or one for each core)",
     )
 
 

@@ -64,7 +64,8 @@ def main(args: argparse.Namespace) -> None:
     for path, settings in asked.items():
         check_output(path, args.input, args.model, args.glossary, settings.get("policy"))
     lines = list(source_lines(args.input, True))
-    shared = lines, _state({name: vars(args)[name] for name in ("model", *options.LOADING)})
+    names = [name for name in ("model", *options.LOADING) if name != "threads"]
+    shared = lines, _state({name: vars(args)[name] for name in names})
     folders = {path: args.work / fingerprint(shared, _state(own)) for path, own in asked.items()}
     args.work.mkdir(parents=True, exist_ok=True)
     translator = cache(partial(options.load_translator, args))
