@@ -186,7 +186,7 @@ assert ctypes.CDLL("libcublas.so.12").answer() == 12  # as CTranslate2 asks for 
 def test_comet_runs_in_another_environment(tmp_path, monkeypatch):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
     monkeypatch.setenv("SIMULWAIT_COMET_PYTHON", str(tmp_path / "env/bin/python"))
-    with pytest.raises(InputError, match=r"needs unbabel-comet, which .*env/bin/python lacks"):
+    with pytest.raises(InputError, match=r"env/bin/python: .*pip install unbabel-comet"):
         comet(["a"], ["b"], ["c"])
     (site,) = tmp_path.glob("env/lib/*/site-packages")
     (site / "torch.py").write_text("class cuda: is_available = bool")

@@ -46,10 +46,10 @@ def comet(sources: Sequence[str], hypotheses: Sequence[str], references: Sequenc
         if done.returncode == 0:
             return 100 * float(file.read_text())
     cause = (done.stderr.strip() or f"it ended with status {done.returncode}").splitlines()[-1]
-    if "No module named 'comet'" in cause:
+    if "No module named" in cause:  # It imports pkg_resources, which setuptools has dropped.
         raise InputError(
-            f"--comet needs unbabel-comet, which {python} lacks; install it into an environment of "
-            f"its own, and set {_VARIABLE} to that environment's python"
+            f"--comet: {python}: {cause}; in an environment of its own, pip install unbabel-comet "
+            f"'setuptools<81', and set {_VARIABLE} to that environment's python"
         )
     if cause.startswith("KeyError") and MODEL in cause:  # what it makes of any failed download
         raise InputError(f"{MODEL}: cannot be downloaded from Hugging Face")

@@ -29,18 +29,22 @@ class _Table(NamedTuple):
 
 
 def _delimiter(path: Path, lines: list[str]) -> str:
+    """The tab, semicolon or comma that the most lines have."""
     bare = {n: _QUOTED.sub("", line) for n, line in enumerate(lines, 1) if line.strip()}
-    if any("\t" in line for line in bare.values()):
-        return "\t"
-    mark = max(";,", key=lambda mark: sum(mark in line for line in bare.values()))
+    is_csv = path.suffix.lower() == ".csv"
     # A person types a space after the comma in a name such as "Acme, Inc.", and a program does not.
-    is_written_as_csv = all(re.search(f"{mark}(?! )", line) for line in bare.values())
-    if path.suffix.lower() == ".csv" or is_written_as_csv:
-        return mark
-    if number := next((n for n, line in bare.items() if mark in line), None):
+    patterns = {"\t": "\t", ";": ";", ",": "," if is_csv else ",(?! )"}
+    counts = {
+        mark: sum(bool(re.search(pattern, line)) for line in bare.values())
+        for mark, pattern in patterns.items()
+    }
+    if is_csv or 2 * max(counts.values()) > len(bare):
+        return max(counts, key=counts.__getitem__)
+    unclear = (n for n, line in bare.items() if re.search("[,;]", line) and not counts["\t"])
+    if number := next(unclear, None):
         raise InputError(
-            f"{path}:{number}: has {mark!r} but no tab; if this is CSV, name the file .csv, and if "
-            "the line is one name, put it in double quotes"
+            f"{path}:{number}: has a comma or a semicolon, but no tab; if this is CSV, name the "
+            "file .csv, and if the line is one name, put it in double quotes"
         )
     return "\t"
 
