@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from simulwait import InputError
 from simulwait.captions import writing as captions
 from simulwait.captions.layout import Caption, Cue, Rolling, lay_out
 from simulwait.captions.transcripts import read_speech
@@ -139,6 +140,10 @@ def sentences(path):
         ["I work for the agency\n(NASA)"],
         ["Warning: it is hot."],
         ["I went to", "Paris in May."],
+        ["The house is on John", "Street, a quiet street."],
+        ["A source told", "The Sunday Times so."],
+        ["A stylist told\nFEMAIL: it is so."],
+        ["She wrote: “THANK YOU FOR", "THE HELP.”"],
         ["See a.org/?a=1&copy=2 at 10:30"],
     ],
 )
@@ -166,6 +171,7 @@ def test_speech_that_looks_like_a_label_or_markup_is_kept(tmp_path, name, cues):
         ),
         (["-How many?\n-5."], ":|How many?|:|5."),
         (["- How cold?\n-5 degrees."], ":|How cold?|-5 degrees."),
+        (["\x1b[32m- Hi.\x1b[0m", "Go\0 home.\x1a"], ":|Hi.|Go home."),
         (["- Hi. - Hello."], ":|Hi.|:|Hello."),
         (["so we could >> close it"], "so we could|:|close it"),
         (
@@ -281,3 +287,10 @@ def test_a_cue_with_odd_times_keeps_its_place(tmp_path, name, times, span):
     cues = f"00:00:01.000 --> 00:00:02.000\na\n\n{times}\nb\n\n00:00:06.000 --> 00:00:07.000\nc"
     content = "WEBVTT\n\n" * name.endswith("vtt") + cues
     assert words(tmp_path, name, content) == [("a", 1, 2), ("b", *span), ("c", 6, 7)]
+
+
+def test_utf8_with_one_wrong_byte_is_not_taken_for_a_code_page(tmp_path):
+    path = saved(tmp_path, "Schöne Grüße für Jörg.", "Ein Cafe.")
+    path.write_bytes(path.read_bytes().replace(b"Cafe", b"Caf\xe9"))
+    with pytest.raises(InputError, match=r"a\.srt:7: is not UTF-8"):
+        read_speech(path, None)

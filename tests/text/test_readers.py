@@ -3,6 +3,7 @@ gives a result or a message."""
 
 import json
 import unicodedata
+from html import escape
 
 import pytest
 from hypothesis import given
@@ -37,6 +38,21 @@ def whisper(words):
     return [dumps({"segments": [{"words": timed}]})]
 
 
+def srt(words):
+    """Each cue begins with a letter, because >> at its start would mark a speaker."""
+    cue = "{0}|00:00:0{0},000 --> 00:00:0{0},500|a{1}|"
+    return "|".join(cue.format(n, escape(word)) for n, word in enumerate(words)).split("|")
+
+
+def webvtt(words):
+    return ["WEBVTT", "", *srt(words)]
+
+
+def ass(words):
+    line = "Dialogue: 0,0:00:0{0}.00,0:00:0{0}.50,Default,,0,0,0,,a{1}"
+    return ["[Script Info]", "[Events]", *(line.format(*pair) for pair in enumerate(words))]
+
+
 def aspec(words):
     return [f"A-1 ||| {n} ||| 語 ||| {word}" for n, word in enumerate(words)]
 
@@ -56,9 +72,16 @@ def spoken(path):
     return [word.text for word in read_speech(path, None).words()]
 
 
+def cued(path):
+    return [utterance.text.replace(" ", "")[1:] for utterance in read_speech(path, None).utterances]
+
+
 READERS = {
     "talk.ctm": (ctm, spoken),
     "talk.json": (whisper, spoken),
+    "talk.srt": (srt, cued),
+    "talk.vtt": (webvtt, cued),
+    "talk.ass": (ass, cued),
     "train.txt": (aspec, lambda path: read_aspec(path)["en"]),
     "instances.log": (log, lambda path: [instance.prediction for instance in read_log(path)]),
     "recipe.yaml": (recipe, lambda p: unicodedata.normalize("NFC", read_recipe(p).title).split()),
@@ -75,6 +98,7 @@ def test_every_way_of_saving_reads_alike(tmp_path_factory, name, words, saving):
     assert read(path) == words
 
 
+@pytest.mark.filterwarnings("ignore:Failed to parse")
 @pytest.mark.parametrize("name", READERS)
 @given(words=WORDS, start=st.floats(0, 1), cut=st.integers(0, 20), junk=st.binary(max_size=3))
 def test_damage_never_ends_in_a_traceback(tmp_path_factory, name, words, start, cut, junk):

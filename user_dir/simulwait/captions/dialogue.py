@@ -8,8 +8,8 @@ from itertools import groupby, pairwise
 
 from simulwait.captions.cues import SECONDS_A_WORD, SourceCue
 from simulwait.captions.labels import blank_labels, ends_sentence
-from simulwait.captions.lines import FUNCTION_WORDS
-from simulwait.core.words import UNSPACED, Word, split
+from simulwait.captions.lines import FUNCTION_WORDS, LEADING_WORDS
+from simulwait.core.words import CLOSERS, UNSPACED, Word, split
 from simulwait.text import reading
 
 _DASH = re.compile(r"\s*((?:[-‐–—]|>>+)\s?)\s*")
@@ -109,9 +109,9 @@ def _names(shown: list[list[_Line]]) -> set[str]:
     if labelled >= max(2, 0.6 * sum(map(bool, shown))) and is_regular:  # as in Zoom's transcripts
         return set(first_lines) | capitalised
     recurring = {name for name in capitalised if counts[name] > 1}
-    if len(recurring) > 1:
-        return capitalised
-    return {name for name in capitalised if name.isupper() and len(name) > 1}
+    is_interview = len(recurring) > 1 and 3 * len(recurring) >= 2 * len(capitalised)
+    in_capitals = {name for name in capitalised if name.isupper() and len(name) > 1}
+    return capitalised if is_interview else in_capitals
 
 
 def _is_speakers_dash(line: _Line, lines: list[_Line], earlier: str) -> bool:
@@ -152,7 +152,9 @@ class _Reader:
         is_sung, whole = False, [_Line(line.offset, line.text) for line in lines]
         for line, as_written in zip(lines, whole, strict=True):
             has_dash = _is_speakers_dash(as_written, whole, self._earlier)
-            new = self._begin(cue, line, has_dash)
+            # A line that goes on with a sentence has no name, unless the cue is a dialogue.
+            may_have_name = not said or said[0].prefix or has_dash or ends_sentence(self._earlier)
+            new = self._begin(cue, line, has_dash, bool(may_have_name))
             text = line.text.strip()
             starts_song = text[:1] in tuple(_NOTES)
             is_sung = starts_song or text[-1:] in tuple(_NOTES) or (is_sung and not new.prefix)
@@ -177,7 +179,7 @@ class _Reader:
             utterance.words = [Word(word.text, *next(times)) for word in utterance.words]
         return [utterance for utterance in said if utterance.words]
 
-    def _begin(self, cue: SourceCue, line: _Line, has_dash: bool) -> Utterance:
+    def _begin(self, cue: SourceCue, line: _Line, has_dash: bool, may_have_name: bool) -> Utterance:
         """Takes the speaker's dash and name off the line."""
         new = Utterance(cue, [])
         voices = [name for offset, name in cue.voices.items() if offset <= line.offset]
@@ -185,7 +187,7 @@ class _Reader:
         if has_dash and (dash := _DASH.match(line.text)):
             new.speaker, new.prefix = "", dash[1]
             line.drop(dash.end())
-        if (found := _NAME.match(line.text)) and found[1].strip() in self._names:
+        if may_have_name and (found := _NAME.match(line.text)) and found[1].strip() in self._names:
             name, shows_name = found[1].strip(), True
             new.prefix += f"{name}: "
             line.drop(found.end())
@@ -199,7 +201,9 @@ class _Reader:
 
     def _is_sign(self, new: Utterance, text: str, line_count: int) -> bool:
         """Subtitlers put a sign in capitals. A shout in capitals differs by its punctuation."""
-        is_capitals = self._has_lower_case and text.isupper() and text[-1] not in ",.?!…-–—"
+        is_capitals = (
+            self._has_lower_case and text.isupper() and text.rstrip(CLOSERS)[-1:] not in ",.?!…-–—"
+        )
         is_alone = ends_sentence(self._earlier) or (line_count == 1 and " " in text)
         is_long = sum(map(str.isalpha, text)) > 2
         return new.cue.is_sign or (is_capitals and is_long and is_alone and not new.prefix)
@@ -248,10 +252,17 @@ def _signs_after_sentences(said: list[Utterance]) -> Iterator[Utterance]:
     yield from waiting
 
 
+def _may_begin_sentence(utterance: Utterance) -> bool:
+    """Whether it begins with a word such as "Where", which has a capital for no other reason."""
+    first, *rest = (word.text for word in utterance.words)
+    is_name = first == "Sie" or (first.lower() in LEADING_WORDS and "".join(rest)[:1].isupper())
+    return first.istitle() and first.lower() in FUNCTION_WORDS and not is_name
+
+
 def _mark_sentence_ends(said: list[Utterance]) -> None:
     """Finds the ends that no punctuation shows."""
-    common = {word.text for u in said for word in u.words if word.text.islower()} | FUNCTION_WORDS
     is_punctuated = 3 * sum(ends_sentence(utterance.text) for utterance in said) >= len(said)
+    has_begun = True  # whether ``last`` began a sentence
     for last, utterance in pairwise(said):
         first, is_new_cue = utterance.words[0].text, utterance.cue is not last.cue
         if last.is_apart or utterance.is_apart:
@@ -266,9 +277,10 @@ def _mark_sentence_ends(said: list[Utterance]) -> None:
                 utterance.italic,
                 utterance.cue.on_top,
             )
-            begins_sentence = first[1:].islower() and first.lower().strip(",.?!") in common
-            is_title = is_punctuated and begins_sentence and "'" not in first[:2]
-            last.ends_sentence = last.text[-1].isalnum() and (has_new_style or is_title)
+            is_title = is_punctuated and has_begun and _may_begin_sentence(utterance)
+            may_end = last.text[-1].isalnum() and last.words[-1].text.lower() not in LEADING_WORDS
+            last.ends_sentence = may_end and (has_new_style or is_title)
+        has_begun = last.ends_sentence or ends_sentence(last.text) or utterance.speaker is not None
 
 
 def utterances(cues: list[SourceCue]) -> tuple[list[Utterance], bool]:

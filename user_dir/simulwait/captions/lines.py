@@ -15,6 +15,7 @@ _CONJUNCTIONS = (
     "und aber oder weil wenn dass als ob denn sondern et mais ou que qui quand si parce car "
     "y pero porque cuando aunque"
 )
+# Articles, prepositions and the like, which belong to the word after them.
 _LEADING = (
     "a an the of to in on at for with from by my your his her our their this not no "
     "der die das den dem des ein eine einen einem einer zu im mit von für auf nicht kein keine "
@@ -25,8 +26,8 @@ _OTHERS = (
     "you he she it we they me us is are was were be do don did can will never only except without "
     "what why how like see ich er sie es wir ist nur nie je tu il elle nous vous est yo nunca solo"
 )
-_BEGINS_CLAUSE, _JOINS_NEXT = set(_CONJUNCTIONS.split()), set(_LEADING.split())
-FUNCTION_WORDS = _BEGINS_CLAUSE | _JOINS_NEXT | set(_OTHERS.split())
+_BEGINS_CLAUSE, LEADING_WORDS = set(_CONJUNCTIONS.split()), set(_LEADING.split())
+FUNCTION_WORDS = _BEGINS_CLAUSE | LEADING_WORDS | set(_OTHERS.split())
 
 _SENTENCE_MARKS, _CLAUSE_MARKS = ".?!…。？！؟।", ",;:–—、，；：،"
 _NEVER_FIRST = "".join(
@@ -67,7 +68,7 @@ def _cost(before: str, after: str) -> float:
         return _AT_CLAUSE if last[-1] in _CLAUSE_MARKS else _AT_SENTENCE
     if not after[0].isspace():  # A Japanese phrase ends with hiragana.
         return _AT_WORD if _HIRAGANA.match(last[-1]) and not _HIRAGANA.match(first) else _IN_PHRASE
-    if last.lower() in _JOINS_NEXT or last.lower() in _BEGINS_CLAUSE or last.isdigit():
+    if last.lower() in LEADING_WORDS or last.lower() in _BEGINS_CLAUSE or last.isdigit():
         return _IN_PHRASE
     return _AT_CONJUNCTION if first.lower() in _BEGINS_CLAUSE else _AT_WORD
 

@@ -20,6 +20,8 @@ from simulwait.core.words import (
     split,
 )
 
+# A terminal's colour codes, control characters other than white space, and byte-order marks.
+_NOT_TEXT = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\ufeff]")
 _ENCODINGS = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp874", "cp932", "gb18030", "cp949", "cp950", *(f"cp125{n}" for n in range(9))),
@@ -88,8 +90,13 @@ def read_any_encoding(path: Path) -> str:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     if not (text.isascii() or encoding.lower().startswith("utf")):
+        # UTF-8 with a few wrong bytes also passes for a code page, which would garble its accents.
+        lenient = data.decode("utf-8", "replace")
+        if 3 * lenient.count("\ufffd") < sum(not character.isascii() for character in lenient):
+            line = lenient.partition("\ufffd")[0].count("\n") + 1
+            raise InputError(f"{path}:{line}: is not UTF-8, as the rest is; type that line again")
         logging.getLogger(__name__).warning("%s: is not UTF-8, and is read as %s", path, encoding)
-    return re.sub("\r*\n|\r", "\n", text.replace("\ufeff", "").rstrip("\x1a\0"))
+    return re.sub("\r*\n|\r", "\n", _NOT_TEXT.sub("", text))
 
 
 def source_lines(path: Path | None, are_sentences: bool) -> Iterator[str]:
