@@ -2,24 +2,26 @@
 
 import functools
 import math
+from copy import copy
 
 import pytest
 import torch
 
 import simulwait
 from families import FAMILIES, generated
-from helpers import streamed
+from helpers import random_translator, streamed
 from simulwait import InputError
 from simulwait.core.model import Prefix
 from simulwait.models.pretrained import conversion, loading
 from simulwait.models.pretrained.engine import Request
 from simulwait.models.pretrained.words import SourceWord
+from simulwait.models.translator import Translator
 
 TEXTS = ["red cats see old dogs", "dogs", "", "old cats see today", "today red dogs see cats"]
 MANY = ["marian-many", "m2m100", "nllb", "mbart50"]
 CT2, TORCH = "+ct2", "+torch"
 ON_CT2 = [family + CT2 for family in FAMILIES[:-2]]
-ENGINES = [*FAMILIES, *ON_CT2, "t5+torch", "nllb+torch"]
+ENGINES = [*FAMILIES, *ON_CT2, "t5+torch", "nllb+torch", "marian-separate"]
 POLICIES = [
     {"lag": 2},
     {"waitk": 1},
@@ -216,3 +218,14 @@ def test_what_a_model_cannot_do_is_refused(tiny):
         tiny("llama").stream(alignatt=2)
     with pytest.raises(InputError, match="--glossary needs a pretrained model"):
         simulwait.load(glossary="terms.tsv")
+
+
+def test_a_term_that_is_added_holds_from_the_next_sentence(tiny):
+    translator = Translator(copy(tiny("marian").model))
+    stream = translator.stream(waitk=1)
+    stream.push("red cats")
+    translator.add_term("dogs", "Köter")
+    stream.push("see dogs\n\nold dogs"), stream.finish()
+    assert ["Köter" in trace.text for trace in stream.pop_sentences()] == [False, True]
+    with pytest.raises(InputError, match="needs a pretrained model"):
+        random_translator("waitk").add_term("a", "b")

@@ -82,6 +82,20 @@ class Sentence:
         if self.before + len(words) < now.words:
             self._early_pieces = len(self.path.source)
 
+    def join(self, text: str, now: Moment) -> None:
+        """The last word turns out to go on, with a mark or with more letters."""
+        self.words[-1] = self.words[-1]._replace(text=self.words[-1].text + text)
+        if len(self._starts) == len(self.words) and self.path.source:
+            self._attach(text, now)
+
+    def _attach(self, text: str, now: Moment) -> None:
+        h = self.path
+        if self._decoder.drafter:  # Its tokens are whole words.
+            ((h.pieces[-1], h.source[-1]),) = self._codec.encode(h.pieces[-1] + text)
+            h.draft = None
+        else:
+            self._arrive(self._codec.encode(text), now)
+
     def read_together(self) -> None:
         """The words that have arrived became known at one time."""
         h = self.path
@@ -95,7 +109,8 @@ class Sentence:
         """Returns the words that turn out to be the next sentence's."""
         self._end, surplus = now, self.words[cut.length :]
         del self.words[cut.length :]
-        if cut.length < len(self._starts):
+        # Words that the model is still to step through must not change under it.
+        if cut.length < len(self._starts) or (cut.mark and self._decoder.drafter):
             self._cut = cut
         else:
             self._close(self._codec.end_source(), cut.mark)
@@ -106,7 +121,7 @@ class Sentence:
         self._arrive(rest, self._end)
         self._length = len(self.path.source)
         if mark and self.path.source:
-            self._arrive(self._codec.encode(mark), self._end)
+            self._attach(mark, self._end)
         self.path.end(self._decoder.model.info.source_end)
         self._arrivals.append(self._end)
 
@@ -123,7 +138,7 @@ class Sentence:
     def _cut_short(self, cut: Cut) -> None:
         assert self._end
         self.spell()
-        positions, self._cut = self._starts[cut.length], None
+        positions, self._cut = [*self._starts, len(self.path.source)][: cut.length + 1][-1], None
         self._early_pieces = len(self.path.source)
         self._arrivals = [self._end] * positions
         self.path.cut(positions)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from itertools import cycle, islice
+from threading import Lock
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -60,6 +61,7 @@ class Translator:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.in_words = isinstance(model, Drafter)  # Whether its tokens are words, not pieces.
+        self._adding = Lock()
         self._decoders: WeakValueDictionary[tuple[Policy, int], Decoder] = WeakValueDictionary()
 
     @property
@@ -72,6 +74,15 @@ class Translator:
         if self.in_words:  # A word that was given out may have turned out to need a mark.
             text = re.sub(" (?=[,.]( |$))", "", text)
         return without_spaces(text) if self.model.info.shown_without_spaces else text
+
+    def add_term(self, source: str, target: str | None = None) -> None:
+        """Adds a term to the glossary, from each stream's next sentence on. A term without a
+        ``target`` is kept as it is. Any thread may call this."""
+        model: Any = self.model
+        if not hasattr(model, "glossary"):
+            raise InputError("a glossary needs a pretrained model")
+        with self._adding:
+            model.glossary = model.glossary.including(source, target)
 
     def translate(
         self,

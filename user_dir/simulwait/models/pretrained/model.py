@@ -41,7 +41,7 @@ class PretrainedModel:
         learned: Learned | None = None,
     ) -> None:
         self._name, self._prompt, self._engine = files.name, prompt, engine
-        self._pieces = Pieces(files.tokenizer, end_tokens(files.generation))
+        self._pieces = Pieces(files.tokenizer, files.target_tokenizer, end_tokens(files.generation))
         config = files.config.get_text_config()
         positions = getattr(config, "max_position_embeddings", _POSITIONS)
         if files.config.is_encoder_decoder:
@@ -49,8 +49,9 @@ class PretrainedModel:
         else:  # the context, the source and the target share them
             self.longest = min(positions // 6, _POSITIONS)
             longest_target = 3 * self.longest
-        self.format = InputFormat(prompt, self._pieces, glossary, longest_target, engine.attends)
+        self.format = InputFormat(prompt, self._pieces, longest_target, engine.attends)
         self._encode = lru_cache(maxsize=256)(partial(EncodedSource, self.format))
+        self.glossary = glossary
         self._has_own_wait = learned is not None
         self._ratio = learned.length_ratio if learned else 0.0
         self.info = ModelInfo(
@@ -73,7 +74,8 @@ class PretrainedModel:
         kept = list(earlier) if self._prompt.takes_context else []
         while self.size(" ".join(kept).split()) > self.longest:
             del kept[0]
-        return WordCodec(self._pieces, unsplit(kept, self._prompt.source.is_unspaced))
+        context = unsplit(kept, self._prompt.source.is_unspaced)
+        return WordCodec(self._pieces, context, lambda: self.glossary)
 
     def segmenter(self) -> Segmenter:
         language = self._prompt.source

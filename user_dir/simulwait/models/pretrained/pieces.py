@@ -13,33 +13,41 @@ UNKNOWN = "\ue000"  # stands, in spelled text, for the piece <unk>
 _SPACES = "▁", "Ġ", "Ċ", "\n", " "  # as SentencePiece and byte-level BPE name them
 
 
+def _special(tokenizer: Any) -> set[int]:
+    added = tokenizer.added_tokens_decoder.items()
+    return {*tokenizer.all_special_ids, *(n for n, token in added if token.special)}
+
+
 class Pieces:
-    def __init__(self, tokenizer: Any, ends: Sequence[int]) -> None:
-        self._tokenizer, self.ends = tokenizer, frozenset(ends)
-        added = tokenizer.added_tokens_decoder.items()
-        special = {*tokenizer.all_special_ids, *(n for n, token in added if token.special)}
+    """As a rule, the source and the target have the same tokenizer."""
+
+    def __init__(self, source: Any, target: Any, ends: Sequence[int]) -> None:
+        self._source, self._target, self.ends = source, target, frozenset(ends)
         # A byte-level tokenizer knows everything, and may give its end the name of the unknown.
-        self._unknown = None if tokenizer.unk_token_id in self.ends else tokenizer.unk_token_id
-        self._silent = (special | self.ends) - {self._unknown}
-        names = tokenizer.convert_ids_to_tokens(sorted(special))
+        self._unknown = None if target.unk_token_id in self.ends else target.unk_token_id
+        self._source_unknown = self._unknown if source is target else source.unk_token_id
+        self._silent = (_special(target) | self.ends) - {self._unknown}
+        self._source_special = _special(source)
+        names = source.convert_ids_to_tokens(sorted(self._source_special))
         self._special = re.compile("|".join(map(re.escape, names)))
         self.of_word = lru_cache(maxsize=4096)(self._of_word)
         self.name = lru_cache(maxsize=None)(self._name)
+        self.length = lru_cache(maxsize=None)(self._length)
 
     def as_text(self, text: str) -> str:
-        """So that a user's ``</s>`` is not taken for the model's."""
+        """Breaks up special tokens, so that a user's ``</s>`` is not taken for the model's."""
         return self._special.sub(lambda found: f"{found[0][0]} {found[0][1:]}", text)
 
     def _of_word(self, word: str) -> tuple[int, ...]:
-        encoded = self._tokenizer(self.as_text(word), add_special_tokens=False, verbose=False)
+        encoded = self._source(self.as_text(word), add_special_tokens=False, verbose=False)
         return tuple(encoded["input_ids"])
 
     def of_target(self, text: str, is_first: bool) -> tuple[int, ...]:
         text = self.as_text(text if is_first else f" {text}")
-        return tuple(self._tokenizer(text_target=text, add_special_tokens=False)["input_ids"])
+        return tuple(self._target(text_target=text, add_special_tokens=False)["input_ids"])
 
     def knows(self, character: str) -> bool:
-        return self._unknown not in self.of_word(character)
+        return self._source_unknown not in self.of_word(character)
 
     def unknown_runs(self, text: str) -> list[str]:
         """What the model sees as one <unk> each. A whole word keeps its spaces."""
@@ -50,7 +58,7 @@ class Pieces:
         return found
 
     def _name(self, piece: int) -> str:
-        return str(self._tokenizer.convert_ids_to_tokens(piece) or "")
+        return str(self._target.convert_ids_to_tokens(piece) or "")
 
     def begins_word(self, piece: int) -> bool:
         return self.name(piece).startswith(_SPACES)
@@ -64,7 +72,7 @@ class Pieces:
     @cached_property
     def word_starts(self) -> Tensor:
         """The pieces that may follow a complete word."""
-        vocabulary = self._tokenizer.get_vocab().items()
+        vocabulary = self._target.get_vocab().items()
         return torch.tensor(
             [*self.ends, *(n for name, n in vocabulary if name.startswith(_SPACES))]
         )
@@ -77,13 +85,13 @@ class Pieces:
             if is_unknown:
                 parts.append(UNKNOWN * len(known))
             else:
-                text = self._tokenizer.decode(known, clean_up_tokenization_spaces=False)
+                text = self._target.decode(known, clean_up_tokenization_spaces=False)
                 parts.append(" " * self.begins_word(known[0]) + text)
         return re.sub(r"\s+", " ", "".join(parts))
 
-    def lengths(self, pieces: Sequence[int]) -> list[int]:
-        """The characters of source text in each, without spaces."""
-        return [
-            1 if n == self._unknown else 0 if n in self._silent else len(self.name(n).lstrip("▁"))
-            for n in pieces
-        ]
+    def _length(self, piece: int) -> int:
+        """The characters of text in a source piece, without spaces."""
+        if piece == self._source_unknown:
+            return 1
+        name = str(self._source.convert_ids_to_tokens(piece) or "")
+        return 0 if piece in self._source_special else len(name.lstrip("▁"))

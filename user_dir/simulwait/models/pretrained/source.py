@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy
 
-from simulwait.models.pretrained.glossary import Glossary
 from simulwait.models.pretrained.pieces import Pieces
 from simulwait.models.pretrained.prompts import Prompt
 from simulwait.models.pretrained.words import SOURCE_END, SourceWord
@@ -15,7 +14,6 @@ from simulwait.models.pretrained.words import SOURCE_END, SourceWord
 class InputFormat:
     prompt: Prompt
     pieces: Pieces
-    glossary: Glossary
     longest_target: int  # in pieces
     attends: bool  # whether the engine gives attention
 
@@ -28,7 +26,8 @@ class EncodedSource:
         self.has_ended = source[-1] == SOURCE_END
         self.may_wait = own_wait and not self.has_ended
         self.words = [word.text for word in source[: -1 if self.has_ended else None]]
-        self.glossed = form.glossary.apply(self.words, prompt.source.is_unspaced, self.has_ended)
+        glossary = source[0].glossary
+        self.glossed = glossary.apply(self.words, prompt.source.is_unspaced, self.has_ended)
         text, context = map(pieces.as_text, (self.glossed.text, source[0].context))
         self.pieces = tuple(prompt.encode(text, context, self.may_wait))
         size = sum(len(pieces.of_word(word)) for word in self.glossed.text.split())
@@ -40,7 +39,7 @@ class EncodedSource:
         # The text's pieces are the last ones that have characters, so they are counted backwards.
         result = numpy.zeros((len(self.pieces), len(self.words)), numpy.float32)
         positions, to_end = self.glossed.positions, 0
-        for n, length in reversed(list(enumerate(self.format.pieces.lengths(self.pieces)))):
+        for n, length in reversed(list(enumerate(map(self.format.pieces.length, self.pieces)))):
             to_end += length
             if length and to_end <= len(positions):
                 result[n, positions[-to_end]] = 1

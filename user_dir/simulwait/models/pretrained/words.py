@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from simulwait.core.words import Cut, Segmenter, Word
+from simulwait.models.pretrained.glossary import Glossary
 from simulwait.models.pretrained.pieces import Pieces
 
 
 class SourceWord(NamedTuple):
     text: str
     context: str = ""  # what came before the sentence
+    glossary: Glossary = Glossary({})  # as it was when the sentence began
 
 
 @dataclass(frozen=True)
@@ -25,14 +28,14 @@ SOURCE_END, TARGET_END = SourceWord(""), Unit("")
 
 
 class WordCodec:
-    def __init__(self, pieces: Pieces, context: str) -> None:
-        self._pieces, self._context = pieces, context
+    def __init__(self, pieces: Pieces, context: str, glossary: Callable[[], Glossary]) -> None:
+        self._pieces, self._context, self._glossary = pieces, context, cache(glossary)
 
     def can_read(self, word: str) -> bool:
         return any(character.isalnum() and self._pieces.knows(character) for character in word)
 
     def encode(self, word: str) -> list[tuple[str, SourceWord]]:
-        return [(word, SourceWord(word, self._context))]
+        return [(word, SourceWord(word, self._context, self._glossary()))]
 
     def end_source(self, positions: int | None = None) -> list[tuple[str, SourceWord]]:
         return []
