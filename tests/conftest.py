@@ -37,6 +37,9 @@ MODELS = {
     "ctc_wait": f"{TINY} {CTC} --dropout 0 --max-epoch 2 --eval-bleu",
     "ctc_wait_rollout": f"{TINY} {CTC}_rollout --dropout 0 --max-epoch 1",
     "multipath": f"{MULTIPATH} --max-epoch 4 --eval-bleu",
+    "transformer_ctc_wait": (
+        f"{MULTIPATH} --arch transformer_ctc_wait --criterion ctc_wait --max-epoch 2"
+    ),
     "lattice": f"{MULTIPATH} --criterion lattice --max-epoch 1 --eval-bleu",
     "fairseq_waitk": f"{BASELINE} waitk --waitk-lagging 3",
     "fairseq_mma_h": f"{BASELINE} hard_aligned --latency-var-weight 0.1",

@@ -17,7 +17,8 @@ from forked import forked
 from simulwait.apps.cli import main
 from simulwait.models.native.card import Card
 from simulwait.models.native.catalogue import untrained
-from simulwait.models.native.gated_lstm import GatedLstm
+from simulwait.models.native.gated_lstm import GatedLstm, GatedLstmCells
+from simulwait.models.native.kernels import Kernels
 from simulwait.models.native.loading import as_model
 from simulwait.models.native.lstm import Lstm, LstmSize
 from simulwait.models.translator import Translator
@@ -26,6 +27,9 @@ from simulwait.text.vocabulary import Vocabulary
 
 ROOT = Path(__file__).parents[1]
 USER_DIR = ROOT / "user_dir"
+
+# No test may hang on one lucky set of weights. This moves the seed of every tiny model.
+SEED = int(os.environ.get("SIMULWAIT_TEST_SEED", "0"))
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 MULTIPATH = ["lstm", "transformer"]
@@ -74,7 +78,7 @@ def run(program, *parts, ok=True, env=None, **options):
 
 def training_arguments(data, folder, *flags):
     fixed = "--task simul_translation --num-workers 0 --log-format json --no-epoch-checkpoints"
-    return data, "--user-dir", USER_DIR, "--save-dir", folder, fixed, *flags
+    return data, "--user-dir", USER_DIR, "--save-dir", folder, fixed, f"--seed {1 + SEED}", *flags
 
 
 def train(data, folder, *flags, **options):
@@ -133,7 +137,7 @@ def read_jsonl(path):
 
 def random_lstm(seed=0, types=10, width=8, layers=2, dtype=torch.float32, kind=Lstm):
     """With weights so large that the source matters, and that it waits, repeats and ends."""
-    torch.manual_seed(seed)
+    torch.manual_seed(seed + 100 * SEED)
     model = kind(LstmSize(types, types, width, width + 2, layers, width, width, layers, width, 0.0))
     with torch.no_grad():
         for name, parameter in model.named_parameters():
@@ -142,21 +146,27 @@ def random_lstm(seed=0, types=10, width=8, layers=2, dtype=torch.float32, kind=L
     return model.to(dtype).eval()
 
 
-def random_multipath(kind, seed=0, types=10, dtype=torch.float32):
+def random_multipath(kind, seed=0, types=10, dtype=torch.float32, family="multipath"):
     """With weights so large that the source matters, and that the head both reads and writes."""
-    torch.manual_seed(seed)
+    torch.manual_seed(seed + 100 * SEED)
     size = {"source_types": types, "target_types": types, "width": 8, "dropout": 0.0}
     size |= {"encoder_layers": 2, "decoder_layers": 2}
     if kind == "transformer":
         size |= {"joint_layers": 2, "ffn_width": 8, "heads": 2}
-    model = untrained(f"multipath_{kind}", size)
+    model = untrained(f"{family}_{kind}", size)
     with torch.no_grad():
         for name, parameter in model.named_parameters():
-            if parameter.dim() > 1 and not name.startswith("head"):
+            if parameter.dim() > 1 and not name.startswith(("head", "gate")):
                 parameter.normal_(std=0.8)
-        model.head.decide[-1].bias.zero_()
-        model.head.features.weight.mul_(8)
+        head = model.gate if family == "gated" else model.head
+        (head.decide if family == "gated" else head.decide[-1]).bias.zero_()
+        head.features.weight.mul_(2 if family == "gated" else 8)
     return model.to(dtype).eval()
+
+
+def cells_of(model):
+    """A network as the losses over paths take it."""
+    return GatedLstmCells(model, Kernels()) if isinstance(model, GatedLstm) else model
 
 
 def random_sentences(seed, count, longest=7, types=10):
@@ -180,6 +190,9 @@ def random_translator(system, seed=0, device="cpu", weights="fp32"):
     if system in MULTIPATH:
         card.system, card.lags = "multipath", [[1, 2.0], [5, 0.02], [6, 0.0]]
         model = random_multipath(system, seed)
+    elif system == "transformer_ctc_wait":
+        card.system, card.lags = "ctc_wait", [[1, -2.0], [5, 2.0], [6, 0.0]]
+        model = random_multipath("transformer", seed, family="gated")
     elif system == "ctc_wait":
         card.lags, model = [[1, -2.0], [5, 2.0], [6, 0.0]], random_lstm(seed, kind=GatedLstm)
         model.gate.decide.weight.data.sub_(model.gate.decide.weight.data.mean()).mul_(0.1)

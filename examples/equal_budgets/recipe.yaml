@@ -31,6 +31,9 @@ train: >
 
 sizes:
   ours: --arch transformer_multipath --encoder-layers 2 --decoder-layers 1 --lr 2e-3
+  lstm: >
+    --arch lstm_ctc_wait --encoder-embed-dim 328 --decoder-embed-dim 328 --encoder-layers 1
+    --decoder-layers 1 --share-decoder-input-output-embed --lr 5e-3
   # By itself, this is a baseline's last epoch.
   fairseq: >
     --arch transformer_monotonic --share-decoder-input-output-embed
@@ -70,6 +73,20 @@ models:
       --criterion lattice --felt-share 0.6 --surplus-share 1 --write-cost surprise
       --batch-size 64 --total-num-update 782 --max-epoch 1
     decode: {lag2: --lag 2, lag2.5: --lag 2.5, lag4: --lag 4, lag5: --lag 5}
+
+  # CTC-wait learns to translate and to wait together, in all six epochs.
+  ctc-transformer:
+    size: ours
+    train: >
+      --arch transformer_ctc_wait --criterion ctc_wait --target-lag 3 --label-smoothing 0.1
+      --warmup-updates 300 --total-num-update 2346 --max-epoch 6 --validate-interval 6
+    decode: {lag2: --lag 2, lag4: --lag 4}
+  ctc-lstm:
+    size: lstm
+    train: >
+      --criterion ctc_wait --target-lag 3 --label-smoothing 0.1
+      --warmup-updates 100 --total-num-update 2346 --max-epoch 6 --validate-interval 6
+    decode: {lag2: --lag 2, lag4: --lag 4}
 
   start-wait:
     size: fairseq

@@ -7,7 +7,7 @@ import torch
 
 from benchmarks.harness import Row, Setup, compare, in_new_process, peak_megabytes, timed
 from benchmarks.training import CTC_WAIT, WAITK, trained
-from simulwait.models.native.gated_lstm import GatedLstm
+from simulwait.models.native.gated_lstm import GatedLstm, GatedLstmCells
 from simulwait.models.native.kernels.training import TrainingKernels
 from simulwait.models.native.lstm import LstmSize
 from simulwait.training.losses.ctc_wait import Batch, Sample, ctc_wait_terms
@@ -20,7 +20,7 @@ def _memory(device: str, summed: int) -> float:
     batch = Batch(*torch.randint(4, _TYPES, (3, _PAIRS, _PIECES + 1), device=device))
     sample = Sample(torch.rand_like(batch.target.float()), torch.arange(summed, device=device))
     kernels = TrainingKernels(model.output.weight)
-    sum(ctc_wait_terms(model, kernels, batch, 0.1, 0, sample)[:3]).backward()
+    sum(ctc_wait_terms(GatedLstmCells(model, kernels), batch, 0.1, 0, sample)[1][:3]).backward()
     return peak_megabytes()
 
 

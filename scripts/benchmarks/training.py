@@ -94,7 +94,9 @@ def speeds(setup: Setup) -> Iterator[Row]:
         work = f"Training `lstm_waitk`, {name}, against fairseq's `lstm` in fp32"
         yield compare(work, found[name].tokens, found["peer"].tokens, "tokens/s")
         yield compare("… peak memory", found[name].megabytes, found["peer"].megabytes, "MB")
-    work = "Time of `lstm_ctc_wait`'s updates, with their steering, against `lstm_waitk`'s"
+    work = (
+        "Time of `lstm_ctc_wait`'s updates, with the control of their lag, against `lstm_waitk`'s"
+    )
     yield compare(work, 1e6 / found["ctc"].tokens, 1e6 / found["fp32"].tokens, "µs a token")
 
 

@@ -95,11 +95,14 @@ def test_a_users_own_report_is_not_written_over(tmp_path):
     assert own.read_text() == "mine\n"
 
 
-def test_a_papers_wait_k_is_not_marked_as_our_earlier_decoders(tmp_path):
+def test_a_row_stands_beside_the_published_one_of_its_setting(tmp_path):
     log, row = (
         simuleval_folder(tmp_path, REFERENCES, [1, 2, 3, 3]),
         {"system": "waitk", "setting": 3},
     )
     system = read_system({"name": "old", **row}, log, (SOURCES, REFERENCES), "none")
     beside = all_tables(Report("", [system], published=[{**row, "bleu": 30}]))[1]
-    assert [line[0] for line in beside.body] == ["wait-k, k = 3", "wait-k, k = 3 †"]
+    assert [line[:2] for line in beside.body] == [
+        ["wait-k, k = 3", "published"],
+        ["wait-k, k = 3", "–"],
+    ]

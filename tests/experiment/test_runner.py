@@ -1,5 +1,6 @@
 """Jobs side by side, with small Python programs as their commands."""
 
+import json
 import os
 import signal
 import subprocess
@@ -54,10 +55,12 @@ def test_more_epochs_go_on_and_other_settings_move_the_old_work_aside(tmp_path):
     assert (tmp_path / "model/ran").read_text() == "x"
 
 
-def test_the_work_of_an_earlier_revision_is_done_again_in_its_place(tmp_path):
-    for revision in 0, 2, 2:
-        run(job(tmp_path / "row", revision=revision))
-    assert (tmp_path / "row/ran").read_text() == "xx"
+def test_a_job_that_an_earlier_release_finished_is_not_done_again(tmp_path):
+    run(job(tmp_path / "row"))
+    stamp = tmp_path / "row/job.json"
+    stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {"revision": 2}))
+    run(job(tmp_path / "row"))
+    assert (tmp_path / "row/ran").read_text() == "x"
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -6,6 +6,7 @@ Never make them again: a new format gets an archive of its own.
 """
 
 import json
+import re
 import shutil
 
 import pytest
@@ -72,9 +73,10 @@ def test_stored_results_give_the_same_rows(stored, tmp_path):
         json.loads((folder / "results.json").read_text("utf-8"))["rows"]
         for folder in (tmp_path / "out", stored)
     )
-    assert "k = 2 †" in (tmp_path / "out/report.md").read_text("utf-8")
+    # Their latency counted the reads after a translation's end too, so it is computed afresh.
+    assert [row["latency_mean"] for row in now if row["system"] == "waitk"] == [2]
     for new, old in zip(now, then, strict=True):
-        lasting = [key for key in old if not key.endswith("_signature")]
+        lasting = [key for key in old if not re.match("latency_|.*_signature", key)]
         assert [new[key] for key in lasting] == [old[key] for key in lasting]
 
 

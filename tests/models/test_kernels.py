@@ -7,7 +7,7 @@ import torch
 
 from helpers import DEVICES, MULTIPATH, padded, random_lstm, random_multipath, random_sentences
 from simulwait.core.tensors import argmax
-from simulwait.models.native.gated_lstm import DecodingGatedLstm, GatedLstm
+from simulwait.models.native.gated_lstm import DecodingGatedLstm, GatedLstm, GatedLstmCells
 from simulwait.models.native.kernels import Kernels, products
 from simulwait.models.native.kernels.inference import with_packed_linears
 from simulwait.models.native.kernels.training import TrainingKernels
@@ -44,7 +44,7 @@ def loss_and_gradient(model, tuned, system, autocast=None):
             loss = -logits.double().log_softmax(dim=2).gather(2, target.unsqueeze(2)).sum()
         elif system == "ctc_wait":
             batch = Batch(source, target.roll(1, dims=1), target)
-            loss = sum(ctc_wait_terms(model, kernels, batch, 0.2)[:3])
+            loss = sum(ctc_wait_terms(GatedLstmCells(model, kernels), batch, 0.2)[1][:3])
         else:
             rollout = wait_token_rollout(model, kernels, source, target)
             loss = sum(rollout_terms(rollout, target, (source != PAD).sum(dim=1) - 1)[:3])

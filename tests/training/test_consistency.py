@@ -22,10 +22,11 @@ def test_disagreement_is_the_mean_of_the_two_divergences_without_padding():
 
 
 @pytest.mark.parametrize(("dropout", "alike"), [(0, True), (0.3, False)])
-def test_the_two_copies_differ_in_their_dropout_alone(toy, tmp_path, dropout, alike):
+@pytest.mark.parametrize("system", ["multipath", "ctc_wait"])
+def test_the_two_copies_differ_in_their_dropout_alone(toy, tmp_path, system, dropout, alike):
     def norm(weight):
         flags = f"--dropout {dropout} --consistency {weight} --max-update 1 --disable-validation"
-        done = train(toy / "data", tmp_path, TRAINING, MODELS["multipath"], flags, "--no-save")
+        done = train(toy / "data", tmp_path, TRAINING, MODELS[system], flags, "--no-save")
         return float(logged(done.stdout, "train")[0]["train_gnorm"])
 
     assert (norm(1) == norm(20)) == alike

@@ -23,10 +23,11 @@ from helpers import (
     training_arguments,
     write_lines,
 )
-from simulwait.scoring.latency import paper_latency
+from simulwait.scoring.logs import with_references
 from simulwait.scoring.quality import Quality
+from simulwait.scoring.summary import Summary
 from simulwait.text.reading import read_lines
-from simulwait.training import steering
+from simulwait.training import lag_control
 
 
 def hypotheses(output):
@@ -59,25 +60,25 @@ def validated(model, toy):
     return logged(done.stdout, "valid")[-1]
 
 
-def test_ctc_wait_steers_to_45_percent_of_the_source_and_logs_how(trained, toy):
-    valid, translator = last_validation(trained("ctc_wait")), simulwait.load(trained("ctc_wait"))
-    names = "loss", "cross_entropy", "ctc", "delay_penalty", "latency", "alpha"
-    loss, entropy, ctc, penalty, latency, alpha = (float(valid[f"valid_{name}"]) for name in names)
+@pytest.mark.parametrize("system", ["ctc_wait", "transformer_ctc_wait"])
+def test_ctc_wait_aims_at_half_of_the_source_and_logs_how(trained, toy, system):
+    valid, translator = last_validation(trained(system)), simulwait.load(trained(system))
+    names = "loss", "cross_entropy", "ctc", "delay_penalty", "lag", "latency", "alpha"
+    loss, entropy, ctc, penalty, lag, latency, alpha = (float(valid[f"valid_{n}"]) for n in names)
     assert loss == pytest.approx(entropy + ctc, abs=0.002) and penalty > 0
-    traces = translator.translate(read_lines(toy / "valid.en"), split=False)
-    found = fmean(map(paper_latency, traces))
-    assert found == pytest.approx(latency, abs=0.01)
-    target = translator.model.card.target_latency
-    assert target == pytest.approx(0.45 * fmean(t.source_piece_count for t in traces))
-    # A model of two epochs ends too early to meet it, but no other bias comes nearer.
-    sources = [trace.source for trace in traces]
-    others = [steering.latency(translator.model, sources, bias) for bias in (-8, -2, 2, 4, 8)]
+    sources, references = (read_lines(toy / f"valid.{side}") for side in ("en", "ja"))
+    traces = translator.translate(sources, split=False)
+    scores = Summary(with_references(traces, references, "valid"), "none").scores()
+    assert [scores["laal"], scores["latency_mean"]] == pytest.approx([lag, latency], abs=0.01)
+    target = translator.model.card.target_lag
+    assert target == pytest.approx(0.5 * fmean(t.source_length for t in traces))
+    # No other bias comes nearer.
+    pairs = list(zip(sources, references, strict=True))
+    others = [lag_control.measure(translator.model, pairs, b)["lag"] for b in (-8, -2, 2, 4, 8)]
     misses = [abs(other - target) for other in others]
-    assert abs(found - target) <= min(misses) + 0.05 < max(misses)
+    assert abs(lag - target) <= min(misses) + 0.05 < max(misses)
     assert alpha == pytest.approx(translator.model.card.delay_penalty, abs=1e-3)
-    assert "calibrating the lags, 3 of 11" in trained("ctc_wait").with_name("log").read_text(
-        "utf-8"
-    )
+    assert "calibrating the lags, 3 of 11" in trained(system).with_name("log").read_text("utf-8")
 
 
 def test_fairseq_validate_gives_ctc_waits_terms_at_the_alpha_of_training(trained, toy):
@@ -142,8 +143,8 @@ def test_fairseq_interactive_takes_raw_text_and_needs_no_data_folder(trained, tm
         ("--arch lstm_waitk", "needs --waitk"),
         ("--arch lstm_waitk --waitk 0", "at least 1"),
         ("--arch lstm_uni --waitk 3", "trains only"),
-        ("--arch lstm_ctc_wait", "only together"),
-        ("--arch lstm_uni --criterion ctc_wait", "only together"),
+        ("--arch lstm_ctc_wait", "needs --criterion ctc_wait"),
+        ("--arch lstm_uni --criterion ctc_wait", "needs --arch lstm_ctc_wait or transformer"),
         (f"{CTC} --delay-penalty=-1", "negative"),
         (f"{CTC} --delay-penalty 1 --target-latency 3", "give one"),
         (f"{CTC} --target-latency 0", "at least 1"),

@@ -1,7 +1,5 @@
 """Minimum risk training, against decoding, sacrebleu and the real fairseq-train."""
 
-import math
-
 import pytest
 import sacrebleu
 import torch
@@ -11,19 +9,30 @@ from conftest import MODELS
 from helpers import (
     DEVICES,
     MULTIPATH,
+    TINY,
     TRAINING,
+    cells_of,
     logged,
     padded,
+    random_lstm,
     random_multipath,
     random_sentences,
     random_translator,
     train,
 )
 from simulwait.models.native.checkpoint import read_checkpoint
+from simulwait.models.native.gated_lstm import GatedLstm
 from simulwait.text.symbols import EOS, PAD, WAIT
 from simulwait.training.losses.multipath import path_logits
-from simulwait.training.losses.risk import gains, sample, weighted_surprise
-from simulwait.training.plugin.risk import prices_at
+from simulwait.training.losses.risk import (
+    by_gate,
+    by_head,
+    by_waitk,
+    gains,
+    sample,
+    weighted_surprise,
+)
+from simulwait.training.plugin.risk import settings_at
 
 KINDS = pytest.mark.parametrize("kind", MULTIPATH)
 
@@ -32,15 +41,32 @@ def spelled(pieces):
     return " ".join("???" if piece < 4 else "abcdef"[piece - 4] for piece in pieces if piece > EOS)
 
 
-@KINDS
+def network_of(system, seed):
+    """The one that is inside ``random_translator``."""
+    if system == "ctc_wait":
+        model = random_lstm(seed, kind=GatedLstm)
+        model.gate.load_state_dict(random_translator(system, seed).model.backbone.gate.state_dict())
+        return model
+    family = "gated" if system == "transformer_ctc_wait" else "multipath"
+    return random_multipath(system.partition("_")[0], seed, family=family)
+
+
+@pytest.mark.parametrize("options", [{"lag": 3}, {"waitk": 2}], ids=["learned", "wait-k"])
+@pytest.mark.parametrize("system", [*MULTIPATH, "ctc_wait", "transformer_ctc_wait"])
 @pytest.mark.parametrize("device", DEVICES)
-def test_the_likeliest_sample_is_what_decoding_writes_and_when(kind, device):
+def test_the_likeliest_sample_is_what_decoding_writes_and_when(system, options, device):
     sources, delays = random_sentences(0, 30), set()
     for seed in range(3):
-        model, source = random_multipath(kind, seed).to(device), padded(sources).to(device)
-        price, chance = source.new_ones(30) * 0.2, torch.zeros(30, 1, 3, device=device)
-        found = sample(model, source, price, chance)
-        traces = random_translator(kind, seed).translate(map(spelled, sources), lag=3, split=False)
+        model, source = network_of(system, seed).to(device), padded(sources).to(device)
+        if "waitk" in options:
+            policy = by_waitk(2)
+        elif system in MULTIPATH:
+            policy = by_head(model.head, source.new_ones(30) * 0.2)
+        else:
+            policy = by_gate(model.gate, torch.zeros(30, device=device))
+        found = sample(cells_of(model), source, policy, torch.zeros(30, 1, 3, device=device))
+        translator = random_translator(system, seed)
+        traces = translator.translate(map(spelled, sources), split=False, **options)
         for one, trace, pieces, visible in zip(sources, traces, *found, strict=True):
             if count := int((pieces > EOS).sum()):  # decoding has no empty translation
                 meant = [piece.replace("<unk>", "???") for piece in trace.pieces[:3]]
@@ -49,7 +75,7 @@ def test_the_likeliest_sample_is_what_decoding_writes_and_when(kind, device):
                 assert spelled(pieces).split()[:kept] == meant
                 assert read[:kept] == trace.piece_delays[:3]
                 delays.add(tuple(read))
-    assert len(delays) > 5
+    assert len(delays) > (2 if "waitk" in options else 5)
 
 
 @KINDS
@@ -57,7 +83,7 @@ def test_pieces_are_drawn_as_often_as_the_model_expects_them(kind):
     model, source = random_multipath(kind), padded([[EOS]])
     model.output.weight.data.mul_(0.3)
     chance = torch.linspace(0, 1, 1000).view(1, -1, 1)
-    drawn = sample(model, source, torch.ones(1), chance).pieces.flatten().bincount(minlength=10)
+    drawn = sample(model, source, by_waitk(1), chance).pieces.flatten().bincount(minlength=10)
     logits = path_logits(model, source, source, torch.ones_like(source)).flatten().detach()
     logits[[PAD, WAIT]] = -torch.inf
     torch.testing.assert_close(drawn / 1000, logits.softmax(dim=0), atol=2e-3, rtol=0)
@@ -81,7 +107,9 @@ def test_a_sample_gains_by_its_matches_and_pays_for_its_length():
 def test_each_sample_counts_by_its_lead_on_the_others_of_its_sentence(kind, device):
     model, sources = random_multipath(kind).to(device).train(), random_sentences(0, 4)
     source, gain = padded(sources).to(device), torch.rand(4, 3, device=device)
-    samples = sample(model, source, gain[:, 0], torch.rand(4, 3, 6, device=device))
+    samples = sample(
+        model, source, by_head(model.head, gain[:, 0]), torch.rand(4, 3, 6, device=device)
+    )
 
     expected = 0
     for n, (pieces, visible) in enumerate(zip(*samples, strict=True)):
@@ -96,10 +124,28 @@ def test_each_sample_counts_by_its_lead_on_the_others_of_its_sentence(kind, devi
     torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
 
 
-def test_prices_are_spread_evenly_over_the_calibrated_lags():
-    lags = [[1, 3.0], [2, 1.0], [5, 0.01], [8, 0.0]]
-    found = prices_at(lags, torch.tensor([0, 0.25, 0.625, 1]))
-    assert found.tolist() == pytest.approx([3, 1, math.sqrt(0.01), 0.01])
+def test_settings_are_spread_evenly_over_the_calibrated_lags():
+    found = settings_at([(1, 3.0), (2, 1.0), (5, -2.0)], torch.tensor([0, 0.25, 0.625, 1]))
+    assert found.tolist() == pytest.approx([3, 1, -0.5, -2])
+
+
+def test_ctc_wait_is_tuned_under_its_gate_and_wait_k_can_start_from_it(trained, toy, tmp_path):
+    start = trained("ctc_wait")
+    card, before = read_checkpoint(start)
+    waitk = f"{TINY} --arch lstm_waitk --waitk 2 --no-input-feeding"
+    runs = {
+        "ctc": f"{MODELS['ctc_wait']} --criterion risk",
+        "wait": f"{waitk} --consistency 1",
+        "wait-risk": f"{waitk} --criterion risk",
+    }
+    for name, flags in runs.items():
+        more = "--lr 1e-3 --max-update 3 --finetune-from-model"
+        train(toy / "data", tmp_path / name, TRAINING, flags, more, start)
+        tuned, after = read_checkpoint(tmp_path / name / "checkpoint_best.pt")
+        kept = {n for n, old in before["model"].items() if torch.equal(old, after["model"][n])}
+        assert kept == {n for n in before["model"] if n.startswith("core.gate.")}
+        expected = ("ctc_wait", card.target_lag, None) if name == "ctc" else ("waitk", None, 2)
+        assert (tuned.system, tuned.target_lag, tuned.waitk) == expected
 
 
 def test_training_raises_the_bleu_and_leaves_the_head(trained, toy, tmp_path):

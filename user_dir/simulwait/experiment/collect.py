@@ -5,22 +5,17 @@ from pathlib import Path
 from simulwait.experiment.evaluation import FACTS, FACTS_FORMAT, TRACES
 from simulwait.experiment.plan import Plan
 from simulwait.experiment.report.folder import read_system, stored_results, stored_rows
-from simulwait.experiment.report.results import Report, Row, is_outdated
+from simulwait.experiment.report.results import Report, Row
 from simulwait.text.files import read_versioned
 from simulwait.text.reading import read_parallel
 
 
 def reusable_rows(plan: Plan) -> dict[str, tuple[Row, Path]]:
-    """The rows stored beside the recipe that were made with today's settings and corpus. One of an
-    earlier decoder is kept only while its model is not at hand."""
+    """The rows stored beside the recipe that were made with today's settings and corpus."""
     rows = {}
     for row, outputs in stored_rows(plan.recipe.folder):
         job = plan.evaluation.get(row["name"])
-        if (
-            job
-            and row.get("job") == job.version
-            and not (is_outdated(row) and all(need.is_done() for need in job.needs))
-        ):
+        if job and row.get("job") == job.version:
             rows[row["name"]] = row, outputs
     return rows
 

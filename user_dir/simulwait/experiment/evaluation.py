@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from simulwait import policies
-from simulwait.experiment.report.results import DECODER
 from simulwait.models.native.card import Card
 from simulwait.models.native.checkpoint import HARDWARE_KEY, build_model, read_checkpoint
 from simulwait.models.native.described import model_info
@@ -56,7 +55,7 @@ def only_decodes(flags: list[str]) -> bool:
 
 
 def _finish(folder: Path, facts: dict[str, Any]) -> None:
-    facts |= {"decoder": DECODER, "simuleval": _simuleval(folder)}
+    facts |= {"simuleval": _simuleval(folder)}
     write_json(folder / FACTS, {"format": FACTS_FORMAT, **facts})
 
 
@@ -80,8 +79,9 @@ def _system(card: Card, cfg: dict[str, Any], flags: list[str]) -> dict[str, Any]
             cfg[section] if isinstance(cfg[section], dict) else vars(cfg[section])
         ).get(name)
     elif card.system == "ctc_wait":
-        steered = card.target_latency and round(card.target_latency, 2)
-        facts |= {"setting": steered or card.delay_penalty, "target_latency": steered}
+        latency, lag = (x and round(x, 2) for x in (card.target_latency, card.target_lag))
+        facts |= {"setting": latency or lag or card.delay_penalty}
+        facts |= {"target_latency": latency, "target_lag": lag}
         facts |= {"delay_penalty": card.delay_penalty, "wait_bias": card.wait_bias}
         if asked.lag and asked.lag < math.inf:
             facts, flags = (

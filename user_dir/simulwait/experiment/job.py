@@ -22,7 +22,6 @@ class Job:
     epochs: int = 0
     finish: Callable[[], None] | None = None
     updates: int = 0  # a limit that may end the training before ``epochs``
-    revision: int = 0  # of the program that does the work; an earlier one's is done again
 
     @property
     def log(self) -> Path:
@@ -43,11 +42,10 @@ class Job:
             "settings": self.settings,
             "epochs": self.epochs,
             "done": done,
-            **({"revision": self.revision} if self.revision else {}),
         }
 
     def is_done(self) -> bool:
-        return self._stamp() == self._new_stamp(done=True)
+        return self._stamp().items() >= self._new_stamp(done=True).items()
 
     def begin(self) -> None:
         """Keep work that can be continued. Anything else is moved aside, never deleted."""

@@ -16,7 +16,6 @@ from simulwait.experiment.evaluation import (
 )
 from simulwait.experiment.job import Job
 from simulwait.experiment.recipe import SPLITS, Model, Recipe, Row
-from simulwait.experiment.report.results import DECODER
 from simulwait.text.files import fingerprint
 from simulwait.text.reading import read_lines
 from simulwait.training import USER_DIR
@@ -138,7 +137,7 @@ class Plan:
     def _row_job(self, row: Row, version: str, **fields: Any) -> Job:
         settings = fingerprint(version, row.flags, self.digests.get("test"), self.recipe.tokenize)
         folder = self.out / "rows" / row.name
-        return Job(f"evaluate {row.name}", folder, settings=settings, revision=DECODER, **fields)
+        return Job(f"evaluate {row.name}", folder, settings=settings, **fields)
 
     def _evaluate(self, model: Model, row: Row) -> Job:
         folder, training = self.out / "rows" / row.name, self.training[model.name]

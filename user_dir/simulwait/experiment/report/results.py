@@ -14,8 +14,6 @@ from simulwait.scoring.summary import Summary
 
 FORMAT = 1
 RESULTS = "results.json"
-# A row without this ``decoder`` is from when wait-k could not read on at an early </s>.
-DECODER = 2
 
 PERCENTILES = 5, 10, 25, 50, 75, 90, 95  # of a row's ``laal_spread``, over its sentences
 
@@ -63,13 +61,9 @@ def digest(test_set: TestSet) -> str:
 
 def system_name(row: Row) -> str:
     name = SYSTEM_NAMES.get(row["system"]) or row["system"]
-    if (row["system"], row.get("backbone")) == ("waitk", "transformer"):
-        name += " Transformer"  # "wait-k" alone is the paper's LSTM
+    if row["system"] in ("waitk", "ctc_wait") and row.get("backbone") == "transformer":
+        name += " Transformer"  # The name alone is the paper's LSTM.
     return name + " with catch-up" * bool(row.get("catch_up"))
-
-
-def is_outdated(row: Row) -> bool:
-    return row["system"] in ("waitk", "multipath_waitk") and row.get("decoder", 0) < DECODER
 
 
 def label(row: Row) -> str:
@@ -77,7 +71,10 @@ def label(row: Row) -> str:
     parts = [system_name(row)]
     if row.get("setting") is not None:
         name = _SETTING_NAMES.get(row["system"], "λ")
-        name = "lag" if row.get("lag") else "latency" if row.get("target_latency") else name
+        if row.get("lag") or row.get("target_lag"):
+            name = "lag"
+        elif row.get("target_latency"):
+            name = "latency"
         parts.append(f"{name} = {row['setting']:g}")
     return ", ".join(filter(None, [*parts, row.get("variant")]))
 

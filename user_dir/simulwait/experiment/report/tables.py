@@ -2,14 +2,7 @@
 
 from typing import NamedTuple
 
-from simulwait.experiment.report.results import (
-    DECODER,
-    SYSTEM_NAMES,
-    Report,
-    Row,
-    is_outdated,
-    label,
-)
+from simulwait.experiment.report.results import SYSTEM_NAMES, Report, Row, label
 from simulwait.scoring.bootstrap import RESAMPLES
 
 LAAL = (
@@ -44,7 +37,7 @@ def _paper_latency(row: Row) -> str:
 
 
 def _name(row: Row) -> list[str]:
-    return [label(row) + " †" * is_outdated(row), row.get("size") or _MISSING]
+    return [label(row), row.get("size") or _MISSING]
 
 
 def overview(report: Report) -> Table:
@@ -68,14 +61,14 @@ def overview(report: Report) -> Table:
         f"last one was read. Silent: no whole {first['target_unit']}, before the last word. "
         f"BLEU: {first['bleu_signature']}."
     )
-    if any(map(is_outdated, report.rows)):
-        caption += " †: decoded by simulwait 0.1, whose wait-k could not read on at an early </s>."
     return Table("Quality and latency", caption, header, body)
 
 
 def _answers(row: Row, published: Row) -> bool:
-    """A CTC-wait model that was steered to a latency stands beside the row that has it."""
+    """A CTC-wait model that was trained for a latency stands beside the row that has it."""
     if row["system"].removesuffix("_rollout") != published["system"] or row.get("lag"):
+        return False
+    if row.get("target_lag"):
         return False
     if row.get("target_latency"):
         return abs(row["target_latency"] - published.get("latency_mean", 0)) < 0.015
@@ -86,7 +79,7 @@ def _published(report: Report) -> Table:
     body = []
     for theirs in report.published:
         same = [row for row in report.rows if _answers(row, theirs) and not row["variant"]]
-        for row in {**theirs, "size": "published", "decoder": DECODER}, *same:
+        for row in {**theirs, "size": "published"}, *same:
             body.append(
                 [*_name(row), _number(row, "bleu"), _number(row, "ribes"), _paper_latency(row)]
             )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 # Every tensor of a state has the batch first, so that decoders can drop and reorder sentences.
@@ -43,6 +43,30 @@ class Backbone(Protocol):
 
         Where ``previous`` is ``<wait>``, the target prefix is that of the step before.
         """
+
+
+class CellModel(Protocol):
+    """A network whose scores depend on the two prefixes alone, and not on the path to them.
+
+    The losses that sum or sample over paths work on any such network.
+    """
+
+    @property
+    def output(self) -> nn.Linear:
+        """The layer that gives the logits."""
+
+    def encode(self, tokens: Tensor, state: State | None) -> tuple[Tensor, State]:
+        """As ``Backbone.encode``."""
+
+    def prefixes(self, tokens: Tensor) -> Tensor:
+        """The target fed so far [B, J] -> a vector for each of its prefixes [B, J, D]."""
+
+    def extend(self, token: Tensor, state: State, moving: Tensor) -> tuple[Tensor, State]:
+        """``prefixes`` for one more token [B] -> [B, D]. The first state is empty."""
+
+    def join(self, prefixes: Tensor, memory: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+        """For each prefix [B, N, D] with so many positions ``visible`` [B, N]: the input of
+        ``output``, and the encoder's output at the last of those positions."""
 
 
 def select(state: State, rows: Tensor | slice) -> State:

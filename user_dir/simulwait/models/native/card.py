@@ -7,7 +7,7 @@ from simulwait.core.errors import check_format
 from simulwait.text.tagger import Tagger
 from simulwait.text.vocabulary import Vocabulary
 
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass
@@ -25,7 +25,9 @@ class Card:
     lags: list[list[float]] | None = None
     join: bool = False  # whether people read the target without the corpus's spaces
     delay_penalty: float | None = None  # CTC-wait's α, as it was at the last update
-    target_latency: float | None = None  # what α was steered to, in pieces
+    # The target of training: the paper's latency in pieces, or else LAAL in words.
+    target_latency: float | None = None
+    target_lag: float | None = None
     wait_bias: float = 0.0  # on the gate's log odds, which gave that latency at validation
     source_lang: str | None = None
     target_lang: str | None = None

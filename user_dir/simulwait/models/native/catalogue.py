@@ -3,6 +3,7 @@
 from typing import Any
 
 from simulwait.models.native.gated_lstm import GatedLstm
+from simulwait.models.native.gated_transformer import GatedTransformer
 from simulwait.models.native.lstm import Lstm, LstmSize
 from simulwait.models.native.multipath import MultipathSize
 from simulwait.models.native.multipath_lstm import MultipathLstm
@@ -11,6 +12,7 @@ from simulwait.models.native.multipath_transformer import MultipathTransformer, 
 _BACKBONES: dict[str, tuple[Any, Any]] = {
     "lstm": (Lstm, LstmSize),
     "gated_lstm": (GatedLstm, LstmSize),
+    "gated_transformer": (GatedTransformer, TransformerSize),
     "multipath_lstm": (MultipathLstm, MultipathSize),
     "multipath_transformer": (MultipathTransformer, TransformerSize),
 }

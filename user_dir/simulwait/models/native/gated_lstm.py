@@ -6,6 +6,8 @@ depend on those two prefixes alone, and ``losses.ctc_wait`` can sum over every p
 Shapes: B sentences, S source positions, N cells, H the decoder's width, F the output layer's.
 """
 
+from functools import cached_property, partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -15,6 +17,7 @@ from simulwait.models.native.backbone import Scores, State
 from simulwait.models.native.kernels import Kernels, joined_gates
 from simulwait.models.native.kernels.inference import InferenceKernels
 from simulwait.models.native.lstm import DecodingEncoder, Layers, LstmBase, LstmSize, layer_inputs
+from simulwait.text.symbols import WAIT
 
 _GATE_WIDTH = 128
 
@@ -29,11 +32,9 @@ def certainty(logits: Tensor, probs: Tensor) -> tuple[Tensor, Tensor]:
 class Gate(nn.Module):
     """The log odds of ``<wait>``. The vocabulary's softmax shares out the rest."""
 
-    def __init__(self, size: LstmSize) -> None:
+    def __init__(self, features: int) -> None:
         super().__init__()
-        self.features = nn.Linear(
-            size.decoder_out_embed_dim + size.decoder_hidden_size, _GATE_WIDTH
-        )
+        self.features = nn.Linear(features, _GATE_WIDTH)
         self.certainty = nn.Linear(2, _GATE_WIDTH, bias=False)
         self.decide = nn.Linear(_GATE_WIDTH, 1)
 
@@ -42,6 +43,10 @@ class Gate(nn.Module):
         measures = torch.stack([4 * top - 2, entropy / 2 - 1], dim=1).to(features.dtype)
         hidden = self.features(features) + self.certainty(measures)
         return at_least_fp32(self.decide(hidden.relu()).squeeze(1))
+
+    def decode(self, features: Tensor, logits: Tensor, bias: float | Tensor) -> Tensor:
+        """The log odds in decoding, where a ``bias`` sets the lag."""
+        return self(features, certainty(logits, logits.softmax(dim=1))[1].detach()) + bias
 
 
 class GatedLstm(LstmBase):
@@ -56,14 +61,11 @@ class GatedLstm(LstmBase):
         self.combine = nn.Linear(3 * width, out, bias=False)
         self.output = nn.Linear(out, size.target_types)  # W_s
         self.initialise()
-        self.gate = Gate(size)
+        self.gate = Gate(out + width)
 
-    def prefixes(self, previous: Tensor, kernels: Kernels) -> Tensor:
-        """Eq. 8: the target fed so far [B, J] -> a state for each of its prefixes [B, J, H]."""
-        x = functional.embedding(previous, self.table(self.target_embedding))
-        for layer in self.decoder:
-            x = kernels.sequence(layer, kernels.dropout(x, self.dropout))
-        return x
+    def decoder_layers(self, kernels: Kernels) -> Layers:
+        gates = [joined_gates(layer) for layer in self.decoder]
+        return Layers(kernels, self.table(self.target_embedding), gates, 0.0)
 
     def for_decoding(self, weights: str = "fp32") -> "DecodingGatedLstm":
         return DecodingGatedLstm(self, InferenceKernels(weights))
@@ -79,14 +81,50 @@ def attended(prefixes: Tensor, memory: Tensor, visible: Tensor) -> tuple[Tensor,
     return torch.cat([weights @ memory, prefixes, last], dim=2), weights
 
 
+class GatedLstmCells:
+    """The model as a ``CellModel``, for one batch of training."""
+
+    def __init__(self, model: GatedLstm, kernels: Kernels) -> None:
+        self._model, self._kernels = model, kernels
+        self.output, self.gate = model.output, model.gate
+
+    def encode(self, tokens: Tensor, state: State | None) -> tuple[Tensor, State]:
+        return self._model.encode(tokens, self._kernels), ()
+
+    def prefixes(self, tokens: Tensor) -> Tensor:
+        """Eq. 8."""
+        model, kernels = self._model, self._kernels
+        x = functional.embedding(tokens, model.table(model.target_embedding))
+        for layer in model.decoder:
+            x = kernels.sequence(layer, kernels.dropout(x, model.dropout))
+        return x
+
+    @cached_property
+    def _layers(self) -> Layers:
+        return self._model.decoder_layers(self._kernels)
+
+    def extend(self, token: Tensor, state: State, moving: Tensor) -> tuple[Tensor, State]:
+        size = self._model.size
+        zeros = [self.output.weight.new_zeros(len(token), size.decoder_hidden_size)]
+        first = tuple(zeros * 2 * size.decoder_layers)
+        state = self._layers.step_unless_waiting(token.masked_fill(~moving, WAIT), state or first)
+        return state[-2], state
+
+    def join(self, prefixes: Tensor, memory: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+        """Eq. 7."""
+        model, kernels = self._model, self._kernels
+        joint = attended(prefixes, memory, visible)[0]
+        hidden = kernels.dropout(kernels.tanh(model.combine(joint)), model.dropout)
+        return hidden, joint[..., -memory.size(2) :]
+
+
 class DecodingGatedLstm:
     """The model as a ``Backbone``."""
 
     def __init__(self, model: GatedLstm, kernels: Kernels) -> None:
         self.size, self.gate = model.size, model.gate
         self.encode = DecodingEncoder(model, kernels)
-        gates = [joined_gates(layer) for layer in model.decoder]
-        self.layers = Layers(kernels, model.table(model.target_embedding), gates, 0.0)
+        self.layers = model.decoder_layers(kernels)
         # After a bridge, the memory is too large for int8's scale.
         exact = isinstance(model.bridge, nn.Linear)
         self.combine = (Kernels() if exact else kernels).linear(model.combine.weight)
@@ -102,8 +140,5 @@ class DecodingGatedLstm:
         hidden = self.combine(joint.squeeze(1)).tanh()
         logits = at_least_fp32(self.output(hidden))
         features = torch.cat([hidden, joint[:, 0, -memory.size(2) :]], dim=1)
-
-        def wait(bias: float) -> Tensor:
-            return self.gate(features, certainty(logits, logits.softmax(dim=1))[1].detach()) + bias
-
+        wait = partial(self.gate.decode, features, logits)
         return Scores(logits, state, features, lambda: weights.squeeze(1), wait)

@@ -75,12 +75,16 @@ class Multipath(nn.Module, ABC):
         """Those of ``attend``'s last attention to the source [B, heads, N, S], before the mask."""
 
     def join(self, prefixes: Tensor, memory: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
-        """For each prefix [B, N, D] with so many positions ``visible`` [B, N]: the input of
-        ``output``, and the encoder's output at the last of those positions."""
+        """As ``CellModel.join``."""
         width = self.size.width
         last = memory[..., :width].gather(1, (visible - 1).unsqueeze(2).expand(-1, -1, width))
         read = torch.arange(memory.size(1), device=memory.device) < visible.unsqueeze(2)
         return self.attend(prefixes, last, memory, read), last
+
+    def wait_odds(self, cell: Cell, logits: Tensor, setting: float) -> Tensor:
+        """The log odds of reading [B]. The setting is the log of the head's price."""
+        price = logits.new_full((1,), math.exp(setting))
+        return self.head(cell, certainty(logits.log_softmax(dim=1)), price)
 
     def embed(self, embedding: nn.Embedding, tokens: Tensor) -> Tensor:
         return embedding(tokens) * self.size.width**0.5
@@ -115,9 +119,8 @@ class DecodingMultipath:
         logits = at_least_fp32(self.model.output(hidden.squeeze(1)))
         return logits, torch.cat([hidden, last], dim=2).squeeze(1)
 
-    def _wait(self, cell: Cell, logits: Tensor, log_price: float) -> Tensor:
-        price = logits.new_full((1,), math.exp(log_price))
-        return self.model.head(cell, certainty(logits.log_softmax(dim=1)), price)
+    def _wait(self, cell: Cell, logits: Tensor, setting: float) -> Tensor:
+        return self.model.wait_odds(cell, logits, setting)
 
     def score(self, previous: Tensor, state: State, memory: Tensor, visible: Tensor) -> Scores:
         model, moving = self.model, previous != WAIT

@@ -177,11 +177,11 @@ class OnnxTransformer(DecodingMultipath):
         )
         return logits, features
 
-    def _wait(self, cell: Cell, logits: Tensor, log_price: float) -> Tensor:
-        if len(logits) > _MOST_ROWS:
-            return super()._wait(cell, logits, log_price)
+    def _wait(self, cell: Cell, logits: Tensor, setting: float) -> Tensor:
+        if len(logits) > _MOST_ROWS or not hasattr(self._plain, "head"):
+            return super()._wait(cell, logits, setting)
         places = [
-            (math.log(i), math.log1p(j), math.asinh((i - j) / 2), log_price + 1.5)
+            (math.log(i), math.log1p(j), math.asinh((i - j) / 2), setting + 1.5)
             for i, j in zip(cell.read.tolist(), cell.written.tolist(), strict=True)
         ]
         inputs = {"logits": logits.numpy(), "features": cell.features.numpy()}

@@ -8,7 +8,7 @@ Sources and targets end in ``</s>``, padded on the right. Shapes: B sentences, S
 J target positions, N cells, V target types. Sums are in fp32 whatever the model's type.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
@@ -16,14 +16,19 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 from simulwait.core.tensors import at_least_fp32
-from simulwait.models.native.gated_lstm import GatedLstm, attended, certainty
-from simulwait.models.native.kernels import Kernels
+from simulwait.models.native.backbone import CellModel
+from simulwait.models.native.gated_lstm import Gate, certainty
 from simulwait.text.symbols import PAD
 from simulwait.training.losses.lattice import LOG_ZERO, lateness, lengths
 
 _SCORES_AT_ONCE = 2**25  # cells × target types
 _SUREST = 5.0  # log odds
 SATURATION_WEIGHT = 0.01
+
+
+class GatedModel(CellModel, Protocol):
+    @property
+    def gate(self) -> Gate: ...
 
 
 class Batch(NamedTuple):
@@ -72,16 +77,16 @@ def log_path_sum(log_write: Tensor, log_wait: Tensor, last: Tensor, pieces: Tens
 
 
 def ctc_wait_terms(
-    model: GatedLstm,
-    kernels: Kernels,
+    model: GatedModel,
     batch: Batch,
     alpha: float,
     smoothing: float = 0.0,
     sample: Sample | None = None,
-) -> Terms:
-    """Without a ``sample``, every cell of every sentence is scored."""
+) -> tuple[Tensor | None, Terms]:
+    """The logits [B, J, V] in the cells of the ``sample``, which ``--consistency`` compares, and
+    the terms. Without a ``sample``, every cell of every sentence is scored."""
     source, previous, target = batch
-    memory, prefixes = model.encode(source, kernels), model.prefixes(previous, kernels)
+    memory, prefixes = model.encode(source, None)[0], model.prefixes(previous)
     last, real = lengths(source).unsqueeze(1) - 1, target != PAD
     j = torch.arange(target.size(1), device=source.device)
     is_end = j == lengths(target).unsqueeze(1) - 1
@@ -94,14 +99,15 @@ def ctc_wait_terms(
     rows = slice(None) if sample is None else sample.rows
     i = torch.arange(source.size(1), device=source.device)
     live = (i >= reached[rows, :, None]) & (i <= last[rows, :, None]) & real[rows, :, None]
-    picked, mean, odds = _lattice(model, kernels, prefixes[rows], memory[rows], target[rows], live)
+    picked, mean, odds = _lattice(model, prefixes[rows], memory[rows], target[rows], live)
+    logits = None
     if sample is None:
         shares = (live & (i >= earliest.unsqueeze(2))) / (last + 1 - earliest).unsqueeze(2).to(odds)
         cross_entropy = (surprise(picked, mean) * shares).sum()
     else:
         drawn = torch.minimum(earliest + (sample.chance * (last + 1 - earliest)).long(), last)
-        hidden = _hidden(model, kernels, attended(prefixes, memory, drawn + 1)[0].flatten(0, 1))
-        drawn_scores = _LogProbs.apply(model.output(hidden), target.flatten())
+        logits = model.output(model.join(prefixes, memory, drawn + 1)[0])
+        drawn_scores = _LogProbs.apply(logits.flatten(0, 1), target.flatten())
         cross_entropy = (surprise(*drawn_scores[:2]) * real.flatten()).sum()
 
     log_write = picked + functional.logsigmoid(-odds) * (i < last[rows, :, None])
@@ -114,37 +120,33 @@ def ctc_wait_terms(
         pieces.repeat(2) - 1,
     ).chunk(2)
     saturation = (odds.abs() - _SUREST).relu().square().sum()
-    return Terms(cross_entropy, -plain.sum(), (plain - charged).sum(), saturation, pieces.sum())
-
-
-def _hidden(model: GatedLstm, kernels: Kernels, joint: Tensor) -> Tensor:
-    return kernels.dropout(kernels.tanh(model.combine(joint)), model.dropout)  # eq. 7
+    penalty = (plain - charged).sum()
+    return logits, Terms(cross_entropy, -plain.sum(), penalty, saturation, pieces.sum())
 
 
 def _lattice(
-    model: GatedLstm, kernels: Kernels, prefixes: Tensor, memory: Tensor, due: Tensor, live: Tensor
+    model: GatedModel, prefixes: Tensor, memory: Tensor, due: Tensor, live: Tensor
 ) -> tuple[Tensor, ...]:
     """[B, J, S] each: the log-probability of the piece that is ``due``, the vocabulary's mean
     log-probability, and the log odds of ``<wait>``. They are 0 in cells that are not ``live``.
 
     A large lattice is scored a few target pieces at a time, and again in the backward pass.
     """
-    batch, positions, width = memory.shape
+    batch, positions, _ = memory.shape
 
     def score(prefixes: Tensor, due: Tensor, live: Tensor) -> Tensor:
         visible = torch.arange(1, positions + 1, device=due.device).repeat(batch, due.size(1))
-        joint = attended(prefixes.repeat_interleave(positions, dim=1), memory, visible)[0]
+        joined = model.join(prefixes.repeat_interleave(positions, dim=1), memory, visible)
         cells = live.flatten().nonzero().squeeze(1)
-        joint = joint.flatten(0, 1).index_select(0, cells)
-        hidden = _hidden(model, kernels, joint)
+        hidden, last = (part.flatten(0, 1).index_select(0, cells) for part in joined)
         picked, mean, sure = _LogProbs.apply(
             model.output(hidden), due.flatten()[cells // positions]
         )
-        odds = model.gate(torch.cat([hidden, joint[:, -width:]], dim=1), sure)
+        odds = model.gate(torch.cat([hidden, last], dim=1), sure)
         found = torch.stack([picked, mean, odds], dim=1)
         return found.new_zeros(live.numel(), 3).index_copy(0, cells, found).view(*live.shape, 3)
 
-    step = max(1, _SCORES_AT_ONCE // (batch * positions * model.size.target_types))
+    step = max(1, _SCORES_AT_ONCE // (batch * positions * model.output.out_features))
     if step >= due.size(1):
         return score(prefixes, due, live).unbind(dim=3)
     parts = zip(*(whole.split(step, dim=1) for whole in (prefixes, due, live)), strict=True)

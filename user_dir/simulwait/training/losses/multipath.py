@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from simulwait.core.tensors import argmax, at_least_fp32
-from simulwait.models.native.backbone import Cell
+from simulwait.models.native.backbone import Cell, CellModel
 from simulwait.models.native.multipath import Multipath
 from simulwait.models.native.read_head import GREATEST_PRICE, LEAST_PRICE, certainty
 from simulwait.text.symbols import EOS, PAD
@@ -29,7 +29,7 @@ def random_visible(source: Tensor, target: Tensor, chance: Tensor) -> Tensor:
     return torch.minimum(drawn.long().clamp(min=1), positions)
 
 
-def path_logits(model: Multipath, source: Tensor, previous: Tensor, visible: Tensor) -> Tensor:
+def path_logits(model: CellModel, source: Tensor, previous: Tensor, visible: Tensor) -> Tensor:
     """Teacher forcing: the tokens fed [B, J] and the positions visible to each -> [B, J, V]."""
     memory, _ = model.encode(source, None)
     return model.output(model.join(model.prefixes(previous), memory, visible)[0])

@@ -1,4 +1,4 @@
-"""Minimum risk training (Shen et al. 2016) of a multipath translator, under its own policy.
+"""Minimum risk training (Shen et al. 2016) of a translator, under its own policy.
 
 Teacher forcing never shows the translator a wrong guess that it has committed. Here it translates
 each source a few times as it would live, and is moved towards the samples with the better BLEU.
@@ -6,6 +6,7 @@ each source a few times as it would live, and is moved towards the samples with 
 Shapes: B sentences, K samples of each, J pieces.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -14,9 +15,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from simulwait.core.tensors import at_least_fp32
-from simulwait.models.native.backbone import Cell, State
-from simulwait.models.native.multipath import Multipath
-from simulwait.models.native.read_head import certainty
+from simulwait.models.native.backbone import Cell, CellModel, State
+from simulwait.models.native.gated_lstm import Gate
+from simulwait.models.native.read_head import ReadHead, certainty
 from simulwait.scoring.quality import bleu_from_statistics, sentence_statistics
 from simulwait.text.symbols import EOS, PAD, WAIT
 from simulwait.training.losses.lattice import lengths
@@ -34,6 +35,38 @@ class Samples(NamedTuple):
     visible: Tensor  # [B · K, J], the source positions read when each piece was written
 
 
+class BatchPolicy(NamedTuple):
+    """A policy on tensors. It decides as the decoder's policy of the same kind does."""
+
+    # (the positions read [N], the pieces written) -> the least to have read for the next piece
+    wanted: Callable[[Tensor, int], Tensor]
+    # (N cells, their log-probabilities [N, V], the sentence of each [N]) -> whether to read [N]
+    waits: Callable[[Cell, Tensor, Tensor], Tensor]
+
+
+def by_head(head: ReadHead, prices: Tensor) -> BatchPolicy:
+    """A multipath model's learned policy, at each sentence's price [B]."""
+    return BatchPolicy(
+        lambda read, _: read,
+        lambda cell, log_probs, rows: head(cell, certainty(log_probs), prices[rows]) > 0,
+    )
+
+
+def by_gate(gate: Gate, biases: Tensor) -> BatchPolicy:
+    """CTC-wait, at each sentence's bias [B]. Every step reads a piece."""
+    return BatchPolicy(
+        lambda read, written: read + (written > 0),
+        lambda cell, log_probs, rows: gate.decode(cell.features, log_probs, biases[rows]) > 0,
+    )
+
+
+def by_waitk(k: int) -> BatchPolicy:
+    return BatchPolicy(
+        lambda read, written: read.clamp(min=k + written),
+        lambda cell, _, rows: torch.zeros_like(rows, dtype=torch.bool),
+    )
+
+
 def _choices(scores: Tensor) -> tuple[Tensor, Tensor]:
     return scores.topk(min(_CHOICES, scores.size(1)))
 
@@ -46,13 +79,12 @@ def _draw(log_probs: Tensor, chance: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def sample(model: Multipath, source: Tensor, prices: Tensor, chance: Tensor) -> Samples:
-    """Reads as decoding does, at each sentence's price [B]. Each piece is drawn by one of the
-    uniform numbers in ``chance`` [B, K, J]."""
+def sample(model: CellModel, source: Tensor, policy: BatchPolicy, chance: Tensor) -> Samples:
+    """Reads as decoding does. Each piece is drawn by one of the uniform numbers in ``chance``
+    [B, K, J]."""
     count, chance = chance.size(1), chance.flatten(0, 1)
-    memory, positions, prices = (
-        x.repeat_interleave(count, dim=0)
-        for x in (model.encode(source, None)[0], lengths(source), prices)
+    memory, positions = (
+        x.repeat_interleave(count, dim=0) for x in (model.encode(source, None)[0], lengths(source))
     )
     pieces, read = torch.full_like(chance, PAD, dtype=torch.long), torch.ones_like(positions)
     visible, live = torch.ones_like(pieces), torch.arange(len(chance), device=source.device)
@@ -60,13 +92,13 @@ def sample(model: Multipath, source: Tensor, prices: Tensor, chance: Tensor) -> 
     state: State = ()
     for j in range(chance.size(1)):
         prefixes, state = model.extend(fed, state, torch.ones_like(fed, dtype=torch.bool))
-        rows = live
+        rows, read = live, torch.minimum(policy.wanted(read, j), positions)
         while len(rows):
             hidden, last = model.join(prefixes.unsqueeze(1), memory[rows], read[rows, None])
             log_probs = at_least_fp32(model.output(hidden.squeeze(1))).log_softmax(dim=1)
             features = torch.cat([hidden, last], dim=2).squeeze(1)
             cell = Cell(read[rows], torch.full_like(rows, j), features)
-            waits = model.head(cell, certainty(log_probs), prices[rows]) > 0
+            waits = policy.waits(cell, log_probs, rows // count)
             log_probs[:, [PAD, WAIT]] = -torch.inf
             unread = read[rows] < positions[rows]
             waits = unread & (waits | (log_probs[:, EOS] >= log_probs.amax(dim=1)))
@@ -102,7 +134,7 @@ def gains(pieces: Tensor, target: Tensor) -> tuple[Tensor, float]:
     return found.view(-1, count).to(target.device), bleu_from_statistics(sums.tolist())
 
 
-def weighted_surprise(model: Multipath, source: Tensor, samples: Samples, gain: Tensor) -> Tensor:
+def weighted_surprise(model: CellModel, source: Tensor, samples: Samples, gain: Tensor) -> Tensor:
     """Its gradient estimates that of minus the expected ``gain`` [B, K]: each sample's −log p
     counts by its lead on its sentence's others."""
     count, (pieces, visible) = gain.size(1), samples

@@ -1,14 +1,17 @@
 """What our fairseq architectures share."""
 
+from collections.abc import Callable
 from dataclasses import field, fields
 from typing import Any
 
+import torch
 from fairseq.models import BaseFairseqModel
 from torch import Tensor
 
 from simulwait.core.errors import InputError, exit_on_input_error
 from simulwait.core.model import Model
 from simulwait.core.tensors import at_least_fp32
+from simulwait.models.native.backbone import CellModel
 from simulwait.models.native.card import Card
 from simulwait.models.native.loading import as_model
 
@@ -49,6 +52,31 @@ class SimultaneousModel(BaseFairseqModel):
         self.core = core
         self.card = card
         self._decoding: Model | None = None
+
+    def forward(
+        self,
+        src_tokens: Tensor,
+        src_lengths: Tensor,
+        prev_output_tokens: Tensor,
+        objective: Callable[[Any], Any] | None = None,
+    ) -> Any:
+        """The logits for fairseq's cross-entropy criteria. A criterion that needs more passes its
+        work as ``objective``, because DistributedDataParallel hooks in here."""
+        return objective(self) if objective else (self.logits(src_tokens, prev_output_tokens), None)
+
+    def logits(self, source: Tensor, previous: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def cells(self) -> CellModel:
+        """The network, for one batch of a loss over paths."""
+        return self.core
+
+    def chance(self, *shape: int) -> Tensor:
+        """Uniform numbers. Every validation gets the same ones."""
+        device = self.core.output.weight.device
+        if self.training:
+            return torch.rand(shape, device=device)
+        return torch.rand(shape, generator=torch.Generator().manual_seed(0)).to(device)
 
     def train(self, mode: bool = True) -> "SimultaneousModel":
         if mode:

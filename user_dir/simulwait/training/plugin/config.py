@@ -10,6 +10,11 @@ from simulwait import policies
 from simulwait.core.errors import InputError
 from simulwait.training.plugin.base import flag
 
+_CTC_WAIT_CRITERIA = {
+    "lstm_ctc_wait": ("ctc_wait", "ctc_wait_rollout", "risk"),
+    "transformer_ctc_wait": ("ctc_wait", "risk"),
+}
+
 
 @dataclass
 class _Config(TranslationConfig):
@@ -68,5 +73,9 @@ def check_training(cfg: Any, arch: str) -> None:
         if name != "waitk":
             raise InputError(f"{policies.OPTIONS[name].flag} does not apply in training")
         policies.OPTIONS[name].check(value)
-    if (arch == "lstm_ctc_wait") != (cfg.criterion_name in ("ctc_wait", "ctc_wait_rollout")):
-        raise InputError("--arch lstm_ctc_wait and --criterion ctc_wait go only together")
+    criterion = cfg.criterion_name
+    if arch in _CTC_WAIT_CRITERIA and criterion not in _CTC_WAIT_CRITERIA[arch]:
+        raise InputError(f"--arch {arch} needs --criterion ctc_wait, not {criterion}")
+    if criterion.startswith("ctc_wait") and arch not in _CTC_WAIT_CRITERIA:
+        names = " or ".join(name for name, own in _CTC_WAIT_CRITERIA.items() if criterion in own)
+        raise InputError(f"--criterion {criterion} needs --arch {names}")

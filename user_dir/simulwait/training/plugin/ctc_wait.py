@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Optional
 
 import torch
@@ -19,8 +18,11 @@ from simulwait.training.plugin.base import flag
 
 @dataclass
 class CtcWaitConfig(FairseqDataclass):
+    target_lag: Optional[float] = flag(
+        None, "the LAAL to train for, in words; default: half the source's length, and at most 5"
+    )
     target_latency: Optional[float] = flag(
-        None, "the mean latency to train for, in pieces; default: 45%% of the source's length"
+        None, "the paper's latency to train for instead, in pieces"
     )
     delay_penalty: Optional[float] = flag(None, "a fixed α instead; more waits less")
     ctc_weight: float = flag(1.0, "weight of the sum over paths; the paper's is 1")
@@ -46,14 +48,17 @@ def _chances(sentences: Tensor, columns: int, update: int) -> Tensor:
 
 @register_criterion("ctc_wait", dataclass=CtcWaitConfig)
 class ExactCtcWaitCriterion(FairseqCriterion):
-    """α is on the task's card, where ``steering`` moves it."""
+    """α is on the task's card, where ``lag_control`` moves it."""
 
     def __init__(self, cfg: CtcWaitConfig, task: Any) -> None:
         super().__init__(task)
-        if cfg.target_latency is not None and cfg.delay_penalty is not None:
-            raise InputError("--target-latency sets --delay-penalty by itself; give one of them")
-        if cfg.target_latency is not None and not 1 <= cfg.target_latency < math.inf:
-            raise InputError(f"--target-latency must be at least 1, not {cfg.target_latency}")
+        if [cfg.target_lag, cfg.target_latency, cfg.delay_penalty].count(None) < 2:
+            raise InputError(
+                "--target-lag, --target-latency and --delay-penalty each set α; give one of them"
+            )
+        for name, target in ("lag", cfg.target_lag), ("latency", cfg.target_latency):
+            if target is not None and not 1 <= target < math.inf:
+                raise InputError(f"--target-{name} must be at least 1, not {target}")
         if not min(cfg.delay_penalty or 0, cfg.ctc_weight, cfg.gate_saturation) >= 0:
             raise InputError(
                 "--delay-penalty, --ctc-weight and --gate-saturation cannot be negative"
@@ -80,17 +85,12 @@ class ExactCtcWaitCriterion(FairseqCriterion):
     ) -> tuple[Tensor, int, dict[str, Any]]:
         inputs, cfg = sample["net_input"], self.cfg
         batch = Batch(inputs["src_tokens"], inputs["prev_output_tokens"], sample["target"])
-        # Through the model's forward, which is where DistributedDataParallel hooks in.
-        terms = model(
-            partial(
-                ctc_wait_terms,
-                batch=batch,
-                alpha=self.task.card.delay_penalty,
-                smoothing=cfg.label_smoothing,
-                sample=self._sample(batch, sample["id"]),
-            )
+        alpha, part = self.task.card.delay_penalty, self._sample(batch, sample["id"])
+        _, terms = model(
+            **inputs,
+            objective=lambda m: ctc_wait_terms(m.cells(), batch, alpha, cfg.label_smoothing, part),
         )
-        # A steered α differs at each validation, whose losses must be comparable.
+        # With a target, α differs at each validation, and their losses must be comparable.
         charged = self.training or cfg.delay_penalty is not None
         loss = terms.cross_entropy + cfg.ctc_weight * (terms.ctc + charged * terms.delay_penalty)
         loss = loss + self.training * cfg.gate_saturation * terms.saturation

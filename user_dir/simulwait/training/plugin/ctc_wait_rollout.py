@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from fairseq import metrics
@@ -43,7 +42,12 @@ class CtcWaitCriterion(FairseqCriterion):
     ) -> tuple[Tensor, int, dict[str, Any]]:
         inputs, target = sample["net_input"], sample["target"]
         # Through the model's forward, which is where DistributedDataParallel hooks in.
-        rollout = model(partial(wait_token_rollout, source=inputs["src_tokens"], target=target))
+        rollout = model(
+            **inputs,
+            objective=lambda m: wait_token_rollout(
+                m.core, m.kernels(), inputs["src_tokens"], target
+            ),
+        )
         terms = rollout_terms(rollout, target, inputs["src_lengths"] - 1)
         loss = (
             terms.cross_entropy

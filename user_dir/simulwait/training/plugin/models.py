@@ -1,20 +1,22 @@
 """The paper's three systems as fairseq architectures."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Optional
 
+import torch
 from fairseq.dataclass import FairseqDataclass
 from fairseq.models import register_model
 from torch import Tensor
 
 from simulwait.core.errors import InputError
 from simulwait.models.native.card import Card
-from simulwait.models.native.gated_lstm import GatedLstm
+from simulwait.models.native.gated_lstm import GatedLstm, GatedLstmCells
 from simulwait.models.native.kernels import Kernels
 from simulwait.models.native.kernels.training import TrainingKernels
 from simulwait.models.native.lstm import Lstm, LstmSize
 from simulwait.policies.waitk import ENDLESS
+from simulwait.training.losses.lattice import lengths
+from simulwait.training.losses.multipath import path_logits
 from simulwait.training.losses.rollout import forced_logits
 from simulwait.training.plugin.base import (
     SimultaneousModel,
@@ -39,6 +41,9 @@ class LstmConfig(FairseqDataclass):
     dropout: float = flag(0.3, "dropout probability")
     share_decoder_input_output_embed: bool = flag(False, "tie the output layer to the embeddings")
     share_all_embeddings: bool = flag(False, "tie the source's too; needs one joined dictionary")
+    no_input_feeding: bool = flag(
+        False, "use CTC-wait's decoder, so that wait-k can start from that model and train by risk"
+    )
 
 
 def _size(cfg: LstmConfig, card: Card) -> LstmSize:
@@ -60,7 +65,6 @@ def _size(cfg: LstmConfig, card: Card) -> LstmSize:
 
 
 class LstmModel(SimultaneousModel):
-    core: Lstm
     system: str | None
 
     @classmethod
@@ -77,22 +81,33 @@ class LstmModel(SimultaneousModel):
         ):
             raise InputError("shared embeddings, and --decoder-out-embed-dim, must be equally wide")
         card.system, card.size = cls.system or card.system, asdict(size)
-        card.backbone = "gated_lstm" if card.system == "ctc_wait" else "lstm"
-        return cls(GatedLstm(size) if card.system == "ctc_wait" else Lstm(size), card)
+        if card.system != "ctc_wait" and not cfg.no_input_feeding:
+            card.backbone = "lstm"
+            return cls(Lstm(size), card)
+        if card.system == "ctc_wait_rollout":
+            raise InputError("--criterion ctc_wait_rollout does not take --no-input-feeding")
+        card.backbone, core = "gated_lstm", GatedLstm(size)
+        core.gate.requires_grad_(card.system == "ctc_wait")
+        return cls(core, card)
 
     def kernels(self) -> Kernels:
         return TrainingKernels(self.core.output.weight)
+
+    def cells(self) -> GatedLstmCells:
+        return GatedLstmCells(self.core, self.kernels())
 
 
 @register_model("lstm_uni", dataclass=LstmConfig)
 class FullSentenceLstm(LstmModel):
     system = "full"
 
-    def forward(
-        self, src_tokens: Tensor, src_lengths: Tensor, prev_output_tokens: Tensor
-    ) -> tuple[Tensor, None]:
+    def logits(self, source: Tensor, previous: Tensor) -> Tensor:
         k = self.card.waitk or ENDLESS
-        return forced_logits(self.core, self.kernels(), k, src_tokens, prev_output_tokens), None
+        if isinstance(self.core, Lstm):
+            return forced_logits(self.core, self.kernels(), k, source, previous)
+        written = torch.arange(previous.size(1), device=source.device)
+        visible = torch.minimum(k + written, lengths(source).unsqueeze(1))
+        return path_logits(self.cells(), source, previous, visible)
 
 
 @register_model("lstm_waitk", dataclass=LstmConfig)
@@ -103,6 +118,3 @@ class WaitKLstm(FullSentenceLstm):
 @register_model("lstm_ctc_wait", dataclass=LstmConfig)
 class CtcWaitLstm(LstmModel):
     system = None  # the task has named it after the criterion
-
-    def forward(self, objective: Callable[..., Any]) -> Any:
-        return objective(self.core, self.kernels())

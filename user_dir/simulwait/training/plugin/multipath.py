@@ -1,6 +1,5 @@
-"""The multipath translators as fairseq architectures."""
+"""The multipath translators, and CTC-wait on their Transformer, as fairseq architectures."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ from torch import Tensor
 
 from simulwait.core.errors import InputError
 from simulwait.models.native.card import Card
+from simulwait.models.native.gated_transformer import GatedTransformer
 from simulwait.models.native.multipath import Multipath, MultipathSize
 from simulwait.models.native.multipath_lstm import MultipathLstm
 from simulwait.models.native.multipath_transformer import MultipathTransformer, TransformerSize
@@ -66,25 +66,8 @@ class MultipathModel(SimultaneousModel):
         core.head.requires_grad_(False)  # until --criterion lattice asks for it
         return cls(core, card)
 
-    def chance(self, *shape: int) -> Tensor:
-        """Uniform numbers. Every validation gets the same ones."""
-        device = self.core.output.weight.device
-        if self.training:
-            return torch.rand(shape, device=device)
-        return torch.rand(shape, generator=torch.Generator().manual_seed(0)).to(device)
-
-    def forward(
-        self,
-        src_tokens: Tensor,
-        src_lengths: Tensor,
-        prev_output_tokens: Tensor,
-        objective: Callable[["MultipathModel"], Any] | None = None,
-    ) -> Any:
-        """The logits after random source prefixes. A criterion that needs more passes its work
-        as ``objective``, because DistributedDataParallel hooks in here."""
-        if objective:
-            return objective(self)
-        source, previous = src_tokens, prev_output_tokens
+    def logits(self, source: Tensor, previous: Tensor) -> Tensor:
+        """Each piece is scored after a random source prefix, or under wait-k."""
         positions = lengths(source).unsqueeze(1)
         written = torch.arange(previous.size(1), device=source.device)
         if self.card.waitk:
@@ -95,7 +78,7 @@ class MultipathModel(SimultaneousModel):
                 chance[1::2] = chance[:-1:2]
             visible = random_visible(source, previous, chance)
             visible = torch.where(written == lengths(previous).unsqueeze(1) - 1, positions, visible)
-        return path_logits(self.core, source, previous, visible), None
+        return path_logits(self.core, source, previous, visible)
 
 
 @register_model("lstm_multipath", dataclass=MultipathLstmConfig)
@@ -107,18 +90,32 @@ class LstmMultipath(MultipathModel):
         return cls.around(MultipathLstm(MultipathSize(**_size(cfg, card))), "multipath_lstm", card)
 
 
+def _transformer_size(cfg: MultipathTransformerConfig, card: Card) -> TransformerSize:
+    check_size(cfg, MultipathTransformerConfig)
+    if cfg.embed_dim % 2 or cfg.embed_dim % cfg.attention_heads:
+        raise InputError("--embed-dim must be even, and a multiple of --attention-heads")
+    return TransformerSize(
+        **_size(cfg, card),
+        joint_layers=cfg.joint_layers,
+        ffn_width=cfg.ffn_embed_dim,
+        heads=cfg.attention_heads,
+    )
+
+
 @register_model("transformer_multipath", dataclass=MultipathTransformerConfig)
 class TransformerMultipath(MultipathModel):
     @classmethod
     def build_model(cls, cfg: MultipathTransformerConfig, task: Any) -> MultipathModel:
         card = card_of(task)
-        check_size(cfg, MultipathTransformerConfig)
-        if cfg.embed_dim % 2 or cfg.embed_dim % cfg.attention_heads:
-            raise InputError("--embed-dim must be even, and a multiple of --attention-heads")
-        size = TransformerSize(
-            **_size(cfg, card),
-            joint_layers=cfg.joint_layers,
-            ffn_width=cfg.ffn_embed_dim,
-            heads=cfg.attention_heads,
-        )
-        return cls.around(MultipathTransformer(size), "multipath_transformer", card)
+        core = MultipathTransformer(_transformer_size(cfg, card))
+        return cls.around(core, "multipath_transformer", card)
+
+
+@register_model("transformer_ctc_wait", dataclass=MultipathTransformerConfig)
+class CtcWaitTransformer(SimultaneousModel):
+    @classmethod
+    def build_model(cls, cfg: MultipathTransformerConfig, task: Any) -> SimultaneousModel:
+        card = card_of(task)
+        size = _transformer_size(cfg, card)
+        card.system, card.backbone, card.size = "ctc_wait", "gated_transformer", asdict(size)
+        return cls(GatedTransformer(size), card)

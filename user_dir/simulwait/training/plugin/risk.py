@@ -1,5 +1,6 @@
-"""``--criterion risk``: tunes a multipath translator for its BLEU under its learned policy."""
+"""``--criterion risk``: tunes a translator for its BLEU under its policy, learned or wait-k."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,9 +13,9 @@ from fairseq.dataclass import FairseqDataclass
 from torch import Tensor
 
 from simulwait.core.errors import InputError
+from simulwait.models.native.described import model_info
 from simulwait.training.losses import risk
-from simulwait.training.plugin.base import flag
-from simulwait.training.plugin.multipath import MultipathModel
+from simulwait.training.plugin.base import SimultaneousModel, flag
 
 _LONGEST = 2  # times the batch's longest reference
 
@@ -24,11 +25,21 @@ class RiskConfig(FairseqDataclass):
     risk_samples: int = flag(4, "how many translations of each sentence are compared")
 
 
-def prices_at(lags: list[list[float]], chance: Tensor) -> Tensor:
-    """The prices for lags that are uniform over those of ``Card.lags``."""
-    known, prices = zip(*lags[:-1], strict=True)
+def settings_at(lags: Sequence[tuple[float, float]], chance: Tensor) -> Tensor:
+    """The policy's settings for lags that are uniform over those of ``ModelInfo.lags``."""
+    known, settings = zip(*lags, strict=True)
     asked = known[0] + chance.cpu().numpy() * (known[-1] - known[0])
-    return chance.new_tensor(numpy.interp(asked, known, numpy.log(prices))).exp()
+    return chance.new_tensor(numpy.interp(asked, known, settings))
+
+
+def _policy(model: SimultaneousModel, sentences: int) -> risk.BatchPolicy:
+    card = model.card
+    if card.waitk:
+        return risk.by_waitk(card.waitk)
+    settings = settings_at(model_info(card).lags, model.chance(sentences))
+    if card.system == "ctc_wait":
+        return risk.by_gate(model.core.gate, settings)
+    return risk.by_head(model.core.head, settings.exp())
 
 
 @register_criterion("risk", dataclass=RiskConfig)
@@ -47,15 +58,15 @@ class RiskCriterion(FairseqCriterion):
         counts = {"ntokens": size, "sample_size": size, "nsentences": len(sample["target"])}
         return loss, size, {"loss": size * (100 - bleu), **counts}
 
-    def _terms(self, sample: dict[str, Any], model: MultipathModel) -> tuple[Tensor, float]:
+    def _terms(self, sample: dict[str, Any], model: SimultaneousModel) -> tuple[Tensor, float]:
         source, target = sample["net_input"]["src_tokens"], sample["target"]
         model.core.eval()  # the samples are to be those of decoding
-        prices = prices_at(self.task.card.lags, model.chance(len(source)))
+        policy = _policy(model, len(source))
         chance = model.chance(len(source), self._count, _LONGEST * target.size(1))
-        samples = risk.sample(model.core, source, prices, chance)
+        samples = risk.sample(model.cells(), source, policy, chance)
         gain, bleu = risk.gains(samples.pieces, target)
         torch.clear_autocast_cache()  # older torch would reuse sampling's casts, without gradients
-        return risk.weighted_surprise(model.core, source, samples, gain), bleu
+        return risk.weighted_surprise(model.cells(), source, samples, gain), bleu
 
     @staticmethod
     def reduce_metrics(logging_outputs: list[dict[str, Any]]) -> None:

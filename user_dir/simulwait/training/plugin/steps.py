@@ -1,6 +1,7 @@
 """A batch's forward and backward passes: fairseq's own, with the task's options around them."""
 
 import logging
+import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -37,8 +38,10 @@ class TrainingSteps:
 
     def check(self, model: Any, criterion_cfg: Any) -> None:
         criterion = criterion_cfg._name
-        if self.consistency and criterion in ("ctc_wait", "ctc_wait_rollout", "lattice", "risk"):
+        if self.consistency and criterion in ("ctc_wait_rollout", "lattice", "risk"):
             raise InputError(f"--consistency does not go with --criterion {criterion}")
+        if self.consistency and getattr(criterion_cfg, "lattice_cells", 0) == math.inf:
+            raise InputError("--consistency compares sampled cells; give a finite --lattice-cells")
         if self.cuda_graphs and (
             criterion not in ("cross_entropy", "label_smoothed_cross_entropy")
             or getattr(criterion_cfg, "report_accuracy", False)

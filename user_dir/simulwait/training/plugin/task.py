@@ -15,7 +15,7 @@ from simulwait.models.native.checkpoint import CARD_KEY, HARDWARE_KEY, read_stat
 from simulwait.models.native.kernels.hardware import describe_hardware
 from simulwait.models.native.loading import as_model
 from simulwait.scoring.quality import choose_tokenizer
-from simulwait.training import steering
+from simulwait.training import lag_control
 from simulwait.training.calibration import calibrate
 from simulwait.training.plugin import baselines, config
 from simulwait.training.plugin.base import SimultaneousModel
@@ -27,6 +27,10 @@ from simulwait.training.plugin.scheduler import DecayOnRise
 from simulwait.training.plugin.steps import TrainingSteps
 
 _VALIDATION_K = 3  # for the BLEU of a multipath translator that has no policy yet
+
+
+def _has_target(card: Card) -> bool:
+    return bool(card.target_lag or card.target_latency)
 
 
 @register_task("simul_translation", dataclass=config.SimulTranslationConfig)
@@ -88,27 +92,33 @@ class SimulTranslationTask(TranslationTask):
         self._trainer, card = trainer, self.card
         state = read_state(checkpoint).get("task_state") if checkpoint.is_file() else None
         stored = self._stored_card(state or {}, checkpoint)
-        if self._criterion._name == "risk":
-            if not (stored and stored.lags):
+        if self._criterion._name == "risk" and not card.waitk:
+            if not (stored and stored.lags and stored.system == card.system):
                 raise InputError(
                     "--criterion risk needs a learned policy: give --finetune-from-model a "
-                    "checkpoint of --criterion lattice"
+                    "checkpoint of --criterion lattice or ctc_wait"
                 )
-            card.lags = stored.lags
+            card.lags, card.delay_penalty = stored.lags, stored.delay_penalty
+            card.target_lag, card.target_latency = stored.target_lag, stored.target_latency
         if not stored:
             return
         if {stored.backbone, card.backbone} == {"lstm", "gated_lstm"}:
-            way = (
-                "--criterion ctc_wait_rollout"
+            raise InputError(
+                f"{checkpoint}: its decoder has input feeding, which only --criterion "
+                "ctc_wait_rollout and the LSTMs without --no-input-feeding have"
                 if stored.backbone == "lstm"
-                else "--criterion ctc_wait"
+                else f"{checkpoint}: its decoder has no input feeding; go on with --criterion "
+                "ctc_wait, or with --no-input-feeding"
             )
-            raise InputError(f"{checkpoint}: its kind of LSTM learns to wait only by {way}")
-        if card.delay_penalty is None and stored.target_latency:
-            card.delay_penalty = stored.delay_penalty
+        if {stored.backbone, card.backbone} == {"multipath_transformer", "gated_transformer"}:
+            raise InputError(f"{checkpoint}: was trained with another --arch, and waits otherwise")
+        if self._criterion._name == "ctc_wait" and card.delay_penalty is None:
+            card.delay_penalty = stored.delay_penalty if _has_target(stored) else None
+            if resuming and not _has_target(card):  # It keeps the target that it began with.
+                card.target_lag, card.target_latency = stored.target_lag, stored.target_latency
         if resuming:
             card.lags = stored.lags
-            card.wait_bias = stored.wait_bias if self._steering else 0.0
+            card.wait_bias = stored.wait_bias if self._controller else 0.0
 
     @exit_on_input_error()
     def load_dataset(self, split: str, *args: Any, **kwargs: Any) -> None:
@@ -130,7 +140,8 @@ class SimulTranslationTask(TranslationTask):
                 config.check_training(self.cfg, cfg._name)
                 self.card.waitk = self.cfg.waitk
                 if cfg._name == "lstm_ctc_wait":
-                    self.card.system = self.cfg.criterion_name
+                    rolls_out = self.cfg.criterion_name == "ctc_wait_rollout"
+                    self.card.system = "ctc_wait_rollout" if rolls_out else "ctc_wait"
             self._model = super().build_model(cfg, from_checkpoint)
             if isinstance(generator := vars(self).get("sequence_generator"), SimultaneousGenerator):
                 generator.options = self._validation_policy
@@ -140,14 +151,24 @@ class SimulTranslationTask(TranslationTask):
     def build_criterion(self, cfg: Any) -> Any:
         self._steps.check(self._model, cfg)
         self._criterion = cfg
-        if cfg._name in ("lattice", "risk") and (
-            self.card.system != "multipath" or self.card.waitk
-        ):
-            raise InputError(f"--criterion {cfg._name} needs --arch *_multipath, without --waitk")
+        card, core = self.card, getattr(self._model, "core", None)
         if cfg._name == "lattice":
+            if card.system != "multipath" or card.waitk:
+                raise InputError("--criterion lattice needs --arch *_multipath, without --waitk")
             self._model.core.requires_grad_(False).head.requires_grad_(True)
-        if cfg._name == "ctc_wait" and cfg.delay_penalty is not None:
-            self.card.delay_penalty = cfg.delay_penalty
+        if cfg._name == "risk":
+            if core is None or card.backbone == "lstm" or card.system == "full":
+                raise InputError(
+                    "--criterion risk needs --arch *_multipath, *_ctc_wait, or lstm_waitk with "
+                    "--no-input-feeding"
+                )
+            if card.system == "ctc_wait":
+                core.gate.requires_grad_(False)
+        if cfg._name == "ctc_wait":
+            if cfg.delay_penalty is not None:
+                card.delay_penalty = cfg.delay_penalty
+            if cfg.target_lag or cfg.target_latency:
+                card.target_lag, card.target_latency = cfg.target_lag, cfg.target_latency
         return super().build_criterion(cfg)
 
     @cached_property
@@ -156,11 +177,13 @@ class SimulTranslationTask(TranslationTask):
         return held_out_text(self.card, next(iter(self.datasets.values())))
 
     @cached_property
-    def _steering(self) -> steering.Steering | None:
-        if self._criterion._name != "ctc_wait" or self._criterion.delay_penalty is not None:
-            return None
-        sources = [source for source, _ in self._held_out]
-        return steering.Steering(self.card, sources, self._criterion.target_latency)
+    def _controller(self) -> lag_control.LagController | None:
+        """Under ``--criterion risk`` it only sets the gate's bias."""
+        criterion = self._criterion
+        aims = criterion._name == "ctc_wait" and criterion.delay_penalty is None
+        if aims or (criterion._name == "risk" and _has_target(self.card)):
+            return lag_control.LagController(self.card, self._held_out)
+        return None
 
     def _decoding_model(self) -> Model:
         return as_model(self.card, self._model.core.eval())
@@ -176,24 +199,23 @@ class SimulTranslationTask(TranslationTask):
     ) -> Loss:
         if self._criterion._name == "ctc_wait":
             criterion.set_num_updates(update_num)
-        if self._steering:
-            if (
-                found := self._steering.before_update(update_num, self._decoding_model)
-            ) is not None:
-                metrics.log_scalar("latency", found, round=2)
-            metrics.log_scalar("alpha", self.card.delay_penalty, weight=0, round=4)
+            if self._controller:
+                found = self._controller.before_update(update_num, self._decoding_model)
+                for name, value in found.items():
+                    metrics.log_scalar(name, value, round=2)
+                metrics.log_scalar("alpha", self.card.delay_penalty, weight=0, round=4)
         return self._steps(sample, model, criterion, optimizer, update_num, ignore_grad)
 
     def begin_valid_epoch(self, epoch: int, model: Any) -> None:
         """The lags are calibrated first, so that ``--eval-bleu`` scores what would be saved."""
         card, log = self.card, {}
-        if self._criterion._name in ("lattice", "risk", "ctc_wait"):
+        if self._criterion._name in ("lattice", "risk", "ctc_wait") and not card.waitk:
             decoding = self._decoding_model()
             card.lags = calibrate(decoding, self._held_out)
-            if self._steering:
-                log = {"latency": self._steering.set_bias(decoding), "wait_bias": card.wait_bias}
+            if self._controller:
+                log = self._controller.set_bias(decoding) | {"wait_bias": card.wait_bias}
             elif card.system == "ctc_wait":
-                log = {"latency": steering.latency(decoding, [s for s, _ in self._held_out], 0.0)}
+                log = lag_control.measure(decoding, self._held_out, 0.0)
             log |= {} if card.delay_penalty is None else {"alpha": card.delay_penalty}
         self._validating = epoch, log
 
