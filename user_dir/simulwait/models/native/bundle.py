@@ -26,7 +26,7 @@ DATA_FILES = [_WEIGHTS, *(f"{side}.spm" for side in _SIDES)]
 def write_bundle(
     card: Card, model: nn.Module, folder: Path, note: str = "", licence: str | None = None
 ) -> None:
-    """The folder appears whole or not at all."""
+    """The folder is written elsewhere and then renamed, so it is never half written."""
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder}: exists already; name a new folder")
     settings = vars(card) | {side: getattr(card, side).symbols for side in _SIDES}

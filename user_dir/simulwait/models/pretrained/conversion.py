@@ -16,14 +16,14 @@ from simulwait.core.errors import InputError
 from simulwait.models.pretrained.engine import alignment_layer
 from simulwait.models.pretrained.hub import Files
 
-_LAYOUT = 1  # rises when a conversion would come out differently
+_LAYOUT = 1  # Raise this when a conversion would come out differently.
 
 
 def _numbered(files: Files) -> Any:
-    """A tokenizer whose pieces are named by their numbers. M2M-100's and mBART's own list fewer
-    pieces than their networks have, which the converter refuses."""
+    """A tokenizer whose pieces are named by their numbers. The tokenizers of M2M-100 and mBART list
+    fewer pieces than their networks have, and the converter refuses that."""
     names = [str(n) for n in range(files.config.vocab_size)]
-    if files.config.model_type == "marian":  # the converter drops the last, by this name
+    if files.config.model_type == "marian":  # The converter drops the last piece by this name.
         names[-1] = "<pad>"
     special = {
         f"{kind}_token": str(getattr(files.tokenizer, f"{kind}_token_id") or 0)
@@ -43,7 +43,7 @@ class _Converter(TransformersConverter):
 
     def load_model(self, model_class: Any, name: str, **options: Any) -> Any:
         config = options["config"]
-        if config.model_type == "mbart":  # its networks do so, whatever their files say
+        if config.model_type == "mbart":  # It always normalises so, whatever its files say.
             config.normalize_before = config.normalize_embedding = True
         return self._files.weights(model_class, **options)
 
@@ -63,7 +63,8 @@ class _Converter(TransformersConverter):
 
 
 def converted(files: Files, quantization: str) -> Path | None:
-    """None if CTranslate2 does not know the network. A folder is named only once it is whole."""
+    """The converted model's folder, or None if CTranslate2 does not know the network. The folder
+    gets its name only when it is complete, so a killed conversion does no harm."""
     config = files.config
     # Its converter takes a Marian to have one vocabulary, which ends in <pad>.
     if config.model_type == "marian" and not (

@@ -1,6 +1,8 @@
 """The ``Engine`` on CTranslate2."""
 
+import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,15 +11,21 @@ import numpy
 import torch
 from torch import Tensor
 
-from simulwait.models.pretrained.engine import Continuation, Request, end_tokens
+from simulwait.models.pretrained.engine import (
+    Continuation,
+    Request,
+    by_size,
+    end_tokens,
+    run_batches,
+)
 from simulwait.models.pretrained.hub import Files
 
 _BATCH = 32
-_LOGITS = 2**26  # that one batch may return
+_LOGITS = 2**26  # the most numbers that one batch may return
 
 
 class _Output(NamedTuple):
-    """Of the new pieces."""
+    """What CTranslate2 returns for the new pieces."""
 
     pieces: list[int]
     logits: Sequence[Any] = ()
@@ -59,27 +67,19 @@ class _Ct2:
     def _names(self, *parts: Sequence[int]) -> list[str]:
         raise NotImplementedError
 
-    def _batches(self, requests: Sequence[Request], most: int, logits: bool) -> Iterator[list[int]]:
-        """A batch takes as many steps as its longest request, so like requests go together."""
+    def _batches(self, requests: list[Request], beam: int, detailed: bool) -> Iterator[list[int]]:
+        """A beam's result depends on where it is stopped, so it is not batched with others."""
         lengths = [len(request.target) + request.steps for request in requests]
-        batch: list[int] = []
-        for n in sorted(range(len(requests)), key=lengths.__getitem__):
-            is_large = logits and (len(batch) + 1) * lengths[n] * self._config.vocab_size > _LOGITS
-            if batch and (is_large or len(batch) == most):
-                yield batch
-                batch = []
-            batch.append(n)
-        yield from filter(None, [batch])
+        steps = _LOGITS / self._config.vocab_size if detailed else math.inf
+        return by_size(lengths, _BATCH if beam == 1 else 1, steps)
 
     def extend(self, requests: Sequence[Request], beam: int, detailed: bool) -> list[Continuation]:
-        found: dict[int, Continuation] = {}
+        def run(batch: list[Request]) -> Iterator[Continuation]:
+            outputs = self._call(batch, beam, detailed)
+            return map(partial(self._continuation, detailed=detailed), batch, outputs)
+
         requests = [request.at_once() for request in requests]
-        # A beam's result depends on where it is stopped, which other requests must not change.
-        for rows in self._batches(requests, _BATCH if beam == 1 else 1, detailed):
-            outputs = self._call([requests[n] for n in rows], beam, detailed)
-            for n, output in zip(rows, outputs, strict=True):
-                found[n] = self._continuation(requests[n], output, detailed)
-        return [found[n] for n in range(len(requests))]
+        return run_batches(run, requests, self._batches(requests, beam, detailed))
 
     def _continuation(self, request: Request, output: _Output, detailed: bool) -> Continuation:
         pieces = output.pieces[: request.steps]
@@ -88,18 +88,17 @@ class _Ct2:
         if output.logits:
             scores = self._ban(_stacked(output.logits[: len(pieces)])).log_softmax(dim=1)
             log_probs = scores[range(len(pieces)), pieces].tolist()
-        else:  # a beam gives none
+        else:  # A beam search returns no logits.
             log_probs = self._score(request, pieces)
         weights = torch.tensor(output.attention[: len(pieces)]) if output.attention else None
         return Continuation(pieces, log_probs, weights)
 
     def logits(self, requests: Sequence[Request]) -> Tensor:
+        def run(batch: list[Request]) -> Tensor:
+            return _stacked([output.logits[0] for output in self._call(batch, 1, True)])
+
         requests = [request._replace(steps=1) for request in requests]
-        rows: dict[int, Tensor] = {}
-        for batch in self._batches(requests, _BATCH, logits=True):
-            outputs = self._call([requests[n] for n in batch], 1, detailed=True)
-            rows |= {n: _stacked(o.logits[:1]) for n, o in zip(batch, outputs, strict=True)}
-        return self._ban(torch.cat([rows[n] for n in range(len(requests))]))
+        return self._ban(torch.stack(run_batches(run, requests, self._batches(requests, 1, True))))
 
 
 class EncoderDecoder(_Ct2):

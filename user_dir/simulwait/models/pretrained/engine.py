@@ -1,27 +1,29 @@
-"""An engine runs a network on pieces. No answer depends on what it was asked before."""
+"""An engine runs a network on pieces. An answer never depends on an earlier request."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, Protocol, TypeVar
 
 import torch
 from torch import Tensor
 
 from simulwait.core.tensors import argmax
 
-_LOOK_AHEAD = 6  # pieces; as a rule they hold two words and the start of a third
+_LOOK_AHEAD = 6  # Six pieces usually hold two words and the start of a third.
+
+Result = TypeVar("Result")
 
 
 class Request(NamedTuple):
     source: Sequence[int]  # for a language model, its prompt
-    target: Sequence[int]  # forced
+    target: Sequence[int]  # the pieces that the output is forced to begin with
     steps: int  # the most pieces to add
-    enough: Callable[[int], bool] | None = None  # a piece, after the first, that it may stop at
-    guess: Sequence[int] = ()  # of the answer
-    goes_on: bool = False  # whether the end is ruled out, as it stands for <wait>
+    enough: Callable[[int], bool] | None = None  # whether the engine may stop after a piece
+    guess: Sequence[int] = ()  # a likely answer, which an engine can check in one pass
+    goes_on: bool = False  # whether the end is ruled out, because it stands for <wait>
 
     def at_once(self) -> "Request":
-        """For an engine that begins afresh each time, and so had better go too far."""
+        """For an engine without a cache, a few steps too many cost less than a second call."""
         return self._replace(steps=min(self.steps, _LOOK_AHEAD)) if self.enough else self
 
 
@@ -32,10 +34,10 @@ class Choice(NamedTuple):
 
 
 class Continuation(NamedTuple):
-    pieces: list[int]  # with the end, if it came
-    log_probs: list[float]  # of each, if they were asked for
+    pieces: list[int]  # with the end, if the model has written it
+    log_probs: list[float]  # of each piece, if they were asked for
     attention: Tensor | None  # [pieces, source], if it was asked for and the engine has it
-    end_odds: Sequence[float] = ()  # at each piece, of a greedy search; CTranslate2 gives none
+    end_odds: Sequence[float] = ()  # at each piece of a greedy search, except on CTranslate2
 
     @classmethod
     def of(cls, choices: Sequence[Choice], attention: Tensor | None) -> "Continuation":
@@ -50,7 +52,30 @@ class Engine(Protocol):
         """``detailed`` asks for probabilities and attention."""
 
     def logits(self, requests: Sequence[Request]) -> Tensor:
-        """[B, V], of the next piece."""
+        """The logits [B, V] of each request's next piece."""
+
+
+def by_size(sizes: Sequence[int], most_rows: int, most_size: float) -> Iterator[list[int]]:
+    """Batches of the indices of items of a similar size. ``most_size`` counts the padding too."""
+    batch: list[int] = []
+    for n in sorted(range(len(sizes)), key=sizes.__getitem__):
+        if len(batch) == most_rows or (batch and (len(batch) + 1) * sizes[n] > most_size):
+            yield batch
+            batch = []
+        batch.append(n)
+    yield from filter(None, [batch])
+
+
+def run_batches(
+    run: Callable[[list[Request]], Iterable[Result]],
+    requests: Sequence[Request],
+    batches: Iterable[list[int]],
+) -> list[Result]:
+    """The results of all batches, in the order of the requests."""
+    found: dict[int, Result] = {}
+    for rows in batches:
+        found.update(zip(rows, run([requests[n] for n in rows]), strict=True))
+    return [found[n] for n in range(len(requests))]
 
 
 def choose(logits: Tensor, ends: Sequence[int], goes_on: Sequence[bool]) -> list[Choice]:
@@ -72,7 +97,7 @@ def choose(logits: Tensor, ends: Sequence[int], goes_on: Sequence[bool]) -> list
 
 
 def alignment_layer(layers: int) -> int:
-    """AlignAtt's choice is the mean of all heads, two thirds of the way up."""
+    """AlignAtt takes the mean of all heads in the layer two thirds of the way up the decoder."""
     return math.ceil(layers * 2 / 3) - 1
 
 

@@ -1,7 +1,7 @@
 """An encoder-decoder as three ONNX graphs: its encoder, its decoder, and its output layer.
 
-The N pieces of a pass are packed into one matrix, and are laid out as B padded rows of Q for
-attention alone. Shapes: T keys, S source positions, H heads of width d, L decoder layers.
+The N pieces of a pass are packed into one matrix. Only for attention are they laid out as B padded
+rows of Q pieces. Shapes: T keys, S source positions, H heads of width d, L decoder layers.
 """
 
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class _Pass:
         self.x = graph.norm(stack.first_norm, graph.input("x"))
 
     def _project(self, block: Block, count: int) -> str:
-        """The first ``count`` of queries, keys and values."""
+        """Projects the queries and, if ``count`` is 3, the keys and the values."""
         weight, bias = _joined(block.inputs[:count])
         if self._layers.scales_queries:
             width = block.inputs[0].out_features
@@ -43,7 +43,7 @@ class _Pass:
         return self.graph.linear(self._normed(block), weight, bias)
 
     def _heads(self, x: str, count: int) -> list[str]:
-        """[N, count · H · d] -> so many of [B, H, Q, d]."""
+        """[N, count · H · d] -> ``count`` tensors [B, H, Q, d]."""
         graph, heads = self.graph, self._stack.heads
         rows = graph("Reshape", graph("Gather", x, self._padded), [0, 0, count * heads, -1])
         return graph.split(graph("Transpose", rows, perm=[0, 2, 1, 3]), count, axis=1)
@@ -146,8 +146,8 @@ def _decoder(layers: Layers, int8: bool) -> tuple[Graph, list[str]]:
 def _output(layers: Layers, int8: bool) -> tuple[Graph, list[str]]:
     """The states ``x`` [N, D] -> logits [N, V], up to a constant in each row.
 
-    T5's states have a few huge columns, whose weights are tiny. Unless the two are evened out,
-    8 bits change one best piece in thirty.
+    T5's states have a few huge columns, whose weights are tiny. Each column is therefore rescaled.
+    Without that, rounding to 8 bits changes the best piece at one step in thirty.
     """
     graph, weight = Graph(int8), layers.output - layers.output.mean(dim=0)
     spread = weight.std(dim=0).clamp_(min=1e-20)

@@ -1,4 +1,4 @@
-"""The weights of T5 and of BART's kin (Marian, M2M-100, NLLB, mBART), under common names."""
+"""The weights of T5, Marian, M2M-100, NLLB and mBART, under common names."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,8 +10,8 @@ ACTIVATIONS = "relu", "gelu", "gelu_new", "swish", "silu"
 
 
 class Block(NamedTuple):
-    """An attention, whose inputs are queries, keys and values; or a feed-forward network, whose
-    second input, if any, is a gate."""
+    """An attention block or a feed-forward block. The ``inputs`` of the first project the queries,
+    keys and values. The second has one input, and perhaps a gate as well."""
 
     norm: nn.Module
     inputs: Sequence[nn.Linear]
@@ -21,8 +21,8 @@ class Block(NamedTuple):
 class Stack(NamedTuple):
     embeddings: Tensor  # [types, D], to be multiplied by ``scale``
     scale: float
-    positions: Tensor  # [positions, D]; the last serves for all later ones
-    relative: Tensor  # [2R + 1, heads or 1], a bias by the key's position less the query's
+    positions: Tensor  # [positions, D]; the last row is used for all later positions
+    relative: Tensor  # [2R + 1, heads or 1], a bias for each distance from query to key
     first_norm: nn.Module | None
     layers: list[list[Block]]
     last_norm: nn.Module | None

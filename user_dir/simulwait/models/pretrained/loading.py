@@ -25,7 +25,7 @@ from simulwait.models.pretrained.prompts import Prompt, prompt_for
 from simulwait.models.pretrained.stepping import Transformers
 from simulwait.models.threads import thread_count
 
-# The best that are free for any use and fast enough to follow a speaker on a CPU, in that order.
+# These are free for any use, and fast enough to follow a speaker on a CPU. The best comes first.
 _CHOICES = "Helsinki-NLP/opus-mt-{}-{}", "facebook/m2m100_418M", "google-t5/t5-base"
 _TYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16", "int8": "int8"}
 
@@ -113,9 +113,9 @@ def engine_for(
     has_own_wait: bool = False,
     threads: int | None = None,
 ) -> Engine:
-    """CTranslate2 takes an encoder-decoder through the committed pieces one by one, after every
-    source word, which on a CPU is most of the time. Nor can it rule out the end and yet score it,
-    as a learned wait needs."""
+    """CTranslate2 is avoided in two cases. It decodes an encoder-decoder's committed pieces again
+    one by one after every source word, which is slow on a CPU. And it cannot rule out the end while
+    it scores the end, which a learned wait needs."""
     weights = weights or _usual_weights(files, device)
     if weights not in _TYPES:
         raise InputError(f"weights must be one of {', '.join(_TYPES)}, not {weights!r}")

@@ -1,7 +1,7 @@
 """The ``Engine`` on ONNX Runtime, for encoder-decoders on a CPU.
 
-The forced pieces, and a guess at what follows, take one pass. It keeps the last sources' trees,
-so a draft that is asked for a word at a time costs no more than a whole one.
+The forced pieces and a guess at what follows take one pass. The engine keeps the trees of the last
+sources, so asking for a draft one word at a time costs no more than asking for all of it.
 """
 
 from collections.abc import Sequence
@@ -25,7 +25,9 @@ _LOGITS_AT_ONCE = 2**21
 
 
 @dataclass
-class _Walk:
+class _Cursor:
+    """A request's place in the tree of its source, and the pieces that it has chosen."""
+
     request: Request
     tree: Tree
     node: int
@@ -36,8 +38,8 @@ class _Walk:
         self.choices.append(choice)
         self.attention.append(self.tree.attention[self.node])
 
-    def goes_on(self, ends: Sequence[int]) -> bool:
-        """Follows the choices that are known."""
+    def follow(self, ends: Sequence[int]) -> bool:
+        """Follows the choices that are computed already. Returns whether it needs more."""
         request = self.request
         while choice := self.tree.choices.get((self.node, request.goes_on)):
             self.take(choice)
@@ -67,14 +69,14 @@ class OnnxRuntime:
         self._older: dict[tuple[int, ...], Tree] = {}
         self._lock = Lock()
 
-    def _begin(self, requests: Sequence[Request]) -> list[_Walk]:
+    def _begin(self, requests: Sequence[Request]) -> list[_Cursor]:
         sources, kept = [tuple(request.source) for request in requests], self._older | self._recent
         if new := [source for source in dict.fromkeys(sources) if source not in kept]:
             self._older = self._recent
             kept |= self._network.encode(new)
             self._recent = {source: kept[source] for source in sources}
         return [
-            _Walk(request, kept[source], kept[source].grow(ROOT, [self._first, *request.target]))
+            _Cursor(request, kept[source], kept[source].grow(ROOT, [self._first, *request.target]))
             for request, source in zip(requests, sources, strict=True)
         ]
 
@@ -94,28 +96,30 @@ class OnnxRuntime:
         if beam > 1:
             return self._search(requests, beam)
         with self._lock:
-            live = walks = self._begin(requests)
-            # A guess saves reading the weights, which is little of a large batch's time.
+            live = cursors = self._begin(requests)
+            # A guess saves passes over the weights, which only matters in a small batch.
             guesses = [
-                (walk.tree, node, walk.request.goes_on)
-                for walk in (walks if len(walks) <= 8 else ())
+                (cursor.tree, node, cursor.request.goes_on)
+                for cursor in (cursors if len(cursors) <= 8 else ())
                 for node in accumulate(
-                    ([piece] for piece in walk.request.guess), walk.tree.grow, initial=walk.node
+                    ([piece] for piece in cursor.request.guess),
+                    cursor.tree.grow,
+                    initial=cursor.node,
                 )
             ]
-            while live := [walk for walk in live if walk.goes_on(self._ends)]:
-                self._choose(guesses + [(w.tree, w.node, w.request.goes_on) for w in live])
+            while live := [cursor for cursor in live if cursor.follow(self._ends)]:
+                self._choose(guesses + [(c.tree, c.node, c.request.goes_on) for c in live])
                 guesses = []
-            return [walk.continuation() for walk in walks]
+            return [cursor.continuation() for cursor in cursors]
 
     def logits(self, requests: Sequence[Request]) -> Tensor:
         with self._lock:
-            walks = self._begin(requests)
-            self._network.compute([walk.tree for walk in walks])
-            return self._logits([(walk.tree, walk.node, False) for walk in walks])
+            cursors = self._begin(requests)
+            self._network.compute([cursor.tree for cursor in cursors])
+            return self._logits([(cursor.tree, cursor.node, False) for cursor in cursors])
 
     def predict(self, prefixes: Sequence[Prefix]) -> Prediction:
-        """With ``info``, all that ``Beam`` needs of a model."""
+        """This method and ``info`` are all that ``Beam`` needs of a model."""
         logits = self.logits([Request(source, target, 1) for source, target, _ in prefixes])
         return Prediction(logits, [None] * len(prefixes))
 
@@ -124,10 +128,10 @@ class OnnxRuntime:
         prefixes = [Prefix(request.source, request.target, None) for request in requests]
         drafts = Beam(beam)(model, prefixes, [request.steps for request in requests])
         with self._lock:
-            walks = self._begin(requests)
-            for walk, draft in zip(walks, drafts, strict=True):
+            cursors = self._begin(requests)
+            for cursor, draft in zip(cursors, drafts, strict=True):
                 for piece, log_prob in zip(draft.tokens, draft.log_probs, strict=True):
-                    self._network.compute([walk.tree])
-                    walk.take(Choice(piece, log_prob, 0.0))
-                    walk.node = walk.tree.grow(walk.node, [piece])
-            return [walk.continuation() for walk in walks]
+                    self._network.compute([cursor.tree])
+                    cursor.take(Choice(piece, log_prob, 0.0))
+                    cursor.node = cursor.tree.grow(cursor.node, [piece])
+            return [cursor.continuation() for cursor in cursors]

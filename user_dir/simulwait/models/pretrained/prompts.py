@@ -16,7 +16,7 @@ _INSTRUCTION = "Translate this {} text into {}. Answer with the translation alon
 _CONTEXT = "This was said before, and is not to be translated:\n{}\n\n"
 _UNFINISHED = " …"
 
-# (a text, what came before it, whether more may follow) -> the model's input
+# It takes a text, the sentences before it, and whether more may follow. It gives the model's input.
 Encode = Callable[[str, str, bool], list[int]]
 
 
@@ -32,11 +32,14 @@ class Prompt:
 def prompt_for(files: Files, source: Language | None, target: Language | None) -> Prompt:
     config, tokenizer = files.config, files.tokenizer
     if config.model_type == "marian":
-        return _marian(files, source, target)
+        source = source or _one_language(tokenizer.source_lang)
+        target = target or _one_language(tokenizer.target_lang)
     if not (source and target):
         raise InputError(f"{files.name}: say which languages, by --source-lang and --target-lang")
-    if source == target:
+    if source == target and config.model_type != "marian":  # A Marian may paraphrase.
         raise InputError(f"--source-lang and --target-lang are both {source.name}")
+    if config.model_type == "marian":
+        return _marian(files, source, target)
     if config.model_type in ("t5", "mt5", "umt5"):
         return _t5(files, source, target)
     if config.model_type in ("m2m_100", "nllb-moe", "mbart"):
@@ -54,7 +57,7 @@ def _refusal(files: Files, source: Language, target: Language, known: str = "") 
 
 
 def _prefixed(tokenizer: Any, prefix: str) -> Encode:
-    """An unfinished source lacks its ``</s>``."""
+    """A source that may go on has no ``</s>``, so the model can tell it from a whole sentence."""
 
     def encode(text: str, _: str, is_unfinished: bool) -> list[int]:
         ids = tokenizer(prefix + text, verbose=False)["input_ids"]
@@ -79,14 +82,11 @@ def _t5(files: Files, source: Language, target: Language) -> Prompt:
     raise _refusal(files, source, target, ", ".join(" into ".join(pair) for pair in pairs))
 
 
-def _marian(files: Files, source: Language | None, target: Language | None) -> Prompt:
-    """It names its pair, or groups of languages; with several targets, it has a tag for each."""
+def _marian(files: Files, source: Language, target: Language) -> Prompt:
+    """A Marian names its two languages, or groups of them. Each of several targets has a tag."""
     tokenizer = files.tokenizer
-    own_source, own_target = map(_single, (tokenizer.source_lang, tokenizer.target_lang))
+    own_source, own_target = map(_one_language, (tokenizer.source_lang, tokenizer.target_lang))
     tags = _tags(tokenizer, ">>.+<<")
-    source, target = source or own_source, target or own_target
-    if not (source and target):
-        raise InputError(f"{files.name}: say which languages, by --source-lang and --target-lang")
     tag = languages.find(target, tags)
     knows_target = tag or (target.code == own_target.code if own_target else not tags)
     if not knows_target or (own_source and source.code != own_source.code):
@@ -96,8 +96,8 @@ def _marian(files: Files, source: Language | None, target: Language | None) -> P
     return Prompt(source, target, _prefixed(tokenizer, f"{tag} " if tag else ""))
 
 
-def _single(name: str | None) -> Language | None:
-    """A group, such as ROMANCE, gem or en+de, is none."""
+def _one_language(name: str | None) -> Language | None:
+    """The language, or None for a group such as ROMANCE, gem or en+de."""
     language = languages.parse(name or "")
     is_one = re.fullmatch("[a-z]{2,3}", name or "") and len(language.code) == 2
     return language if is_one else None

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -17,6 +18,7 @@ from simulwait.models.pretrained.engine import (
     alignment_layer,
     choose,
     end_tokens,
+    run_batches,
 )
 from simulwait.models.pretrained.hub import Files
 
@@ -27,7 +29,7 @@ class _Int8Linear(nn.Module):
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
         self._product = int8_product(linear.weight, linear.bias, bounded=False)
-        self.weight = linear.weight.new_empty(0)  # some networks ask for its type
+        self.weight = linear.weight.new_empty(0)  # Some networks read its type.
 
     def forward(self, x: Tensor) -> Tensor:
         return self._product(x.reshape(-1, x.size(-1))).view(*x.shape[:-1], -1)
@@ -87,11 +89,9 @@ class Transformers:
             network.get_output_embeddings().register_forward_hook(lambda _, x, y: files.ban(y))
         # Only the last position's logits are ever wanted.
         network.get_output_embeddings().register_forward_pre_hook(lambda _, x: x[0][:, -1:])
-        self._ends, self._first = (
-            end_tokens(files.generation),
-            files.generation.decoder_start_token_id,
-        )
-        # Without the model's own taste in sampling and penalties, as on the other engine.
+        self._ends = end_tokens(files.generation)
+        self._first = files.generation.decoder_start_token_id
+        # The model's settings for sampling and penalties are dropped, as on the other engines.
         network.generation_config = transformers.GenerationConfig(
             eos_token_id=self._ends, pad_token_id=self._ends[0], decoder_start_token_id=self._first
         )
@@ -110,18 +110,14 @@ class Transformers:
     def extend(self, requests: Sequence[Request], beam: int, detailed: bool) -> list[Continuation]:
         if beam > 1:
             return [self._search(request, beam, detailed) for request in requests]
-        found: dict[int, Continuation] = {}
         requests = [request.at_once() for request in requests]
-        for rows in self._batches(requests):
-            found.update(
-                zip(rows, self._follow([requests[n] for n in rows], detailed), strict=True)
-            )
-        return [found[n] for n in range(len(requests))]
+        run = partial(self._decode, detailed=detailed)
+        return run_batches(run, requests, self._batches(requests))
 
-    def _follow(
+    def _decode(
         self, batch: list[Request], detailed: bool, path: Sequence[int] = ()
     ) -> list[Continuation]:
-        """Greedily, or one request along ``path``."""
+        """Decodes greedily, or scores the pieces of ``path`` for one request."""
         step = _Steps(self._network, batch, detailed and self.attends)
         chosen: list[list[Choice]] = [[] for _ in batch]
         weights: list[list[Tensor]] = [[] for _ in batch]
@@ -156,13 +152,11 @@ class Transformers:
         pieces = output[0, given.size(1) :].tolist()
         if not detailed:
             return Continuation(pieces, [], None)
-        return self._follow([request._replace(steps=len(pieces))], detailed, pieces)[0]
+        return self._decode([request._replace(steps=len(pieces))], detailed, pieces)[0]
 
     @torch.inference_mode()
     def logits(self, requests: Sequence[Request]) -> Tensor:
-        found: dict[int, Tensor] = {}
-        for rows in self._batches(requests):
-            batch = [requests[n] for n in rows]
-            logits, _ = _Steps(self._network, batch, False)([self._given(r) for r in batch])
-            found.update(zip(rows, logits.cpu(), strict=True))
-        return torch.stack([found[n] for n in range(len(requests))])
+        def run(batch: list[Request]) -> Tensor:
+            return _Steps(self._network, batch, False)(list(map(self._given, batch)))[0].cpu()
+
+        return torch.stack(run_batches(run, requests, self._batches(requests)))

@@ -1,5 +1,5 @@
-"""All the target prefixes that are tried with one source, as a tree, and the passes that compute
-them. Prefixes that begin alike share that work: a beam, several policies, or a guess."""
+"""The decoder's cache. The target prefixes that are tried with one source form a tree, so a beam,
+several policies and a guess share the work on the pieces that they have in common."""
 
 import weakref
 from collections.abc import Iterator, Sequence
@@ -11,6 +11,7 @@ import numpy
 from numpy import ndarray
 
 from simulwait.models.pretrained import graphs
+from simulwait.models.pretrained.engine import by_size
 from simulwait.models.pretrained.layers import Layers, Stack
 
 ROOT = -1
@@ -23,14 +24,14 @@ class Tree:
     """A node is a target piece after the pieces of its ancestors, which have lower numbers."""
 
     def __init__(self, source: list[int]) -> None:
-        self.source = source  # its slots in the ``_Store``
+        self.source = source  # its slots in the ``_KeyValueStore``
         self.pieces: list[int] = []
         self.depths: list[int] = []
-        self.sees: list[int] = []  # a bit for the node itself, and for each ancestor
+        self.ancestors: list[int] = []  # a bit for the node itself, and for each ancestor
         self.slots: list[int] = []  # of the nodes that are computed
         self.states: list[ndarray] = []
         self.attention: list[ndarray] = []
-        self.choices: dict[tuple[int, bool], Any] = {}  # for whoever decodes
+        self.choices: dict[tuple[int, bool], Any] = {}  # the engine's best piece after a node
         self._children: dict[tuple[int, int], int] = {}
 
     def grow(self, node: int, pieces: Sequence[int]) -> int:
@@ -40,7 +41,7 @@ class Tree:
             if node == len(self.pieces):
                 self.pieces.append(piece)
                 self.depths.append(0 if parent == ROOT else self.depths[parent] + 1)
-                self.sees.append((0 if parent == ROOT else self.sees[parent]) | 1 << node)
+                self.ancestors.append((0 if parent == ROOT else self.ancestors[parent]) | 1 << node)
         return node
 
     @property
@@ -48,8 +49,9 @@ class Tree:
         return len(self.pieces) - len(self.slots)
 
     def keys(self) -> tuple[list[int], ndarray]:
-        """The nodes that the pending ones see, which end in those; and which each sees."""
-        own, width = self.sees[len(self.slots) :], len(self.pieces) // 8 + 1
+        """The nodes that the pending nodes attend to, with the pending ones last; and a mask of
+        them for each pending node."""
+        own, width = self.ancestors[len(self.slots) :], len(self.pieces) // 8 + 1
         rows = b"".join(bits.to_bytes(width, "little") for bits in [reduce(or_, own), *own])
         packed = numpy.frombuffer(rows, numpy.uint8).reshape(-1, width)
         visible = numpy.unpackbits(packed, axis=1, bitorder="little")
@@ -57,8 +59,8 @@ class Tree:
         return nodes.tolist(), visible[1:, nodes]
 
 
-class _Store:
-    """A slot has one position's keys and values in all layers. Slot 0 is padding."""
+class _KeyValueStore:
+    """A slot holds one position's keys and values for all layers. Slot 0 is padding."""
 
     def __init__(self, width: int) -> None:
         self.slots = numpy.zeros((1, width), numpy.float32)
@@ -98,13 +100,7 @@ class _Inputs:
 
 
 def _passes(items: Sequence[Item], sizes: Sequence[int]) -> Iterator[list[Item]]:
-    batch: list[Item] = []
-    for n in sorted(range(len(items)), key=sizes.__getitem__):
-        if len(batch) == _ROWS_AT_ONCE or (batch and (len(batch) + 1) * sizes[n] > _PIECES_AT_ONCE):
-            yield batch
-            batch = []
-        batch.append(items[n])
-    yield from filter(None, [batch])
+    return ([items[n] for n in rows] for rows in by_size(sizes, _ROWS_AT_ONCE, _PIECES_AT_ONCE))
 
 
 class Network:
@@ -112,7 +108,7 @@ class Network:
         self._source, self._target = _Inputs(layers.encoder), _Inputs(layers.decoder)
         self._encoder, self._decoder, self._output = graphs.sessions(layers, int8, threads)
         width = layers.decoder.layers[0][0].output.in_features
-        self._store = _Store(2 * len(layers.decoder.layers) * width)
+        self._store = _KeyValueStore(2 * len(layers.decoder.layers) * width)
         self._head_width = width // layers.decoder.heads
 
     def encode(self, sources: Sequence[tuple[int, ...]]) -> dict[tuple[int, ...], Tree]:
@@ -130,7 +126,7 @@ class Network:
         return trees
 
     def compute(self, trees: Sequence[Tree]) -> None:
-        """The nodes that are pending."""
+        """Runs the decoder on the nodes that are pending."""
         trees = [tree for tree in dict.fromkeys(trees) if tree.pending]
         for batch in _passes(trees, [tree.pending for tree in trees]):
             states, attention, known = self._decoder.run(None, self._decoder_inputs(batch))
@@ -143,16 +139,16 @@ class Network:
 
     def _decoder_inputs(self, trees: list[Tree]) -> dict[str, ndarray]:
         keys, width = [tree.keys() for tree in trees], trees[-1].pending
-        before = max(1, *(len(nodes) - len(sees) for nodes, sees in keys))
+        before = max(1, *(len(nodes) - len(mask) for nodes, mask in keys))
         past = numpy.zeros((len(trees), before), numpy.int64)
         source = numpy.zeros((len(trees), max(len(tree.source) for tree in trees)), numpy.int64)
         places = numpy.zeros((len(trees), before + width), numpy.int64)
         visible = numpy.zeros((len(trees), width, before + width), bool)
-        for n, (tree, (nodes, sees)) in enumerate(zip(trees, keys, strict=True)):
-            columns = slice(before + len(sees) - len(nodes), before + len(sees))
-            past[n, columns.start :] = [tree.slots[node] for node in nodes[: -len(sees)]]
+        for n, (tree, (nodes, mask)) in enumerate(zip(trees, keys, strict=True)):
+            columns = slice(before + len(mask) - len(nodes), before + len(mask))
+            past[n, columns.start :] = [tree.slots[node] for node in nodes[: -len(mask)]]
             places[n, columns] = [tree.depths[node] for node in nodes]
-            visible[n, : len(sees), columns], source[n, : len(tree.source)] = sees, tree.source
+            visible[n, : len(mask), columns], source[n, : len(tree.source)] = mask, tree.source
         inputs = self._target([tree.pieces[len(tree.slots) :] for tree in trees], places, visible)
         store = self._store.slots.reshape(-1, self._head_width)
         return inputs | {"store": store, "past": past, "source": source}
