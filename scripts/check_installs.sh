@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the last commit as users do, outside the checkout. Its wheel and its git URL go in with
-# the newest pip and no compiler, and translate, score and serve. Then uv adds [train], which
-# trains. Too slow for the test suite.
+# the newest pip and no compiler, and translate, score and serve. Then [train] goes in, once with
+# the newest pip and once with the newest uv, and trains. Too slow for the test suite.
 #   PYTHON, TORCH  as in install.sh
 set -euo pipefail
 checkout=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
@@ -29,7 +29,7 @@ plain() {
   $simulwait score --hypothesis said --reference said | grep 'BLEU *100'
   { timeout 15 $simulwait serve --port 0 || true; } | grep Serving
   env/bin/python -c 'import importlib.resources as r; (r.files("simulwait.apps.web") / "page/page.js").read_bytes()'
-  { $simulwait run recipe.yaml --out run 2>&1 || true; } | grep -F '[train]'
+  { $simulwait run recipe.yaml --out run 2>&1 || true; } | grep -F install_train
   echo "The plain install from $1 works."
 }
 
@@ -44,8 +44,24 @@ pip uninstall --yes simulwait
 pip install --no-compile "git+file://$checkout"
 plain "a git URL"
 
-pip install uv
-env/bin/uv pip install --quiet --python env "simulwait[train] @ git+file://$checkout"
-env/bin/simulwait run recipe.yaml --out run
-echo 'she buys red shoes .' | env/bin/simulwait translate --model run/models/wait2/checkpoint_best.pt | grep .
-echo "The install of [train] by uv works."
+trains() {
+  "$1"/bin/simulwait run recipe.yaml --out "run-$1"
+  echo 'she buys red shoes .' | "$1"/bin/simulwait translate --model "run-$1/models/wait2/checkpoint_best.pt" | grep .
+  echo "The install of [train] by $2 works."
+}
+
+git clone --quiet "$checkout" clone
+# This second environment starts with the same torch, and with no pip.
+"$python" -m venv --without-pip env-uv
+pip --python env-uv install --no-compile "$torch"
+
+newest=$(env/bin/pip --version)
+env/bin/python clone/scripts/install_train.py --quiet --no-compile
+[[ $(env/bin/pip --version) == "$newest" ]]
+pip check
+trains env "$newest"
+
+pip install --target uv uv
+PATH="$work/uv/bin:$PATH" env-uv/bin/python clone/scripts/install_train.py --uv --quiet
+uv/bin/uv pip check --python env-uv
+trains env-uv "$(uv/bin/uv --version)"

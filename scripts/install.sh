@@ -5,7 +5,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-stamp=$(pwd; cat setup.cfg setup.py scripts/install.sh | cksum)
+stamp=$(pwd; cat setup.cfg setup.py scripts/install.sh scripts/install_train.py | cksum)
 if [[ -f .venv/installed && $(<.venv/installed) == "$stamp" ]]; then exit; fi
 
 if ! command -v "${CXX:-c++}" >/dev/null; then
@@ -13,14 +13,10 @@ if ! command -v "${CXX:-c++}" >/dev/null; then
   exit 1
 fi
 [[ -x .venv/bin/pip ]] || "${PYTHON:-python3}" -m venv .venv
-install() { .venv/bin/python -m pip install --quiet --disable-pip-version-check "$@"; }
 
 echo "Installing into .venv; this takes a few minutes." >&2
-# pip 24.1 and later reject the metadata of the omegaconf that fairseq needs.
-install 'pip<24.1'
-# Naming the torch keeps fairseq's torchaudio from replacing it.
 torch=$(.venv/bin/python -m pip freeze | grep '^torch==' || echo "${TORCH:-torch==2.13.0}")
 # The build must stay isolated: if fairseq's setup.py finds a torch, it tries to compile
 # extensions whose sources are missing from its release.
-install "$torch" --editable '.[train,speech,dev]'
+.venv/bin/python scripts/install_train.py --extras speech,dev --editable --quiet "$torch"
 echo "$stamp" >.venv/installed

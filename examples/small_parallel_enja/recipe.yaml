@@ -152,18 +152,6 @@ models:
       --arch lstm_uni --criterion label_smoothed_cross_entropy --label-smoothing 0.1
       --lr 2e-3 --warmup-updates 100 --total-num-update 9384 --max-epoch 12
     decode: {beam5: --beam 5}
-  paper-wait3-cold:
-    size: paper
-    train: >
-      --arch lstm_waitk --waitk 3 --criterion label_smoothed_cross_entropy --label-smoothing 0.1
-      --dropout 0.2 --lr 2e-3 --warmup-updates 100 --total-num-update 12512 --max-epoch 16
-      --best-checkpoint-metric bleu --maximize-best-checkpoint-metric
-  paper-ctc:
-    size: paper
-    train: >
-      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.3 --label-smoothing 0.1
-      --dropout 0.15 --lr 2e-3 --warmup-updates 100 --total-num-update 6256 --max-epoch 8 --validate-interval 4
-    decode: {lag3: --lag 3, lag4: --lag 4, lag5: --lag 5, beam4: --beam 4}
   # The start that CTC-wait and wait-k share. Its translator learns every source prefix.
   paper-start:
     size: paper
@@ -172,6 +160,49 @@ models:
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4 --label-smoothing 0.1
       --batch-size 128 --lattice-cells 0.25 --dropout 0.2 --lr 3e-3 --warmup-updates 100
       --total-num-update 5474 --max-epoch 14 --validate-interval 7
+  # Each system then has one epoch of its own, with consistency, and 300 updates of risk.
+  paper-wait3-consistent:
+    size: paper
+    variant: before risk
+    start_from: paper-start
+    train: >
+      --arch lstm_waitk --waitk 3 --no-input-feeding --criterion label_smoothed_cross_entropy
+      --label-smoothing 0.1 --consistency 2 --batch-size 128 --dropout 0.2 --lr 8e-4
+      --warmup-updates 40 --total-num-update 391 --max-epoch 1
+  paper-wait3:
+    size: paper
+    start_from: paper-wait3-consistent
+    train: >
+      --arch lstm_waitk --waitk 3 --no-input-feeding --criterion risk
+      --batch-size 48 --lr 2e-4 --warmup-updates 20 --total-num-update 300 --max-update 300
+  paper-wait5-consistent:
+    size: paper
+    variant: before risk
+    start_from: paper-start
+    train: >
+      --arch lstm_waitk --waitk 5 --no-input-feeding --criterion label_smoothed_cross_entropy
+      --label-smoothing 0.1 --consistency 2 --batch-size 128 --dropout 0.2 --lr 8e-4
+      --warmup-updates 40 --total-num-update 391 --max-epoch 1
+  paper-wait5:
+    size: paper
+    start_from: paper-wait5-consistent
+    train: >
+      --arch lstm_waitk --waitk 5 --no-input-feeding --criterion risk
+      --batch-size 48 --lr 2e-4 --warmup-updates 20 --total-num-update 300 --max-update 300
+  paper-ctc-consistent:
+    size: paper
+    variant: before risk
+    start_from: paper-start
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.2 --lattice-cells 0.6
+      --label-smoothing 0.1 --consistency 2 --batch-size 128 --dropout 0.2 --lr 8e-4
+      --warmup-updates 40 --total-num-update 391 --max-epoch 1
+  paper-ctc:
+    size: paper
+    start_from: paper-ctc-consistent
+    train: >
+      --arch lstm_ctc_wait --criterion risk
+      --batch-size 48 --lr 2e-4 --warmup-updates 20 --total-num-update 300 --max-update 300
   paper-rollout:
     size: paper
     train: >

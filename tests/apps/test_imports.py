@@ -15,7 +15,7 @@ def python(code):
 def test_a_command_that_lacks_its_extra_names_it(monkeypatch, tmp_path, words):
     monkeypatch.delitem(sys.modules, "fairseq", raising=False)
     monkeypatch.setattr("simulwait.core.errors.find_spec", lambda name: None)
-    assert "pip install '.[train]'" in refusal(words, "--out", tmp_path)
+    assert "python scripts/install_train.py" in refusal(words, "--out", tmp_path)
 
 
 def test_a_checkpoint_translates_without_fairseq(trained):

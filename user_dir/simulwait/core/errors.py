@@ -32,8 +32,9 @@ def check_format(found: object, known: int, what: object) -> None:
 def require_extra(extra: str, what: str, *modules: str) -> None:
     for module in modules:
         if module not in sys.modules and find_spec(module) is None:
-            first = "pip install 'pip<24.1' && " if extra == "train" else ""
+            way = f"pip install '.[{extra}]'"
+            way = "python scripts/install_train.py" if extra == "train" else way
             raise InputError(
                 f"{what} needs {module}, which comes with the extra [{extra}]: in simulwait's "
-                f"folder, {first}pip install '.[{extra}]'"
+                f"folder, run {way}"
             )
