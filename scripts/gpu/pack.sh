@@ -14,5 +14,5 @@ pip install 'pip<24.1'  # Later ones refuse omegaconf's metadata.
 pip wheel --no-deps --wheel-dir "$folder" 'pip<24.1' setuptools \
   fairseq==0.12.2 hydra-core==1.0.7 omegaconf==2.0.6 antlr4-python3-runtime==4.8 bitarray \
   simuleval==1.1.4 cffi pycparser pydub safetensors sentencex soundfile textgrid tornado websockets yt-dlp \
-  'ml_dtypes!=0.7.0' onnx onnxruntime flatbuffers protobuf mecab-python3 ipadic chardet pysubs2 segno "$@"
+  'ml_dtypes!=0.7.0' onnx onnxruntime flatbuffers protobuf mecab-python3 ipadic babel chardet pysubs2 segno "$@"
 du -sh "$folder"

@@ -56,10 +56,11 @@ def test_a_model_between_two_such_texts_is_simultaneous_and_has_a_bleu(tmp_path)
     flags = (
         TRAINING,
         TINY,
-        "--arch lstm_waitk --waitk 2 --dropout 0 --max-epoch 5 --validate-interval 5",
+        "--arch lstm_waitk --waitk 2 --dropout 0 --max-epoch 10 --validate-interval 10",
+        "--lr 2e-2 --adam-betas 0.9,0.98",
     )
     (valid,) = logged(train(tmp_path / "data", tmp_path, *flags, "--eval-bleu").stdout, "valid")
-    assert float(valid["valid_bleu"]) > 1  # cut at spaces, it would be 0
+    assert float(valid["valid_bleu"]) > 10  # Cut at spaces, it would be 0.
     translator, line = (
         package.load(tmp_path / "checkpoint_best.pt"),
         max(read_lines(tmp_path / "valid.ja"), key=len),

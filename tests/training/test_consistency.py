@@ -29,4 +29,4 @@ def test_the_two_copies_differ_in_their_dropout_alone(toy, tmp_path, system, dro
         done = train(toy / "data", tmp_path, TRAINING, MODELS[system], flags, "--no-save")
         return float(logged(done.stdout, "train")[0]["train_gnorm"])
 
-    assert (norm(1) == norm(20)) == alike
+    assert (norm(1) == norm(1000)) == alike

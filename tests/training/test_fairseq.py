@@ -11,6 +11,7 @@ import sentencepiece
 import torch
 
 import simulwait
+from conftest import MODELS
 from helpers import (
     CTC,
     TINY,
@@ -96,15 +97,22 @@ def test_the_roll_out_logs_its_terms_and_delays(trained):
     assert all(map(math.isfinite, others))
 
 
-@pytest.mark.parametrize(("system", "policy"), [("waitk", {}), ("multipath", {"waitk": 3})])
+@pytest.mark.parametrize(
+    ("system", "policy"), [("waitk", {}), ("ctc_wait", {}), ("multipath", {"waitk": 3})]
+)
 def test_eval_bleu_is_simultaneous_in_training_and_in_fairseq_validate(
-    trained, toy, system, policy
+    trained, toy, tmp_path, system, policy
 ):
     model = trained(system).with_name("checkpoint_last.pt")
+    if system != "multipath":  # The tiny LSTMs need more training for a BLEU that says something.
+        more = "--lr 2e-2 --adam-betas 0.9,0.98 --max-epoch 8 --validate-interval 8"
+        flags = TRAINING, MODELS[system], more, "--finetune-from-model", model
+        (tmp_path / "log").write_text(train(toy / "data", tmp_path, *flags).stdout, "utf-8")
+        model = tmp_path / "checkpoint_last.pt"
     said = texts(model, read_lines(toy / "valid.en"), **policy)
     bleu = Quality(said, read_lines(toy / "valid.ja")).scores()["bleu"]
     found = [float(line["valid_bleu"]) for line in (last_validation(model), validated(model, toy))]
-    assert found == pytest.approx([bleu, bleu], abs=0.02) and bleu > 1
+    assert found == pytest.approx([bleu, bleu], abs=0.02) and bleu > 5
 
 
 @pytest.mark.parametrize(
