@@ -1,4 +1,4 @@
-"""From what the user has named to a model: one of our own, or a pretrained one."""
+"""From what the user has named to a model: one of our own, a pretrained one, or a served one."""
 
 import os
 import re
@@ -72,29 +72,41 @@ def load_any(
     glossary: str | os.PathLike[str] | None,
     baseline: BaselineLoader,
     threads: int | None = None,
+    model_name: str | None = None,
+    prompt: str | os.PathLike[str] | None = None,
 ) -> Model:
     """torch has one number of threads for the whole process. It is changed only if ``threads`` is
     given, or if a pretrained model runs on torch."""
     place, path = find_device(device), Path(name) if name is not None else SHIPPED
     pair = source_lang, target_lang
+    terms, template = (Path(file) if file else None for file in (glossary, prompt))
     if threads is not None:
         torch.set_num_threads(thread_count(threads))
+    if isinstance(name, str) and re.match("https?://", name, re.IGNORECASE):
+        if weights:
+            raise InputError("--weights does not apply to a model server")
+        from simulwait.models.server.model import load_server
+
+        return load_server(name, model_name, *pair, terms, template)
+    if model_name:
+        raise InputError("--model-name needs a server's URL as --model")
+    if prompt and name is None:
+        raise InputError("--prompt needs a chat model or a server as --model")
     may_be_pretrained = is_pretrained(name, target_lang)
     if may_be_pretrained and name is not None and (downloaded := _hub_bundle(str(name))):
         path = downloaded
     elif may_be_pretrained:
-        text, terms = None if name is None else str(name), Path(glossary) if glossary else None
+        text = None if name is None else str(name)
         try:
             require_pretrained()
             from simulwait.models.pretrained.loading import load_pretrained
 
-            return load_pretrained(text, place, weights, *pair, terms, threads)
+            return load_pretrained(text, place, weights, *pair, terms, threads, template)
         except NoModel as error:
             if name is not None or glossary or other_pair(read_card(SHIPPED), *pair):
                 raise
             print(f"simulwait: translating with the shipped model ({error})", file=sys.stderr)
-    if glossary or weights == "fp16":
-        raise InputError(
-            f"{'--glossary' if glossary else '--weights fp16'} needs a pretrained model"
-        )
+    flags = {"--glossary": glossary, "--prompt": prompt, "--weights fp16": weights == "fp16"}
+    if flag := next(filter(flags.get, flags), None):
+        raise InputError(f"{flag} needs a pretrained model")
     return load_model(path, place, weights or "fp32", *pair, baseline)

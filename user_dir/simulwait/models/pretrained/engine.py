@@ -21,6 +21,7 @@ class Request(NamedTuple):
     enough: Callable[[int], bool] | None = None  # whether the engine may stop after a piece
     guess: Sequence[int] = ()  # a likely answer, which an engine can check in one pass
     goes_on: bool = False  # whether the end is ruled out, because it stands for <wait>
+    text: str = ""  # the source's, for telling a chat model's translation from its other words
 
     def at_once(self) -> "Request":
         """For an engine without a cache, a few steps too many cost less than a second call."""

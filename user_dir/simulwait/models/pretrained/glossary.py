@@ -20,6 +20,7 @@ _ADDRESS = re.compile(
 class Term(NamedTuple):
     target: str
     positions: range  # of its source words
+    source: str = ""
 
 
 class Glossed(NamedTuple):
@@ -120,7 +121,7 @@ class Glossary:
         matches, stop = self._matches(text.replace("’", "'"), has_ended)
         shown, positions, terms, done = "", [], [], 0
         for start, end, target in matches:
-            terms.append(Term(target, range(owners[start], owners[end - 1] + 1)))
+            terms.append(Term(target, range(owners[start], owners[end - 1] + 1), text[start:end]))
             shown += text[done:start] + target
             positions += owners[done:start] + [owners[end - 1]] * len(target.replace(" ", ""))
             done = end

@@ -35,6 +35,19 @@ def _explained(name: str) -> Iterator[None]:
         raise InputError(f"{name}: {cause}") from None
 
 
+@contextmanager
+def _without_progress_bar() -> Iterator[None]:
+    """Reading the weights takes a moment. The hub's own bar for a download is still shown."""
+    logging = transformers.utils.logging
+    earlier = logging.set_tqdm_hook(
+        lambda bar, given, named: bar(*given, **named | {"disable": True})
+    )
+    try:
+        yield
+    finally:
+        logging.set_tqdm_hook(earlier)
+
+
 @dataclass(frozen=True)
 class Files:
     name: str
@@ -65,7 +78,7 @@ class Files:
         """The network, whose logits leave out the banned pieces."""
         auto = transformers.AutoModelForCausalLM
         auto = transformers.AutoModelForSeq2SeqLM if self.config.is_encoder_decoder else auto
-        with _explained(self.name):
+        with _explained(self.name), _without_progress_bar():
             model, report = (model_class or auto).from_pretrained(
                 self.weights_origin,
                 use_safetensors=True,

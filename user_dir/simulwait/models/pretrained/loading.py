@@ -7,11 +7,12 @@ import ctranslate2
 import torch
 
 from simulwait.core.errors import InputError
+from simulwait.models.chat.engine import ChatEngine
 from simulwait.models.download import NotCached, NotOnHub
 from simulwait.models.native.kernels.graph import MOST_THREADS
 from simulwait.models.pretrained import ct2, cuda, languages
 from simulwait.models.pretrained.conversion import converted
-from simulwait.models.pretrained.engine import Engine
+from simulwait.models.pretrained.engine import Engine, end_tokens
 from simulwait.models.pretrained.errors import NoModel, UnknownPair
 from simulwait.models.pretrained.glossary import Glossary
 from simulwait.models.pretrained.glossary_file import read_glossary
@@ -38,22 +39,25 @@ def load_pretrained(
     target_lang: str | None,
     glossary: Path | None,
     threads: int | None,
+    template: Path | None,
 ) -> PretrainedModel:
     learned = read_learned(Path(name)) if name else None
     if learned:
         source_lang, target_lang = learned.languages(name, source_lang, target_lang)
-    files, prompt = open_model(name, source_lang, target_lang)
+    files, prompt = open_model(name, source_lang, target_lang, template)
     terms = read_glossary(glossary, prompt.source, prompt.target) if glossary else Glossary({})
     engine = engine_for(files, device, weights, learned is not None, threads)
+    if not (files.config.is_encoder_decoder or learned):
+        engine = ChatEngine(engine, files.tokenizer, end_tokens(files.generation), prompt.target)
     return PretrainedModel(files, prompt, engine, terms, learned)
 
 
 def open_model(
-    name: str | None, source_lang: str | None, target_lang: str | None
+    name: str | None, source_lang: str | None, target_lang: str | None, template: Path | None = None
 ) -> tuple[Files, Prompt]:
     source, target = (languages.named(tag) if tag else None for tag in (source_lang, target_lang))
     if name is not None:
-        return (files := open_files(name)), prompt_for(files, source, target)
+        return (files := open_files(name)), prompt_for(files, source, target, template)
     files, prompt = _choose(source, target)
     print(f"simulwait: translating with {files.name}", file=sys.stderr)
     return files, prompt

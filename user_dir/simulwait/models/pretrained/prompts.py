@@ -2,22 +2,27 @@
 
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
+
+from jinja2 import TemplateError
 
 from simulwait.core.errors import InputError
+from simulwait.models.chat import template
 from simulwait.models.pretrained import languages
 from simulwait.models.pretrained.errors import UnknownPair
+from simulwait.models.pretrained.glossary import Term
 from simulwait.models.pretrained.hub import Files
 from simulwait.models.pretrained.languages import Language
 
-_INSTRUCTION = "Translate this {} text into {}. Answer with the translation alone.\n\n"
-_CONTEXT = "This was said before, and is not to be translated:\n{}\n\n"
-_UNFINISHED = " …"
 
-# It takes a text, the sentences before it, and whether more may follow. It gives the model's input.
-Encode = Callable[[str, str, bool], list[int]]
+class Encode(Protocol):
+    def __call__(
+        self, text: str, context: str, is_unfinished: bool, terms: Sequence[Term] = (), /
+    ) -> list[int]:
+        """The model's input. ``context`` is the sentences before the text."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +34,13 @@ class Prompt:
     takes_context: bool = False
 
 
-def prompt_for(files: Files, source: Language | None, target: Language | None) -> Prompt:
+def prompt_for(
+    files: Files, source: Language | None, target: Language | None, file: Path | None = None
+) -> Prompt:
+    """``file`` is the user's own template for a chat model."""
     config, tokenizer = files.config, files.tokenizer
+    if file and config.is_encoder_decoder:
+        raise InputError(f"--prompt needs a chat model, and {files.name} is none")
     if config.model_type == "marian":
         source = source or _one_language(tokenizer.source_lang)
         target = target or _one_language(tokenizer.target_lang)
@@ -45,7 +55,7 @@ def prompt_for(files: Files, source: Language | None, target: Language | None) -
     if config.model_type in ("m2m_100", "nllb-moe", "mbart"):
         return _tagged(files, source, target)
     if not config.is_encoder_decoder and tokenizer.chat_template:
-        return _chat(tokenizer, source, target)
+        return _chat(tokenizer, source, target, file)
     raise InputError(
         f"{files.name}: is no T5, Marian, M2M-100, NLLB or mBART, and has no chat template"
     )
@@ -59,7 +69,7 @@ def _refusal(files: Files, source: Language, target: Language, known: str = "") 
 def _prefixed(tokenizer: Any, prefix: str) -> Encode:
     """A source that may go on has no ``</s>``, so the model can tell it from a whole sentence."""
 
-    def encode(text: str, _: str, is_unfinished: bool) -> list[int]:
+    def encode(text: str, _: str, is_unfinished: bool, terms: object = ()) -> list[int]:
         ids = tokenizer(prefix + text, verbose=False)["input_ids"]
         return [n for n in ids if n != end or not is_unfinished]
 
@@ -131,18 +141,33 @@ def _tagged(files: Files, source: Language, target: Language) -> Prompt:
     return Prompt(source, target, _prefixed(tokenizer, ""), tuple(start))
 
 
-def _chat(tokenizer: Any, source: Language, target: Language) -> Prompt:
-    instruction = _INSTRUCTION.format(source.name, target.name)
+def _chat(tokenizer: Any, source: Language, target: Language, file: Path | None) -> Prompt:
+    codes = template.language_codes(source, target)
+    # TranslateGemma's chat template takes the two languages, and writes the question itself.
+    takes_codes = "source_lang_code" in str(tokenizer.chat_template)
+    question = template.read_template(
+        file, source, target, "{{ source }}" if takes_codes else template.DEFAULT
+    )
 
-    def encode(text: str, context: str, is_unfinished: bool) -> list[int]:
-        text += _UNFINISHED * is_unfinished
-        content = (_CONTEXT.format(context) if context else "") + instruction + text
-        ids = tokenizer.apply_chat_template(
+    def encode(
+        text: str, context: str, is_unfinished: bool, terms: Sequence[Term] = ()
+    ) -> list[int]:
+        asked = question.render(text, context, is_unfinished, terms)
+        content = [{"type": "text", "text": asked, **codes}] if takes_codes else asked
+        chat = tokenizer.apply_chat_template(
             [{"role": "user", "content": content}],
             add_generation_prompt=True,
             enable_thinking=False,
-            return_dict=False,
+            tokenize=False,
         )
-        return list(ids)
+        # Some templates begin the model's thinking for it, whatever they are told.
+        chat += "\n</think>\n\n" if chat.rstrip().endswith("<think>") else ""
+        return list(tokenizer(chat, add_special_tokens=False, verbose=False)["input_ids"])
 
-    return Prompt(source, target, encode, takes_context=True)
+    try:
+        encode("a", "", False)
+    except TemplateError as error:
+        raise UnknownPair(
+            f"the chat template refuses {source.tag} into {target.tag}: {error}"
+        ) from None
+    return Prompt(source, target, encode, takes_context=question.takes_context)
