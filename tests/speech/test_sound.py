@@ -12,10 +12,13 @@ import webvtt
 import simulwait as package
 from helpers import read_jsonl, refusal, run, simuleval, simulwait, write_lines
 from simulwait.apps import options
-from simulwait.speech.interpreter import Interpreter
+from simulwait.core.events import SentenceEnd
+from simulwait.core.trace import joined
 from simulwait.speech.listener import Listener, believed
 from simulwait.speech.whisper import Said, Whisper
-from sounds import ASR, CASCADE, RATE, SAID, T5, errors, pcm, silence, speech, write_wav
+from simulwait.talk.channel import Channel
+from simulwait.talk.talk import Talk
+from sounds import ASR, CASCADE, RATE, T5, errors, pcm, silence, speech, write_wav
 
 GERMAN = [
     "Er war kein übel gesinnter junger Mann.",
@@ -40,12 +43,10 @@ def subtitle(t5, monkeypatch):
     return lambda *parts: simulwait("subtitle", CASCADE, "--input", *parts)
 
 
-def heard(whisper, t5, sound, **settings):
-    interpreter = Interpreter(Listener(whisper), t5.stream(), **settings)
-    for start in range(0, len(sound), 1280):
-        interpreter.push(sound[start : start + 1280])
-    interpreter.finish()
-    return interpreter.stream.trace
+def heard(whisper, t5, sound, chunk=0.64):
+    talk = Talk([Channel.translated(t5)], Listener(whisper, chunk))
+    events = [e for n in range(0, len(sound), 1280) for e in talk.hear(sound[n : n + 1280])]
+    return joined([e.trace for e in events + talk.finish() if isinstance(e, SentenceEnd)])
 
 
 def test_a_recording_becomes_captions_and_a_log_that_is_scored(subtitle, tmp_path, capsys):
@@ -141,21 +142,6 @@ def test_nothing_is_heard_early(whisper, t5):
     timed = [zip(trace.text.split(), trace.times, strict=True) for trace in traces]
     first, second = ([pair for pair in pairs if pair[1] <= 4] for pairs in timed)
     assert first == second != [] and traces[0].text != traces[1].text
-
-
-def test_a_slow_machine_listens_less_often_and_drops_nothing(whisper, t5, monkeypatch):
-    calls, real, stream = [], whisper.transcribe, t5.stream()
-
-    def slow(*given):
-        calls.append(None)
-        stream.occupy(0, 2.0)
-        return real(*given)
-
-    monkeypatch.setattr(whisper, "transcribe", slow)
-    monkeypatch.setattr(t5, "stream", lambda: stream)
-    sound = speech(*SAID, pause=0)
-    trace = heard(whisper, t5, sound, patience=0.5)
-    assert errors(trace.source, *SAID) < 0.3 and len(calls) <= len(sound) / RATE / 2 + 3
 
 
 def test_what_cannot_be_heard_is_refused(subtitle, tmp_path):

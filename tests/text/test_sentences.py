@@ -28,7 +28,6 @@ def sentences_of(text, *flags):
     ("language", "sentences"),
     [
         ("en", ["She met J. Smith at No. 5 yesterday."]),
-        ("de", ["Am 3. Oktober spielt z. B. ein Mann in St. Gallen ca. zwei Stunden Gitarre."]),
         ("en", ["I live in the U.S.", "He lives in Japan."]),
         ("en", ["The U.S. Army came at 5 p.m. on Monday.", "Mr. Li was born in 1987.", "Why?"]),
         ("en", ['"Why?" she asked.', '"I like dogs.', 'You do."', "He left... and came back."]),
@@ -54,9 +53,9 @@ def test_a_talks_lines_and_scripts(talk, sentences):
     assert sentences_of(talk) == sentences
 
 
-def lengths(text):
+def lengths(text, language="en"):
     """Those of the sentences that are known to have ended, for a model without a tagger."""
-    finder = SentenceFinder("en", None, characters=True)
+    finder = SentenceFinder(language, None, characters=True)
     lines = enumerate(text.split("\n"))
     words = [
         Word(w, breaks=n > 0 and not i) for n, line in lines for i, w in enumerate(split(line))
@@ -66,6 +65,11 @@ def lengths(text):
 
 def test_a_plain_full_stop_waits_for_no_other_word_and_an_abbreviation_does():
     assert lengths("I like dogs.") == [3] and lengths("in the U.S.") == []
+
+
+def test_the_source_language_has_its_own_abbreviations():
+    text = "Am 3. Oktober spielt z. B. ein Mann in St. Gallen ca. zwei Stunden Gitarre. Er"
+    assert lengths(text, "de") == [15]
 
 
 def test_without_a_tagger_a_line_or_a_length_ends_a_sentence():

@@ -1,7 +1,6 @@
 """The flags for sound, and the recogniser that they name."""
 
 import argparse
-import math
 from collections.abc import Callable
 from functools import cache
 from threading import Lock
@@ -12,9 +11,6 @@ from simulwait.core.words import Recogniser
 from simulwait.speech import DEFAULT_CHUNK
 
 if TYPE_CHECKING:
-    from simulwait.core.stream import Stream
-    from simulwait.models.translator import Translator
-    from simulwait.speech.interpreter import Interpreter
     from simulwait.speech.whisper import Whisper
 
 MODULES = "faster_whisper", "av", "transformers", "babel"
@@ -64,30 +60,3 @@ class RecogniserOptions:
         from simulwait.speech.listener import Listener
 
         return Listener(whisper, self._args.chunk)
-
-
-class Hearing:
-    """Whisper is loaded when it is first needed."""
-
-    def __init__(self, args: argparse.Namespace, translator: "Translator") -> None:
-        if not 0.1 <= args.chunk <= 10:
-            raise InputError(f"--chunk must be from 0.1 to 10 seconds, not {args.chunk}")
-        self._args, self._language = args, translator.model.info.source_lang
-        self._whisper: Callable[[], Whisper] = cache(self._load)
-        self._lock = Lock()
-
-    def _load(self) -> "Whisper":
-        require_speech()
-        from simulwait.models.loading import find_device
-        from simulwait.speech.whisper import Whisper
-
-        device = find_device(vars(self._args).get("device", "cpu"))
-        return Whisper(self._args.asr, self._language, device)
-
-    def interpreter(self, stream: "Stream", patience: float = math.inf) -> "Interpreter":
-        with self._lock:
-            whisper = self._whisper()
-        from simulwait.speech.interpreter import Interpreter
-        from simulwait.speech.listener import Listener
-
-        return Interpreter(Listener(whisper), stream, self._args.chunk, patience)

@@ -1,9 +1,10 @@
 """A text of any length, translated while it arrives. Every front end works through this."""
 
 import re
-import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain
+from typing import Any
 
 from simulwait.core import words
 from simulwait.core.decoder import Decoder
@@ -19,27 +20,28 @@ _PAUSE = 1.0  # seconds that end a sentence which nothing else ends
 class Stream:
     """Get one from ``Translator.stream``.
 
-    ``push`` and ``finish`` do the work at once. To share it between streams, ``feed`` or ``close``
-    each, ``advance`` them together while any is ``busy``, and ``take`` their answers.
+    ``push``, ``end_sentence`` and ``finish`` do their work at once. To share the work between
+    streams, call ``feed``, ``feed_end`` or ``close`` instead, ``advance`` the streams together
+    while any is ``busy``, and then ``take`` their answers.
     """
 
     def __init__(
-        self,
-        decoder: Decoder,
-        segmenter: Callable[[], Segmenter] | None,
-        unit: str,
-        clock: Callable[[], float] = time.perf_counter,
+        self, decoder: Decoder, segmenter: Callable[[], Segmenter] | None, unit: str
     ) -> None:
-        self.decoder, self._unit, self._clock = decoder, unit, clock
+        self.decoder, info = decoder, decoder.model.info
+        self.separator = "" if unit == info.target_unit == "char" else " "  # between sentences
+        self._begin(partial(Sentence, decoder, unit, 0), segmenter, not info.segmented_source)
+
+    def _begin(
+        self, first: Callable[[], Any], segmenter: Callable[[], Segmenter] | None, characters: bool
+    ) -> None:
+        self._first_sentence, self._characters = first, characters
         self._new_segmenter, self._segmenter = segmenter, segmenter and segmenter()
-        self._characters = not decoder.model.info.segmented_source
         self._now, self._breaks = Moment(0, None), 0
         self._done: list[Sentence] = []
-        self._live = [Sentence(decoder, unit, 0)]
+        self._live: list[Sentence] = [first()]
         self._held: list[Word] = []  # the segmenter's undecided words
         self._taken = 0  # units of the first live sentence
-        self._working_since: float | None = None
-        self.free = 0.0  # in the talk's time: when the work so far was over
         self.closed = False
 
     def push(self, text: str, start: float | None = None, end: float | None = None) -> list[str]:
@@ -77,19 +79,6 @@ class Stream:
         """How many sentences have ended since the last ``pop_sentences``."""
         return len(self._done) + sum(bool(sentence.words) for sentence in self._live[:-1])
 
-    def push_heard(self, heard: Sequence[Word], at: float) -> list[str]:
-        """A recogniser's words, which all became known ``at`` one time. Since nothing can be
-        written between them, the model reads them all before it is asked."""
-        for word in heard:
-            self.feed(word.text, word.start, word.end, at)
-        for sentence in self._live:
-            sentence.read_together()
-        return self._answer()
-
-    def occupy(self, at: float, seconds: float) -> None:
-        """Count other work, which could begin ``at`` a time, towards ``computed_times``."""
-        self.free = max(self.free, at) + seconds
-
     def _answer(self) -> list[str]:
         self.catch_up()
         return self.take()
@@ -101,10 +90,11 @@ class Stream:
         end: float | None = None,
         at: float | None = None,
     ) -> None:
-        """It is known ``at`` a time, by default its ``end``. Refused text changes nothing."""
+        """``at`` is when the text became known, by default its ``end``. Text that is refused
+        changes nothing."""
         lines = [words.split(line, self._characters) for line in re.split("\r\n?|\n", text)]
         self._check([word for line in lines for word in line])
-        now = self._begin_work(end if at is None else at)
+        now = self._time(end if at is None else at)
         for number, line in enumerate(lines):
             self._breaks += number > 0
             for item in line:
@@ -127,18 +117,15 @@ class Stream:
         self.closed = True
 
     def _end_sentence(self, at: float | None) -> None:
-        self._now = Moment(self._now.words, self._begin_work(at))
+        self._now = Moment(self._now.words, self._time(at))
         self._share_out([], self._segmenter.finish() if self._segmenter else ())
         self._live[-1].end(Cut(len(self._live[-1].words)), self._now)
 
-    def _begin_work(self, at: float | None) -> float | None:
-        """The time, which never goes back."""
+    def _time(self, at: float | None) -> float | None:
+        """The stream's time never goes back."""
         if self.closed:
             raise InputError("this stream is finished; begin another for the next text")
-        now = self._now.time if at is None else max(at, self._now.time or 0)
-        if now is not None and self._working_since is None:
-            self._working_since, self.free = self._clock(), max(self.free, now)
-        return now
+        return self._now.time if at is None else max(at, self._now.time or 0)
 
     def _share_out(self, pending: list[Word], cuts: Sequence[Cut]) -> None:
         pending = self._held + pending
@@ -167,11 +154,6 @@ class Stream:
             sentence.spell()
             new += sentence.units[self._taken :]
             self._taken = 0
-        if self._working_since is not None:
-            self.free += self._clock() - self._working_since
-            self._working_since = None
-            for sentence in self._live:
-                sentence.computed += [self.free] * (len(sentence.units) - len(sentence.computed))
         ended = len(self._live) - (not self.closed)
         self._done += [sentence for sentence in self._live[:ended] if sentence.words]
         del self._live[:ended]
@@ -189,11 +171,6 @@ class Stream:
         return self._segmenter.ending_pause if self._segmenter else _PAUSE
 
     @property
-    def separator(self) -> str:
-        """What stands between two sentences of ``text``."""
-        return "" if self._unit == self.decoder.model.info.target_unit == "char" else " "
-
-    @property
     def text(self) -> str:
         """All that has been returned, spelled like the training targets."""
         return self.separator.join(filter(None, (s.text for s in self._done + self._live)))
@@ -202,7 +179,7 @@ class Stream:
     def trace(self) -> Trace:
         """The text so far."""
         sentences = [s for s in self._done + self._live if s.words]
-        traces = [s.trace() for s in sentences or [Sentence(self.decoder, self._unit, 0)]]
+        traces = [s.trace() for s in sentences or [self._first_sentence()]]
         return joined(traces, self.separator, self._characters)
 
     def pop_sentences(self) -> list[Trace]:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from simulwait.core.events import End, Event, Gap, Input, Open, Pause, SentenceEnd, Text, Words
+from simulwait.core.stream import Stream
 from simulwait.core.trace import Trace
 from simulwait.talk.verbatim import Verbatim
 
 if TYPE_CHECKING:
-    from simulwait.core.stream import Stream
     from simulwait.models.translator import Translator
 
 
@@ -18,7 +18,7 @@ class Channel:
     """It keeps only the open sentence, so a long talk needs no more memory than a short one."""
 
     def __init__(
-        self, language: str, stream: "Stream | Verbatim", translator: "Translator | None" = None
+        self, language: str, stream: Stream, translator: "Translator | None" = None
     ) -> None:
         self.language, self.stream, self.translator = language, stream, translator
         self._readable: Callable[[str], str] = translator.readable if translator else str

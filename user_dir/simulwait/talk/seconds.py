@@ -1,30 +1,13 @@
-"""A talk's timed words to its sentences' traces, and how far those trail the speaker."""
+"""How far a talk's sentences trail the speaker, and its log for the scorers."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simulwait.core.trace import Trace
 from simulwait.core.words import without_spaces
 from simulwait.scoring.latency import lagging
-
-if TYPE_CHECKING:
-    from simulwait.core.stream import Stream
-
-
-def interpret(recogniser: Any, stream: "Stream") -> Iterator[Trace]:
-    """A word is read when it has been spoken. A pause is one only once it has lasted."""
-    last = None
-    for text, start, end, breaks in recogniser.words():
-        assert start is not None and end is not None
-        if last is not None and start >= last + stream.ending_pause:
-            stream.end_sentence(at=last + stream.ending_pause)
-        stream.push("\n" * breaks + text, start, end)
-        last = max(end, last or 0)
-        yield from stream.pop_sentences()
-    stream.finish()
-    yield from stream.pop_sentences()
 
 
 def trailing(sentences: Sequence[Trace], computing: bool) -> dict[str, float]:

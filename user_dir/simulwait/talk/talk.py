@@ -97,9 +97,11 @@ class Talk:
         self.feed(*inputs)
         events = []
         for channel in self.channels:
-            if isinstance(channel.stream, Stream):
-                channel.stream.catch_up()
-            events += self._take(channel)
+            channel.stream.catch_up()
+            if self._working_since is not None:
+                since, self._working_since = self._working_since, self._clock()
+                self.ready += self._working_since - since
+            events += channel.take(self.now, self.ready)
         self._working_since = None
         return events
 
@@ -122,16 +124,10 @@ class Talk:
 
     @property
     def streams(self) -> list[Stream]:
-        return [channel.stream for channel in self.channels if isinstance(channel.stream, Stream)]
+        return [channel.stream for channel in self.channels]
 
     def take(self) -> list[Event]:
         return self.push()
-
-    def _take(self, channel: Channel) -> list[Event]:
-        if self._working_since is not None:
-            since, self._working_since = self._working_since, self._clock()
-            self.ready += self._working_since - since
-        return channel.take(self.now, self.ready)
 
     def open(self) -> list[Open]:
         """Each channel's open sentence with its draft, which costs the model's time."""

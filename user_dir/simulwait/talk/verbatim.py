@@ -1,80 +1,69 @@
-"""The spoken language's stand-in for a ``Stream``: it writes each word as soon as it reads it."""
+"""The stream of the spoken language. It needs no model, and writes each word as it reads it."""
 
-import re
+from functools import partial
 
+from simulwait.core.sentence import Moment
+from simulwait.core.stream import Stream
 from simulwait.core.trace import Trace
-from simulwait.core.words import Word, check_words, split, unsplit
+from simulwait.core.words import Cut, Word, check_words, unsplit
 from simulwait.text.sentences import SentenceFinder, language_code
 
 _UNSPACED_LANGUAGES = "zh", "cmn", "yue", "ja", "th", "lo", "km", "my"
 
 
-class Verbatim:
-    busy, draft = False, ()
-
+class Verbatim(Stream):
     def __init__(self, language: str) -> None:
-        self._language = language
-        self._characters = language_code(language) in _UNSPACED_LANGUAGES
-        self.separator = "" if self._characters else " "
-        self._segmenter = SentenceFinder(language, None, self._characters)
-        self._open: list[tuple[Word, float | None]] = []  # each word, and when it was known
-        self._done: list[Trace] = []
-        self._new: list[str] = []
-        self._breaks = 0
+        characters = language_code(language) in _UNSPACED_LANGUAGES
+        self.separator = "" if characters else " "
+        finder = partial(SentenceFinder, language, None, characters)
+        self._begin(partial(_CopiedSentence, characters), finder, characters)
 
-    def feed(self, text: str, start: float | None, end: float | None, at: float | None) -> None:
-        lines = [split(line, self._characters) for line in re.split("\r\n?|\n", text)]
-        check_words([word for line in lines for word in line])
-        for number, line in enumerate(lines):
-            self._breaks += number > 0
-            for item in line:
-                word, self._breaks = Word(item, start, end, self._breaks), 0
-                self._open.append((word, end if at is None else at))
-                self._new.append(item)
-                for cut in self._segmenter.push(word):
-                    self._end(cut.length)
+    def _check(self, new: list[str]) -> None:
+        check_words(new)
 
-    def _end(self, length: int) -> None:
-        self._done += [self._trace(length)] if length else []
-        del self._open[:length]
 
-    def feed_end(self, at: float | None = None) -> None:
-        self._end(len(self._open))
-        self._segmenter = SentenceFinder(self._language, None, self._characters)
+class _CopiedSentence:
+    """Stands in for a ``Sentence``."""
 
-    close = feed_end
+    busy = False
 
-    def take(self) -> list[str]:
-        new, self._new = self._new, []
-        return new
+    def __init__(self, characters: bool) -> None:
+        self._characters = characters
+        self.words: list[Word] = []
+        self._times: list[float] = []  # when each word became known
 
-    def pop_sentences(self) -> list[Trace]:
-        done, self._done = self._done, []
-        return done
+    def following(self) -> "_CopiedSentence":
+        return _CopiedSentence(self._characters)
 
-    @property
-    def ended(self) -> int:
-        return len(self._done)
+    def read(self, word: Word, now: Moment) -> None:
+        self.words.append(word)
+        self._times.append(now.time or 0.0)
 
-    @property
-    def ending_pause(self) -> float:
-        return self._segmenter.ending_pause
+    def end(self, cut: Cut, now: Moment) -> list[Word]:
+        return []  # only a tagger finds an end among words that have been read
+
+    def spell(self) -> None:
+        """Its words are always up to date."""
+
+    read_together = spell
+
+    def draft(self) -> list[str]:
+        return []
 
     @property
     def text(self) -> str:
-        return self.trace.text
+        return unsplit([word.text for word in self.words], self._characters)
 
     @property
-    def trace(self) -> Trace:
-        return self._trace(len(self._open))
+    def units(self) -> list[str]:
+        return list(self.text.replace(" ", "")) if self._characters else self.text.split()
 
-    def _trace(self, length: int) -> Trace:
-        words = [word for word, _ in self._open[:length]]
-        text = unsplit([word.text for word in words], self._characters)
+    def trace(self) -> Trace:
+        words, unit = self.words, "char" if self._characters else "word"
         sizes = [len(word.text) if self._characters else 1 for word in words]
         delays = [read for read, size in enumerate(sizes, 1) for _ in range(size)]
-        start, end = (words[0].start, words[-1].end) if words else (None, None)
-        span = None if start is None or end is None else (start, end)
-        times = [self._open[read - 1][1] or 0.0 for read in delays] if span else None
-        unit = "char" if self._characters else "word"
-        return Trace(text, text, unit, delays, length, span=span, times=times)
+        start = words[0].start if words else None
+        span = None if start is None else (start, max(word.end or 0 for word in words))
+        times = [self._times[read - 1] for read in delays] if span else None
+        text = self.text
+        return Trace(text, text, unit, delays, len(words), piece_delays=[], span=span, times=times)
