@@ -10,6 +10,7 @@ from helpers import piped, shared_data, streamed
 from simulwait.core.words import Word, split
 from simulwait.text.reading import read_parallel
 from simulwait.text.sentences import SentenceFinder
+from simulwait.text.tagger import general_tagger
 
 FOUR = ["i like dogs", "she buys red shoes", "he will come here tomorrow", "my father is a doctor"]
 
@@ -65,6 +66,36 @@ def lengths(text, language="en"):
 
 def test_a_plain_full_stop_waits_for_no_other_word_and_an_abbreviation_does():
     assert lengths("I like dogs.") == [3] and lengths("in the U.S.") == []
+
+
+def cut_in_general(text):
+    """As under a pretrained model."""
+    finder, words = SentenceFinder("en", None, False, general=general_tagger("en")), text.split()
+    cuts = [*(cut for word in words for cut in finder.push(Word(word))), *finder.finish()]
+    found = []
+    for cut in cuts:
+        found.append(" ".join(words[: cut.length]) + cut.mark)
+        del words[: cut.length]
+    return found + [" ".join(words)] * bool(words)
+
+
+def test_the_general_tagger_cuts_text_without_punctuation():
+    assert cut_in_general(" ".join(FOUR)) == [f"{sentence}." for sentence in FOUR]
+    late = cut_in_general(" ".join(["She runs", *FOUR * 3]))
+    assert late[-4:] == [f"{sentence}." for sentence in FOUR]
+
+
+@pytest.mark.parametrize("start", ["She runs", "well,"])
+def test_the_general_tagger_leaves_text_alone_that_may_have_punctuation(start):
+    text = " ".join([start, *FOUR])
+    assert cut_in_general(text) == [text]
+
+
+def test_a_sentence_ends_before_it_is_too_long_for_the_model():
+    finder = SentenceFinder("en", None, False, fits=lambda words: len("".join(words)) <= 5)
+    assert [[c.length for c in finder.push(Word(w))] for w in ["ab", "cd", "ef", "g!"]] == [
+        *([], [], [2], [2])
+    ]
 
 
 def test_the_source_language_has_its_own_abbreviations():

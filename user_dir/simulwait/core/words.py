@@ -29,6 +29,7 @@ class Word(NamedTuple):
     start: float | None = None  # seconds
     end: float | None = None
     breaks: int = 0  # the line ends before it
+    joins: bool = False  # whether it is a mark or a last part of the word before, found late
 
 
 class Recogniser(Protocol):

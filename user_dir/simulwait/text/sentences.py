@@ -5,6 +5,7 @@ Whether a full stop ends a sentence is for sentencex to say, by the source langu
 
 import math
 import re
+from collections.abc import Callable, Sequence
 
 import sentencex
 
@@ -39,37 +40,75 @@ def _is_open(text: str) -> bool:
 
 
 class SentenceFinder:
-    def __init__(self, language: str | None, tagger: Tagger | None, characters: bool) -> None:
+    """``tagger`` is one that was learned from the model's own corpus. A ``general`` one is less
+    sure, so it is used only while the text shows no sign of punctuation. ``fits`` says whether the
+    model can take these words as one sentence."""
+
+    def __init__(
+        self,
+        language: str | None,
+        tagger: Tagger | None,
+        characters: bool,
+        fits: Callable[[Sequence[str]], bool] | None = None,
+        general: Tagger | None = None,
+    ) -> None:
         self._language = language_code(language or "en")
-        self._tagger, self._characters = tagger, characters
+        self._tagger, self._characters, self._fits = tagger, characters, fits
+        self._general = general
         self._words: list[Word] = []
-        self._doubtful = False  # the last word may end the sentence; the next will tell
+        self._doubtful = False  # whether the last word may end the sentence; the next will tell
         self._punctuated = False  # whether this text has shown that it marks its sentences
         self._tagged = False  # whether the tagger has cut it
-        self._keys: list[int] = []  # the tagger's, of the words
-        self._judged = 0  # gaps between them
+        self._keys: list[int] = []  # the tagger's key for each word
+        self._judged = 0  # how many gaps between the words the tagger has judged
+        self._settled = 0  # how many gaps the model had read past before the tagger began
         self._likely: list[int] = []
         self._suspects: list[int] = []
         self.undecided = 0
 
     def push(self, word: Word) -> list[Cut]:
-        text, cuts = word.text, []
-        closes = self._doubtful and not text.strip(CLOSERS + _FINAL)
-        if self._words and (word.breaks or self._doubtful) and not closes:
+        cuts = []
+        if word.joins:
+            last, _ = self._words.pop(), self._keys.pop()
+            word, self._doubtful = last._replace(text=last.text + word.text), False
+        elif self._fits and not self._fits([w.text for w in (*self._words, word)]):
+            cuts = [self._cut(len(self._words))] if self._words else []
+        elif self._words and (word.breaks or self._doubtful) and not self._closes(word):
             cuts = self._before(word)
+        text, closes = word.text, self._closes(word)
         self._words.append(word)
         self._keys.append(key(text))
         self._doubtful = closes or (not text.isalnum() and text.rstrip(CLOSERS)[-1:] in _FINALS)
         self.undecided = 0
+        if self._general:
+            self._choose_tagger(self._general)
         if self._doubtful:
             return cuts + (self._at_punctuation() if self._surely_ends() else [])
-        if text[-1] in ",;:" or (text[0].isupper() and not text.isupper() and text[1:2] != "'"):
+        is_capitalised = text[0].isupper() and not text.isupper() and text[1:2] != "'"
+        if text[-1] in ",;:" or (is_capitalised and not self._uses_general):
             self._punctuated = True
         cuts += self._tag()
         if len(self._words) >= LONGEST_SENTENCE and self._length() >= LONGEST_SENTENCE:
             self.undecided = 0
             cuts.append(self._cut(len(self._words)))
         return cuts
+
+    def _closes(self, word: Word) -> bool:
+        """Whether it is a further mark, or a closing quotation mark, after a final mark."""
+        return self._doubtful and not word.text.strip(CLOSERS + _FINAL)
+
+    @property
+    def _uses_general(self) -> bool:
+        return self._tagger is not None and self._tagger is self._general
+
+    def _choose_tagger(self, general: Tagger) -> None:
+        """A text that begins with a capital is given some time to show a mark."""
+        words = self._words
+        if self._doubtful or words[-1].text[-1] in ",;:":
+            self._tagger = self._general = None
+        elif not self._tagger and (words[0].text.islower() or len(words) >= _PATIENCE):
+            self._tagger, self._punctuated = general, False
+            self._judged = self._settled = max(0, len(words) - LOOK_AHEAD)
 
     def finish(self) -> list[Cut]:
         self.undecided = 0
@@ -97,7 +136,7 @@ class SentenceFinder:
 
     def _cut(self, length: int, mark: str = "") -> Cut:
         del self._words[:length], self._keys[:length]
-        self._judged, self._likely = 0, []
+        self._judged, self._settled, self._likely = 0, 0, []
         self._suspects = [gap - length for gap in self._suspects if gap > length]
         self._doubtful = self._doubtful and bool(self._words)
         return Cut(length, mark)
@@ -144,7 +183,7 @@ class SentenceFinder:
         before, after = self._words[gap - 1], self._words[gap]
         if not self._tagger or before.text[-1] in ",;:" or not any(map(str.isalnum, after.text)):
             return -math.inf
-        if gap == 1 and not any(map(str.isalnum, before.text)):
+        if gap <= self._settled or (gap == 1 and not any(map(str.isalnum, before.text))):
             return -math.inf
         is_new_line = after.breaks and not (self._punctuated and after.text[0].islower())
         return self._tagger.odds(self._keys, gap, ended) + (_LINE_END if is_new_line else 0)
@@ -176,7 +215,7 @@ class SentenceFinder:
             if (odds := self._odds(self._judged)) > _LIKELY:
                 self._likely.append(self._judged)
                 is_sure = odds > _SURE and (hasty or words[self._judged].breaks > 0)
-                is_due = is_due or self._tagged or is_sure
+                is_due = is_due or self._tagged or self._uses_general or is_sure
         if is_due:
             cuts = self._cut_likely(ended=False)
             self._judged, self._likely = max(0, len(words) - LOOK_AHEAD), []

@@ -1,6 +1,6 @@
 """Finds sentence ends in text without punctuation, as a speech recogniser writes it.
 
-It is a logistic regression on hashed words around a gap, learned from a model's own source text.
+It is a logistic regression on hashed words around a gap, learned from punctuated sentences.
 """
 
 import base64
@@ -12,10 +12,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 import numpy
 
+GENERAL = Path(__file__).with_name("taggers")  # for models that have none of their own
 LOOK_AHEAD = 4  # words after a gap that it sees
 _SLOTS = 1_048_573  # a prime
 _STEP = 1 / 32  # of a stored weight, in log odds
@@ -90,6 +92,13 @@ class Tagger:
     @classmethod
     def from_json(cls, stored: dict[str, str]) -> "Tagger":
         return cls(base64.b64decode(stored["weights"]), stored["mark"])
+
+
+@lru_cache
+def general_tagger(language: str) -> Tagger | None:
+    """The package's own tagger for a language's code, if it has one."""
+    files = {file.stem: file for file in GENERAL.glob("*.zlib")}
+    return Tagger(files[language].read_bytes(), ".") if language in files else None
 
 
 def _examples(sentences: Sequence[str]) -> tuple[numpy.ndarray, numpy.ndarray]:
