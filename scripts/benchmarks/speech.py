@@ -1,153 +1,188 @@
-"""The cascade on a talk that scripts/speak.py made: against offline Whisper, against
-WhisperLiveKit, and over an hour."""
+"""Recognition and the cascade on recordings: against offline Whisper, against WhisperLiveKit, and
+over an hour. A recording's transcript is the .txt (or .en) file of the same name. It is English,
+unless the name is a language's code, as in de.opus."""
 
-import json
+import hashlib
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import chain, islice, repeat
+from importlib.util import find_spec
+from itertools import chain, cycle, islice
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
+import faster_whisper
 import jiwer
 import numpy
-import torch
-from faster_whisper import WhisperModel
-from huggingface_hub import snapshot_download
-from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
+from huggingface_hub import cached_assets_path, snapshot_download
+from transformers.models.whisper import english_normalizer
 
 import simulwait
 from benchmarks.harness import Row, compare, resident_megabytes
+from simulwait.core.events import SentenceEnd
 from simulwait.core.trace import Trace
+from simulwait.core.words import Word, without_spaces
 from simulwait.models.pretrained.conversion import converted
 from simulwait.models.pretrained.hub import open_files
 from simulwait.scoring import talks
 from simulwait.scoring.quality import Quality
-from simulwait.speech import DEFAULT_CHUNK
-from simulwait.speech.audio import RATE, read_audio
-from simulwait.speech.interpreter import LIVE_PATIENCE, Interpreter
-from simulwait.speech.listener import Listener
+from simulwait.speech import DEFAULT_CHUNK, RATE
+from simulwait.speech.audio import in_blocks, read_audio
+from simulwait.speech.loading import load_whisper
+from simulwait.speech.streaming import StreamingWhisper
 from simulwait.speech.whisper import Whisper
+from simulwait.talk.channel import Channel
 from simulwait.talk.seconds import talk_log, trailing
+from simulwait.talk.talk import LIVE_PATIENCE, Talk
 from simulwait.text.reading import read_lines
 
 _ASR, _QUICK_ASR = "openai/whisper-base", "openai/whisper-tiny"
-_T5 = "google-t5/t5-small"
-_PEER_SENTENCES = 14
+_SOUNDS = ".wav", ".flac", ".ogg", ".opus", ".mp3"
+_model = cache(load_whisper)
 
 
-@cache
-def _whisper(device: str, name: str = _ASR) -> Whisper:
-    return Whisper(name, "en", torch.device(device))
+class Recording(NamedTuple):
+    language: str
+    sound: numpy.ndarray
+    said: str
 
 
-def _wer(lines: list[str], heard: str) -> float:
-    plain = EnglishTextNormalizer({})
-    return 100 * jiwer.wer(plain(" ".join(lines)), plain(heard))
+def recordings(folder: Path) -> list[Recording]:
+    found = []
+    for path in sorted(path for path in folder.iterdir() if path.suffix in _SOUNDS):
+        text = path.with_suffix(".txt" if path.with_suffix(".txt").exists() else ".en")
+        language = path.stem if re.fullmatch("[a-z]{2}", path.stem) else "en"
+        sound = numpy.concatenate(list(read_audio(path)))
+        found.append(Recording(language, sound, " ".join(read_lines(text))))
+    return found
 
 
-def _sentences(interpreter: Interpreter, sound: Iterator[numpy.ndarray]) -> Iterator[Trace]:
-    for samples in sound:
-        interpreter.push(samples)
-        yield from interpreter.stream.pop_sentences()
-    interpreter.finish()
-    yield from interpreter.stream.pop_sentences()
+def error_rate(group: list[Recording], heard: list[str]) -> float:
+    """In percent of the words, or in Chinese of the characters, after Whisper's normalisers."""
+    language, plain = group[0].language, english_normalizer.BasicTextNormalizer()
+    plain = english_normalizer.EnglishTextNormalizer({}) if language == "en" else plain
+    sides = [plain(recording.said) for recording in group], list(map(plain, heard))
+    if language == "zh":
+        return 100 * jiwer.cer(*([text.replace(" ", "") for text in side] for side in sides))
+    return 100 * jiwer.wer(*sides)
 
 
-def _scores(talk: Path, log: dict[str, Any]) -> dict[str, Any]:
-    references = read_lines(talk / "talk.de")
-    spoken = talks.Spoken(**{name: log.get(name) for name in talks.Spoken._fields})
-    said, lags = talks.resegmented([spoken], "word", references, talk / "talk.yaml")
-    return Quality(said, references, None).scores() | lags
+def _sentence_ends(texts: list[str]) -> int:
+    return sum(len(re.findall(r"""[.?!]["']?(?: |$)|[。？！]""", text)) for text in texts)
 
 
-def _offline(talk: Path, device: str) -> tuple[str, float]:
-    """faster-whisper at its defaults, with a beam of 5, and then whole sentences by T5-small."""
-    translator = simulwait.load(_T5, device=device, source_lang="en", target_lang="de")
-    model: WhisperModel = _whisper(device).model
-    segments, about = model.transcribe(str(talk / "talk.wav"), language="en")
-    heard = "".join(segment.text for segment in segments)
-    (trace,) = translator.translate([heard], lag=float("inf"))
-    times = [1e3 * about.duration] * len(trace.delays)
-    log = {"source": "talk.wav", "prediction": trace.text, "delays": times, "elapsed": times}
-    return heard, _scores(talk, log | {"source_length": times[0]})["chrf"]
+def _recogniser(language: str, device: str, name: str = _ASR, **options: Any) -> StreamingWhisper:
+    return StreamingWhisper(Whisper(_model(name, device), language), **options)
 
 
-def cascade(talk: Path, model: str, lag: float, device: str) -> Iterator[Row]:
-    translator = simulwait.load(model, device=device, source_lang="en", target_lang="de")
-    interpreter = Interpreter(Listener(_whisper(device)), translator.stream(lag=lag))
-    began = time.perf_counter()
-    sentences = list(_sentences(interpreter, read_audio(talk / "talk.wav")))
-    seconds, log = time.perf_counter() - began, talk_log("talk.wav", sentences, interpreter.now)
-    scores, said = _scores(talk, log), read_lines(talk / "talk.en")
-    heard, chrf = _offline(talk, device)
-    wers = _wer(said, log["transcript"]), _wer(said, heard)
-    yield compare("Word errors, against offline Whisper", *wers, "%", 1)
-    yield compare("chrF, against the offline cascade", scores["chrf"], chrf, "", 1)
-    lags = scores["ca_long_yaal"] / 1e3, scores["long_yaal"] / 1e3
-    yield compare("LongYAAL with computing, against ideal", *lags, "s", 2)
-    yield compare("The cascade's time, against the talk's", seconds, interpreter.now, "s")
+def live(recording: Recording, device: str) -> tuple[str, list[float], float]:
+    """The text, the seconds from each word's end until it was committed, and the CPU time."""
+    recogniser, now = _recogniser(recording.language, device), 0.0
+    began, timed = time.process_time(), list[tuple[Word, float]]()
+    for block in in_blocks([recording.sound]):
+        now += len(block) / RATE
+        timed += [(word, now) for word in recogniser.push(block)]
+    timed += [(word, now) for word in recogniser.flush()]
+    text = "".join(" " * (not word.joins) + word.text for word, _ in timed)
+    waits = [at - (word.end or 0) for word, at in timed if not word.joins]
+    return without_spaces(text.strip()), waits, time.process_time() - began
 
 
-def _live_kit() -> Any:
-    """Its default policy, SimulStreaming, with the same int8 encoder."""
+def offline(recording: Recording, device: str) -> str:
+    """faster-whisper at its defaults, with a beam of 5. For Chinese it gets our example of the
+    script. The text is kept for the next run."""
+    settings = f"{_ASR} {device} {faster_whisper.__version__}".encode()
+    key = hashlib.sha256(settings + recording.sound.tobytes()).hexdigest()[:16]
+    if not (file := cached_assets_path("simulwait", "benchmark") / f"{key}.txt").exists():
+        model, language = _model(_ASR, device), recording.language
+        example = Whisper(model, language).example or None
+        segments, _ = model.transcribe(recording.sound, language=language, initial_prompt=example)
+        file.write_text("".join(segment.text for segment in segments), "utf-8")
+    return file.read_text("utf-8")
+
+
+def _live_kit(recording: Recording) -> tuple[str, float]:
+    """Its default policy, SimulStreaming, with the same int8 encoder and the same chunk."""
     from whisperlivekit.core import TranscriptionEngine, online_factory
 
-    encoder = converted(open_files(_ASR), "int8")
-    assert encoder
     engine = TranscriptionEngine(
         decoder_model_path=snapshot_download(_ASR, allow_patterns=["*.json", "*.safetensors"]),
-        encoder_model_path=str(encoder),
+        encoder_model_path=str(converted(open_files(_ASR), "int8")),
         lan="en",
         min_chunk_size=DEFAULT_CHUNK,
         warmup_file="",
         vac=False,
     )
-    return online_factory(engine.args, engine.asr)
-
-
-def recognition(talk: Path, device: str) -> Iterator[Row]:
-    """The two take turns at each chunk of the first sentences."""
-    said, size = read_lines(talk / "talk.en")[:_PEER_SENTENCES], round(DEFAULT_CHUNK * RATE)
-    last = json.loads(read_lines(talk / "talk.yaml")[len(said) - 1].removeprefix("- "))
-    end = round((last["offset"] + last["duration"]) * RATE)
-    sound = numpy.concatenate(list(read_audio(talk / "talk.wav")))[:end]
-    listener, peer = Listener(_whisper(device)), _live_kit()
-
-    def ours(start: int, is_last: bool) -> str:
-        listener.feed(sound[start : start + size])
-        if is_last:
-            listener.close()
-        return "".join(f" {word.text}" for word in listener.recognise())
-
-    def theirs(start: int, is_last: bool) -> str:
+    peer, sound = online_factory(engine.args, engine.asr), recording.sound
+    began, text, size = time.process_time(), "", round(DEFAULT_CHUNK * RATE)
+    for start in range(0, len(sound), size):
         peer.insert_audio_chunk(sound[start : start + size], (start + size) / RATE)
-        return "".join(token.text for token in peer.process_iter(is_last)[0])
-
-    seconds, heard = [0.0, 0.0], ["", ""]
-    for start in range(0, end, size):
-        for n, listen in enumerate((ours, theirs)):
-            began = time.process_time()
-            heard[n] += listen(start, start + size >= end)
-            seconds[n] += time.process_time() - began
-    work = f"CPU time to recognise {end / RATE:.0f} s, against WhisperLiveKit"
-    yield compare(work, seconds[0], seconds[1], "s")
-    yield compare("Its word errors", _wer(said, heard[0]), _wer(said, heard[1]), "%", 1)
+        text += "".join(token.text for token in peer.process_iter(start + size >= len(sound))[0])
+    return text, time.process_time() - began
 
 
-def hour(talk: Path, model: str, lag: float, device: str) -> Iterator[Row]:
-    """The talk, again and again, with the quicker Whisper and twice the chunk."""
+def recognition(folder: Path, device: str) -> Iterator[Row]:
+    """WhisperLiveKit is a peer if it is installed."""
+    found = recordings(folder)
+    for language in dict.fromkeys(recording.language for recording in found):
+        group = [recording for recording in found if recording.language == language]
+        texts, waits, times = map(list, zip(*(live(r, device) for r in group), strict=True))
+        whole = [offline(recording, device) for recording in group]
+        errors, length = error_rate(group, texts), sum(len(r.sound) for r in group) / RATE
+        peer = f"in {language}, against offline Whisper"
+        yield compare(f"Word errors {peer}", errors, error_rate(group, whole), "%", 1)
+        yield compare(f"Sentence ends {peer}", _sentence_ends(texts), _sentence_ends(whole), "")
+        yield "From a word's end until it is committed", f"{fmean(chain(*waits)):.2f} s", "", ""
+        yield compare("CPU time, against the sound's length", sum(times), length, "s")
+        if language == "en" and find_spec("whisperlivekit"):
+            theirs, their_times = map(list, zip(*map(_live_kit, group), strict=True))
+            peer = "against WhisperLiveKit"
+            yield compare(f"Word errors, {peer}", errors, error_rate(group, theirs), "%", 1)
+            yield compare(f"CPU time, {peer}", sum(times), sum(their_times), "s")
+
+
+def _sentences(talk: Talk, sound: Iterable[numpy.ndarray]) -> Iterator[Trace]:
+    events = talk.run(item for block in sound for item in talk.listen(block))
+    return (event.trace for event in events if isinstance(event, SentenceEnd))
+
+
+def cascade(folder: Path, model: str, lag: float, device: str) -> Iterator[Row]:
+    """Its clock counts CPU time, as on a core of its own. The talk that scripts/speak.py makes has
+    a reference translation, so it is scored too."""
     translator = simulwait.load(model, device=device, source_lang="en", target_lang="de")
-    listener, stream = Listener(_whisper(device, _QUICK_ASR)), translator.stream(lag=lag)
-    interpreter = Interpreter(listener, stream, 2 * DEFAULT_CHUNK, LIVE_PATIENCE)
-    sound = chain.from_iterable(map(read_audio, repeat(talk / "talk.wav")))
-    first = next(sound)
-    sound = chain([first], islice(sound, 3600 * RATE // len(first)))
+    clock = time.process_time if device == "cpu" else time.perf_counter
+    sentences, seconds, length = list[Trace](), 0.0, 0.0
+    for recording in recordings(folder):
+        talk = Talk(
+            [Channel.translated(translator, lag=lag)], _recogniser("en", device), clock=clock
+        )
+        began = clock()
+        sentences += _sentences(talk, in_blocks([recording.sound]))
+        seconds, length = seconds + clock() - began, length + talk.now
+    yield compare("The cascade's CPU time, against the sound's length", seconds, length, "s")
+    real, ideal = (trailing(sentences, computing)["lag"] for computing in (True, False))
+    yield compare("Its lag with computing, against ideal", real, ideal, "s", 2)
+    if (folder / "talk.yaml").exists():
+        log, references = talk_log("talk.wav", sentences, length), read_lines(folder / "talk.de")
+        spoken = talks.Spoken(**{name: log.get(name) for name in talks.Spoken._fields})
+        said, lags = talks.resegmented([spoken], "word", references, folder / "talk.yaml")
+        yield "Its chrF", f"{Quality(said, references, None).scores()['chrf']:.1f}", "", ""
+        real, ideal = lags["ca_long_yaal"] / 1e3, lags["long_yaal"] / 1e3
+        yield compare("LongYAAL with computing, against ideal", real, ideal, "s", 2)
+
+
+def hour(folder: Path, model: str, lag: float, device: str) -> Iterator[Row]:
+    """The recordings, again and again, with the quicker Whisper and twice the chunk."""
+    translator = simulwait.load(model, device=device, source_lang="en", target_lang="de")
+    recogniser = _recogniser("en", device, _QUICK_ASR, chunk=2 * DEFAULT_CHUNK)
+    talk = Talk([Channel.translated(translator, lag=lag)], recogniser, patience=LIVE_PATIENCE)
+    blocks = list(in_blocks(recording.sound for recording in recordings(folder)))
     lags: list[list[float]] = [[] for _ in range(6)]
     memory = [0.0] * 6
-    for sentence in _sentences(interpreter, sound):
-        part = min(5, int(interpreter.now // 600))
+    for sentence in _sentences(talk, islice(cycle(blocks), 3600 * RATE // len(blocks[0]))):
+        part = min(5, int(talk.now // 600))
         lags[part] += filter(None, [trailing([sentence], computing=True).get("lag")])
         memory[part] = max(memory[part], resident_megabytes())
     work = "in the last ten minutes of an hour, against the first"

@@ -2,20 +2,27 @@
 
 import io
 import json
+import shutil
 import sys
+from types import SimpleNamespace
 
 import numpy
+import pysubs2
 import pytest
-import torch
-import webvtt
+from transformers import AutoTokenizer, WhisperForConditionalGeneration
+from wav2vec2 import Wav2Vec2
 
 import simulwait as package
-from helpers import read_jsonl, refusal, run, simuleval, simulwait, write_lines
+from helpers import read_jsonl, refusal, run, shared_data, simuleval, simulwait, write_lines
+from simulwait import InputError
 from simulwait.apps import options
-from simulwait.core.events import SentenceEnd
-from simulwait.core.trace import joined
-from simulwait.speech.listener import Listener, believed
-from simulwait.speech.whisper import Said, Whisper
+from simulwait.core.events import SentenceEnd, Text
+from simulwait.models.pretrained.conversion import converted
+from simulwait.models.pretrained.hub import open_files
+from simulwait.speech import loading
+from simulwait.speech.audio import in_blocks, read_audio
+from simulwait.speech.streaming import StreamingWhisper
+from simulwait.speech.whisper import Whisper
 from simulwait.talk.channel import Channel
 from simulwait.talk.talk import Talk
 from sounds import ASR, CASCADE, RATE, T5, errors, pcm, silence, speech, write_wav
@@ -28,8 +35,14 @@ TWO = "0880", "0930"
 
 
 @pytest.fixture(scope="module")
-def whisper():
-    return Whisper(ASR, "en", torch.device("cpu"))
+def model():
+    return loading.load_whisper(ASR)
+
+
+@pytest.fixture
+def loaded_once(model, monkeypatch):
+    real = loading.load_whisper
+    monkeypatch.setattr(loading, "load_whisper", lambda n, *rest: model if n == ASR else real(n))
 
 
 @pytest.fixture(scope="module")
@@ -38,24 +51,32 @@ def t5():
 
 
 @pytest.fixture
-def subtitle(t5, monkeypatch):
+def subtitle(t5, loaded_once, monkeypatch):
     monkeypatch.setattr(options, "load_translator", lambda args: t5)
     return lambda *parts: simulwait("subtitle", CASCADE, "--input", *parts)
 
 
-def heard(whisper, t5, sound, chunk=0.64):
-    talk = Talk([Channel.translated(t5)], Listener(whisper, chunk))
-    events = [e for n in range(0, len(sound), 1280) for e in talk.hear(sound[n : n + 1280])]
-    return joined([e.trace for e in events + talk.finish() if isinstance(e, SentenceEnd)])
+def inputs_of(recogniser, sound):
+    talk = Talk([], recogniser)
+    return [item for block in in_blocks([sound]) for item in talk.listen(block)] + talk.flush()
+
+
+def transcript(recogniser, sound):
+    events = Talk([Channel.spoken("en")]).run(inputs_of(recogniser, sound))
+    return " ".join(event.text for event in events if isinstance(event, SentenceEnd))
+
+
+def timed(events, language):
+    return [(e.text, e.time) for e in events if isinstance(e, Text) and e.language == language]
 
 
 def test_a_recording_becomes_captions_and_a_log_that_is_scored(subtitle, tmp_path, capsys):
     talk, log = write_wav(tmp_path / "talk.wav", speech(*TWO)), tmp_path / "log.jsonl"
     subtitle(talk, "--output", tmp_path / "talk.vtt", "--log", log)
-    (line,), cues = read_jsonl(log), webvtt.read(str(tmp_path / "talk.vtt"))
+    (line,), cues = read_jsonl(log), pysubs2.load(str(tmp_path / "talk.vtt"))
     assert errors(line["transcript"], *TWO) < 0.3
     # Whether Whisper begins with a capital depends on the CPU's rounding.
-    assert "junger Mann" in line["prediction"] and cues[0].text.split()[0] in ("Er", "er")
+    assert "junger Mann" in line["prediction"] and cues[0].plaintext.split()[0] in ("Er", "er")
     assert 500 < line["delays"][0] < 2900  # before the first sentence has been spoken
     assert all(late > ideal for ideal, late in zip(line["delays"], line["elapsed"], strict=True))
     times = [f"- {{wav: talk.wav, offset: {start}, duration: 3.2}}" for start in (0, 4.5)]
@@ -75,12 +96,12 @@ def test_raw_samples_on_standard_input_are_heard(subtitle, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize("kind", ["silence", "noise", "hum", "music"])
-def test_a_minute_without_speech_gives_no_cue(subtitle, tmp_path, kind):
-    time, rng = numpy.arange(60 * RATE) / RATE, numpy.random.default_rng(0)
-    pitch = 220 * 2 ** (rng.choice([0, 2, 4, 5, 7, 9, 12], 180).repeat(len(time) // 180 + 1) / 12)
+def test_sound_without_speech_gives_no_cue(subtitle, tmp_path, kind):
+    time, rng = numpy.arange(20 * RATE) / RATE, numpy.random.default_rng(0)
+    pitch = 220 * 2 ** (rng.choice([0, 2, 4, 5, 7, 9, 12], 60).repeat(len(time) // 60 + 1) / 12)
     phase = 2 * numpy.pi * pitch[: len(time)].cumsum() / RATE
     sounds = {
-        "silence": silence(60),
+        "silence": silence(20),
         "noise": rng.normal(0, 0.2, len(time)) * (1 + numpy.sin(time)),
         "hum": 0.3 * numpy.sign(numpy.sin(2 * numpy.pi * 50 * time)),
         "music": sum(numpy.sin(n * phase) / n for n in (1, 2, 3, 4)) * (1 - 3 * time % 1) / 3,
@@ -89,59 +110,128 @@ def test_a_minute_without_speech_gives_no_cue(subtitle, tmp_path, kind):
     assert "-->" not in (tmp_path / "a.vtt").read_text()
 
 
-@pytest.mark.parametrize(("seconds", "kept"), [(0.3, "you thank you thank you"), (0.01, "you")])
-def test_a_speaker_may_repeat_a_phrase_but_a_loop_is_dropped(seconds, kept):
-    ends = [0.3, *(0.6 + n * seconds for n in range(5))]
-    timed = zip(["Thank", "you", "thank", "you", "thank", "you"], [0, *ends], ends, strict=False)
-    first, *rest = (Said(f" {text}", [0], start, end, 0.9) for text, start, end in timed)
-    assert "".join(word.text for word in believed([first], rest, 0)).strip() == kept
+@pytest.mark.parametrize("name", ["applause.opus", "typing.opus", "music-jazz.ogg"])
+def test_real_noise_gives_no_word(model, name):
+    sound = numpy.concatenate(list(read_audio(shared_data("speech") / "noise" / name)))
+    assert transcript(StreamingWhisper(Whisper(model, "en")), sound[: 15 * RATE]) == ""
 
 
-def test_a_loop_is_dropped_from_its_second_copy_though_it_begins_slowly():
-    ends = [0.3, 0.6, 0.9, 1.2, 1.21]
-    timed = zip(["an", "a", "a", "a", "a"], [0, *ends], ends, strict=False)
-    said = [Said(f" {text}", [0], start, end, 0.9) for text, start, end in timed]
-    assert believed([], said, 0) == said[:2]
+def test_one_recognition_feeds_german_and_french_as_each_alone(model, t5, loaded_once):
+    french, sound = package.load(T5, source_lang="en", target_lang="fr"), speech("0880")
+    together = list(package.listen(sound, t5, french, asr=ASR, lag=2))
+    assert "young man" in "".join(text for text, _ in timed(together, "en"))
+    for language, translator in ("de", t5), ("fr", french):
+        alone = package.listen(sound, translator, asr=ASR, lag=2)
+        assert timed(together, language) == timed(alone, language) != []
 
 
-@pytest.mark.parametrize("chunk", [0.64, 30])
-@pytest.mark.parametrize("fault", ["stops", "stretches"])
-def test_speech_is_kept_where_earlier_words_lead_whisper_astray(
-    whisper, t5, monkeypatch, fault, chunk
+def test_a_second_recogniser_needs_only_the_protocol(t5):
+    talk = Talk([Channel.spoken("en"), Channel.translated(t5)], Wav2Vec2())
+    sound = in_blocks([silence(2), speech("0880", pause=4)])
+    events = [event for block in sound for event in talk.hear(block)]
+    english, german = (event for event in events if isinstance(event, SentenceEnd))
+    assert errors(english.text, "0880") < 0.3 and "Mann" in german.text
+    assert english.trace.span == pytest.approx((2.2, 4.8), abs=0.3)
+
+
+def test_nothing_is_heard_early(model):
+    start, found = speech("0890")[: 3 * RATE], []
+    for end in "0880", "0930":
+        sound = numpy.concatenate([start, speech(end)[:RATE]])
+        inputs = inputs_of(StreamingWhisper(Whisper(model, "en")), sound)
+        found.append(timed(Talk([Channel.spoken("en")]).run(inputs), "en"))
+    first, second = ([pair for pair in pairs if pair[1] <= 3] for pairs in found)
+    assert first == second != [] and found[0] != found[1]
+
+
+def test_the_language_is_detected_and_equal_languages_caption_the_speech(
+    loaded_once, monkeypatch, tmp_path, capsys
 ):
-    real = whisper.transcribe
-
-    def misled(sound, before, known, most):
-        said, no_speech = real(sound, before, known, most)
-        if before or known:
-            end = len(sound) / RATE
-            said = [word._replace(end=end) for word in said[: fault == "stretches"]]
-        return said, no_speech
-
-    monkeypatch.setattr(whisper, "transcribe", misled)
-    names = "0880", "0890"
-    assert errors(heard(whisper, t5, speech(*names), chunk=chunk).source, *names) < 0.4
+    monkeypatch.setattr(options, "load_translator", None)
+    talk = write_wav(tmp_path / "a.wav", numpy.concatenate([silence(5), speech("0880")]))
+    flags = "--target-lang en-GB --cues sentence --output", tmp_path / "a.srt"
+    simulwait("subtitle --asr", ASR, "--input", talk, *flags)
+    assert "seems to be English (--source-lang en)" in capsys.readouterr().err
+    (cue,) = pysubs2.load(str(tmp_path / "a.srt"))
+    assert errors(cue.plaintext, "0880") < 0.4 and 4800 < cue.start < 5600
 
 
-def test_a_word_is_not_doubled_when_the_sound_after_it_is_heard_again():
-    class Scripted:
-        def transcribe(self, sound, before, known, most):
-            words = ["in", "Paris", "today"] if len(sound) < 3 * RATE else ["born", "in"]
-            return [Said(f" {w}", [0], n / 2, n / 2 + 0.5, 0.9) for n, w in enumerate(words)], 0
-
-    listener = Listener(Scripted())
-    listener.feed(speech("0890", pause=0)[: round(3.5 * RATE)])
-    listener.close()
-    assert [word.text for word in listener.recognise()] == ["born", "in", "Paris", "today"]
+def test_a_file_at_an_infinite_lag_is_recognised_offline(subtitle, monkeypatch, tmp_path):
+    calls, real = [], Whisper.transcribe
+    monkeypatch.setattr(Whisper, "transcribe", lambda *given: calls.append(given) or real(*given))
+    log = tmp_path / "log.jsonl"
+    subtitle(write_wav(tmp_path / "a.wav", speech(*TWO)), "--lag inf --log", log)
+    assert errors(read_jsonl(log)[0]["transcript"], *TWO) < 0.3
+    assert [is_quick for *_, is_quick in calls] == [False]
 
 
-def test_nothing_is_heard_early(whisper, t5):
-    start = speech("0890")[: 4 * RATE]
-    ends = speech("0880"), speech("0930")
-    traces = [heard(whisper, t5, numpy.concatenate([start, end])) for end in ends]
-    timed = [zip(trace.text.split(), trace.times, strict=True) for trace in traces]
-    first, second = ([pair for pair in pairs if pair[1] <= 4] for pairs in timed)
-    assert first == second != [] and traces[0].text != traces[1].text
+def test_the_glossary_goes_to_whisper(subtitle, monkeypatch, tmp_path, model):
+    prompts = []
+    monkeypatch.setattr(Whisper, "transcribe", lambda *given: (prompts.append(given[2]) or [], 0))
+    terms = write_lines(tmp_path / "terms.tsv", ["Dashwood", "estate\tAnwesen"])
+    subtitle(write_wav(tmp_path / "a.wav", speech("0880")), "--glossary", terms)
+    assert model.hf_tokenizer.decode(prompts[0]) == " Dashwood, estate."
+
+
+class Writing:
+    """Whisper's network, made to write a text at an even pace."""
+
+    device, is_multilingual = "cpu", True
+
+    def __init__(self, tokens):
+        self._tokens = tokens
+
+    def generate(self, encoded, prompts, max_length, **options):
+        return [SimpleNamespace(sequences_ids=[self._tokens[: max_length // 2]], no_speech_prob=0)]
+
+    def align(self, encoded, start, tokens, frames):
+        places = [(n, n) for n in range(len(tokens[0]) + 1)]
+        return [SimpleNamespace(alignments=places, text_token_probs=[1.0] * len(places))]
+
+
+@pytest.mark.parametrize(
+    ("language", "written", "words"),
+    [
+        ("en", " ...gathered to ...review …", [" gathered", " to", " review"]),
+        ("en", " at 3.5 p.m., well...no", [" at", " 3.5", " p.m.,", " well no"]),
+        ("zh", "好，好。", ["好，", "好。"]),
+        ("te", " నమస్కారం" * 3, [" నమస్కారం"] * 3),  # over 60 tokens in two seconds
+    ],
+)
+def test_whispers_tokens_become_whole_words(model, monkeypatch, language, written, words):
+    whisper = Whisper(model, language)
+    monkeypatch.setattr(model, "model", Writing(whisper.tokens(written)))
+    monkeypatch.setattr(model, "encode", lambda features: None)
+    assert [word.text for word in whisper.transcribe(silence(2), [], [], True)[0]] == words
+
+
+def test_a_distilled_whisper_may_list_its_teachers_heads(tmp_path):
+    network = WhisperForConditionalGeneration.from_pretrained(ASR, decoder_layers=2)
+    assert max(layer for layer, _ in network.generation_config.alignment_heads) > 1
+    network.save_pretrained(tmp_path)
+    AutoTokenizer.from_pretrained(ASR).save_pretrained(tmp_path)
+    distilled = loading.load_whisper(str(tmp_path))
+    shutil.rmtree(converted(open_files(str(tmp_path)), "int8"))
+    encoded = distilled.encode(distilled.feature_extractor(speech("0880")))
+    (found,) = distilled.model.align(encoded, [50258], [[100, 200]], 100)
+    assert {token for token, _ in found.alignments} == {0, 1, 2}
+
+
+def test_a_folder_in_ctranslate2s_format_is_heard(tmp_path):
+    files = open_files(ASR)
+    folder = shutil.copytree(converted(files, "int8"), tmp_path / "ct2")
+    with pytest.raises(InputError, match=r"lacks tokenizer\.json"):
+        loading.load_whisper(str(folder))
+    files.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
+    words, _ = Whisper(loading.load_whisper(str(folder)), "en").transcribe(
+        speech("0880"), [], [], True
+    )
+    assert "young man" in "".join(word.text for word in words)
+
+
+def test_a_language_that_this_whisper_lacks_is_refused(model):
+    with pytest.raises(InputError, match="does not recognise Cantonese"):
+        Whisper(model, "yue")
 
 
 def test_what_cannot_be_heard_is_refused(subtitle, tmp_path):
@@ -176,3 +266,15 @@ def test_simulstream_runs_the_processor(tmp_path):
     run("simulstream_inference", *flags, "--src-lang en --tgt-lang de")
     steps = [step["generated_tokens"] for step in read_jsonl(log) if step.get("generated_tokens")]
     assert len(steps) > 2 and "junger Mann" in " ".join(word for step in steps for word in step)
+
+
+def test_the_processors_strings_join_into_the_text(t5, loaded_once, monkeypatch):
+    from simulwait.processor import Processor
+
+    monkeypatch.setattr(options, "load_translator", lambda args: t5)
+    processor = Processor(SimpleNamespace(speech_chunk_size=2, asr=ASR))
+    parts = [*map(processor.process_chunk, numpy.array_split(speech(*TWO), 5))]
+    parts.append(processor.end_of_stream())
+    tokens = [token for part in parts for token in part.new_tokens]
+    assert "".join(part.new_string for part in parts) == t5.readable(" ".join(tokens))
+    assert sum(bool(part.new_tokens) for part in parts) > 1

@@ -1,6 +1,6 @@
 """Simultaneous translation: models that learn when to wait.
 
-The public API is ``load``, what it returns, and ``InputError``. Submodules other than
+The public API is ``load``, ``listen``, what they return, and ``InputError``. Submodules other than
 ``simulwait.agent`` are internal.
 """
 
@@ -11,12 +11,16 @@ from typing import TYPE_CHECKING, Any
 from simulwait.core.errors import InputError, require_extra
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
     from os import PathLike
 
+    from numpy import ndarray
+
+    from simulwait.core.events import Event
     from simulwait.core.model import Model
     from simulwait.models.translator import Translator
 
-__all__ = ["InputError", "load"]
+__all__ = ["InputError", "listen", "load"]
 
 
 def load(
@@ -45,6 +49,20 @@ def load(
     return Translator(
         load_any(path, device, weights, *languages, glossary, _load_baseline, threads)
     )
+
+
+def listen(
+    sound: str | PathLike[str] | Iterable[ndarray], *translators: Translator, **options: Any
+) -> Iterator[Event]:
+    """Recognise speech, and yield timed events for the spoken language and for each translator.
+
+    ``sound`` is a sound or video file, an array, or arrays that arrive live. An array has mono
+    samples from −1 to 1, at 16 kHz. The options are those of ``Translator.stream``, and
+    ``source_lang``, ``asr``, ``chunk``, ``device``, ``threads`` and ``terms``; see docs/speech.md.
+    """
+    from simulwait.talk import recording
+
+    return recording.listen(sound, *translators, **options)
 
 
 def _load_baseline(*arguments: Any) -> Model:

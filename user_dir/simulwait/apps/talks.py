@@ -1,7 +1,11 @@
 """Builds a talk from the flags that `subtitle` and `room` share."""
 
 import argparse
+import math
+import sys
 from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simulwait.apps import options
@@ -9,6 +13,7 @@ from simulwait.apps.hearing import RecogniserOptions
 from simulwait.core.errors import InputError
 from simulwait.core.events import Input
 from simulwait.talk.channel import Channel
+from simulwait.talk.recording import transcribed
 from simulwait.talk.talk import FILE_PATIENCE, LIVE_PATIENCE, Talk
 
 if TYPE_CHECKING:
@@ -25,11 +30,24 @@ def target_languages(args: argparse.Namespace) -> list[str | None]:
     return list(languages)
 
 
+def _are_equal(first: str, second: str) -> bool:
+    """``en-US`` is ``en``, but Chinese in one script has to be translated into the other."""
+    if first.lower() == second.lower() or not find_spec("babel"):
+        return first.lower() == second.lower()
+    from simulwait.models.pretrained import languages
+
+    return languages.named(first) == languages.named(second)
+
+
 def channels(args: argparse.Namespace) -> list[Channel]:
     """One for each target language. The spoken language among them needs no model."""
-    made = []
-    for language in target_languages(args):
-        if language and language.lower() == (args.source_lang or "").lower():
+    made, languages = [], target_languages(args)
+    if args.glossary and len(languages) > 1:
+        from simulwait.models.pretrained.glossary_file import check_glossary
+
+        check_glossary(Path(args.glossary), args.source_lang, list(filter(None, languages)))
+    for language in languages:
+        if language and args.source_lang and _are_equal(language, args.source_lang):
             made.append(Channel.spoken(language))
         else:
             own = argparse.Namespace(**vars(args) | {"target_lang": language})
@@ -47,8 +65,22 @@ def spoken_language(args: argparse.Namespace, made: list[Channel]) -> str | None
 def from_sound(
     args: argparse.Namespace, sound: Iterable["ndarray"], is_live: bool
 ) -> tuple[Talk, Iterator[Input]]:
-    """A talk, and the source to ``run`` it with. The source ends when ``sound`` does."""
-    recognisers, made = RecogniserOptions(args), channels(args)
-    recogniser = recognisers.recogniser(spoken_language(args, made))
+    """A talk, and the source to ``run`` it with. The source ends when ``sound`` does.
+
+    Without ``--source-lang``, this waits for the first speech, and sets that flag from it."""
+    recognisers = RecogniserOptions(args)
+    if args.target_lang and not args.source_lang:
+        languages = target_languages(args)
+        args.source_lang, sound = recognisers.detect_language(sound)
+        if not args.source_lang:  # nobody spoke
+            return Talk([Channel.spoken(language or "") for language in languages]), iter(())
+        from simulwait.models.pretrained.languages import named
+
+        found = f"{named(args.source_lang).name} (--source-lang {args.source_lang})"
+        print(f"simulwait: the speech seems to be {found}", file=sys.stderr)
+    made, is_offline = channels(args), not is_live and args.lag == math.inf
+    recogniser = recognisers.recogniser(spoken_language(args, made), is_live=not is_offline)
+    if is_offline:
+        return Talk(made), transcribed(recogniser, sound)
     talk = Talk(made, recogniser, patience=LIVE_PATIENCE if is_live else FILE_PATIENCE)
     return talk, (item for samples in sound for item in talk.listen(samples))

@@ -5,7 +5,7 @@ Every ``time`` is in seconds on the talk's clock. A ``ready`` time also counts t
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias, get_args
 
 from simulwait.core.trace import Trace
 from simulwait.core.words import Word
@@ -40,6 +40,7 @@ class End:
 class Turn:
     """Another speaker begins, which ends a sentence. Each channel gives it out again."""
 
+    type: ClassVar[str] = "turn"
     time: float
     speaker: str = ""
     language: str = ""
@@ -49,6 +50,7 @@ class Turn:
 class Gap:
     """The source was lost for so many seconds from this time. Each channel gives it out again."""
 
+    type: ClassVar[str] = "gap"
     time: float
     seconds: float
     language: str = ""
@@ -58,15 +60,17 @@ class Gap:
 class Text:
     """A committed unit. The ``text`` of a sentence's units, joined as it is, is the sentence."""
 
+    type: ClassVar[str] = "text"
     time: float
     ready: float
     language: str
-    unit: str  # a word or a character, spelled as it is scored
+    unit: str  # a word or a character, as it is scored; empty if the text is a late suffix
     text: str  # the same as people read it, with any space before it
 
 
 @dataclass(frozen=True)
 class SentenceEnd:
+    type: ClassVar[str] = "sentence"
     time: float
     language: str
     text: str  # the whole sentence, as people read it
@@ -77,6 +81,7 @@ class SentenceEnd:
 class Open:
     """The sentence that has not ended yet. ``draft`` and ``tentative`` may still change."""
 
+    type: ClassVar[str] = "open"
     time: float
     language: str
     text: str
@@ -88,12 +93,11 @@ class Open:
 Input: TypeAlias = Words | Pause | End | Turn | Gap
 Event: TypeAlias = Text | SentenceEnd | Turn | Gap | Open
 
-_TYPES = {"text": Text, "sentence": SentenceEnd, "turn": Turn, "gap": Gap, "open": Open}
-_NAMES = {kind: name for name, kind in _TYPES.items()}
+_TYPES = {kind.type: kind for kind in get_args(Event)}
 
 
 def to_json(event: Event) -> dict[str, Any]:
-    return {"type": _NAMES[type(event)], **asdict(event)}
+    return {"type": event.type, **asdict(event)}
 
 
 def from_json(stored: dict[str, Any]) -> Event:

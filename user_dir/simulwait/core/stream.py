@@ -1,18 +1,21 @@
 """A text of any length, translated while it arrives. Every front end works through this."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from simulwait.core import words
-from simulwait.core.decoder import Decoder
 from simulwait.core.errors import InputError
-from simulwait.core.hypothesis import Hypothesis
 from simulwait.core.sentence import Moment, Sentence
 from simulwait.core.trace import Trace, joined
 from simulwait.core.words import Cut, Segmenter, Word
+
+if TYPE_CHECKING:
+    from simulwait.core.decoder import Decoder, Decoding
 
 _PAUSE = 1.0  # seconds that end a sentence which nothing else ends
 
@@ -102,6 +105,22 @@ class Stream:
                 self._now = Moment(self._now.words + 1, now)
                 self._share_out([word], self._segmenter.push(word) if self._segmenter else ())
 
+    def feed_suffix(
+        self, text: str, start: float | None, end: float | None, at: float | None
+    ) -> None:
+        """A mark or a word part that belongs to the last word, which was fed without it."""
+        sentence = self._live[-1]
+        if not (self._held or sentence.words):  # that word has ended its sentence
+            if any(map(str.isalnum, text)):
+                self.feed(text, start, end, at)
+            return
+        self._now = Moment(self._now.words, self._time(at))
+        if self._held:
+            self._held[-1] = self._held[-1]._replace(text=self._held[-1].text + text)
+        else:
+            sentence.join(text, self._now)
+        self._share_out([], self._segmenter.push(Word(text, joins=True)) if self._segmenter else ())
+
     def _check(self, new: list[str]) -> None:
         words.check_words(new)
         if self._segmenter:  # which ends a sentence before it is too long
@@ -140,8 +159,8 @@ class Stream:
         for word in pending[:ready]:
             self._live[-1].read(word, self._now)
 
-    def unfinished(self) -> list[Hypothesis]:
-        return [sentence.path for sentence in self._live if sentence.busy]
+    def unfinished(self) -> list[Decoding]:
+        return [hypothesis for sentence in self._live for hypothesis in sentence.unfinished()]
 
     @property
     def busy(self) -> bool:

@@ -1,13 +1,11 @@
 """Whisper, by faster-whisper: the words that follow those already known in a sound."""
 
-import json
+import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import ctranslate2
 import numpy
-import torch
 from faster_whisper import WhisperModel
 from faster_whisper.tokenizer import Tokenizer
 from faster_whisper.transcribe import get_suppressed_tokens
@@ -16,115 +14,128 @@ from numpy import ndarray
 from simulwait.core.errors import InputError
 from simulwait.core.words import UNSPACED
 from simulwait.models.pretrained import languages
-from simulwait.models.pretrained.conversion import converted
-from simulwait.models.pretrained.hub import open_files
-from simulwait.models.threads import thread_count
 from simulwait.speech import RATE
 
-_DEFAULTS = {"cpu": "openai/whisper-base", "cuda": "openai/whisper-large-v3-turbo"}
-WINDOW = 30  # seconds, to which Whisper's sound is padded in training
+_WINDOW = 30  # seconds, to which Whisper's sound is padded in training
 _SHORTEST_WINDOW, _PADDING = 6, 2  # seconds, on a CPU
 _FRAMES = 100  # of features, a second
 _BEAM = 4  # a greedy search spells a rare word as several common ones
+_POSITIONS = 448  # of the decoder
 _OWN_CODES = {"jv": "jw", "fil": "tl"}
+# The most tokens in a second of speech. Whisper spells other scripts in single bytes.
+_TOKEN_RATES = {"Latn": 10} | dict.fromkeys(("Cyrl", "Hans", "Hant", "Jpan", "Hang"), 15)
+_BYTE_RATE = 40
+# Without an example, Whisper writes Chinese in either script.
+_EXAMPLES = {"Hans": "以下是简体中文的句子。", "Hant": "以下是繁體中文的句子。"}
+_DOTS = re.compile(r"\.{2,}|…+|\ufffd")
 
 
-class Said(NamedTuple):
+class TimedWord(NamedTuple):
     text: str  # with any space before it
     tokens: list[int]
     start: float  # seconds into the sound
     end: float
-    chance: float  # of its least probable token
+    probability: float  # of its least probable token
+
+
+def is_continuation(text: str) -> bool:
+    """Whether the text is a mark or a word part, which belongs to the word before it."""
+    return not text[:1].isspace() and not (UNSPACED.match(text) and text[0].isalnum())
+
+
+def _encode(model: WhisperModel, sound: ndarray, is_quick: bool) -> ctranslate2.StorageView:
+    """The encoder's time grows with its window, so on a CPU a ``quick`` one is short."""
+    seconds = _WINDOW
+    if is_quick and model.model.device == "cpu":
+        seconds = min(seconds, max(_SHORTEST_WINDOW, len(sound) // RATE + 1 + _PADDING))
+    padded = numpy.pad(sound, (0, seconds * RATE - len(sound)))
+    return model.encode(model.feature_extractor(padded, padding=0))
+
+
+def likeliest_language(model: WhisperModel, sound: ndarray) -> tuple[str, float]:
+    """The most probable language of the last 30 s of speech, and its probability."""
+    if not model.model.is_multilingual:
+        return "en", 1.0
+    encoded = _encode(model, sound[-_WINDOW * RATE :], is_quick=False)
+    token, probability = model.model.detect_language(encoded)[0][0]
+    codes = {own: code for code, own in _OWN_CODES.items()}
+    return codes.get(token[2:-2], token[2:-2]), probability
 
 
 class Whisper:
-    """It keeps nothing between calls, so any number of listeners can share it."""
+    """A model and a language. It keeps nothing between calls, so recognisers can share it."""
 
-    def __init__(
-        self,
-        name: str | None,
-        language: str | None,
-        device: torch.device,
-        threads: int | None = None,
-    ) -> None:
-        if device.type not in _DEFAULTS:
-            raise InputError(f"speech is recognised on cpu or cuda, not on {device.type}")
-        if not language:
-            raise InputError("say which language is spoken, by --source-lang")
-        self.name = name = name or _DEFAULTS[device.type]
-        self._is_frugal = device.type == "cpu"
-        self.model = _load(name, device, thread_count(threads))
-        code = languages.named(language).code
-        if (code := _OWN_CODES.get(code, code)) not in self.model.supported_languages:
-            raise InputError(f"{name} does not recognise {languages.named(language).name}")
-        multilingual = self.model.model.is_multilingual
-        self._tokenizer = Tokenizer(self.model.hf_tokenizer, multilingual, "transcribe", code)
+    def __init__(self, model: WhisperModel, language: str) -> None:
+        self._model, named = model, languages.named(language)
+        code, is_multilingual = _OWN_CODES.get(named.code, named.code), model.model.is_multilingual
+        token = model.hf_tokenizer.token_to_id(f"<|{code}|>")
+        if code not in model.supported_languages or (is_multilingual and token is None):
+            hint = "; openai/whisper-large-v3-turbo does" if code == "yue" else ""
+            raise InputError(f"this Whisper does not recognise {named.name}{hint}")
+        self._tokenizer = Tokenizer(model.hf_tokenizer, is_multilingual, "transcribe", code)
         self._suppressed = list(get_suppressed_tokens(self._tokenizer, [-1]))
+        self._token_rate = _TOKEN_RATES.get(named.script, _BYTE_RATE)
+        self.example = self.tokens(_EXAMPLES.get(named.script, ""))
 
     def tokens(self, text: str) -> list[int]:
-        return self._tokenizer.encode(f" {text}") if text else []
-
-    def _encode(self, sound: ndarray) -> ctranslate2.StorageView:
-        """The encoder's time grows with its window, so on a CPU that is kept short."""
-        seconds = max(_SHORTEST_WINDOW, len(sound) // RATE + 1 + _PADDING)
-        seconds = min(seconds, WINDOW) if self._is_frugal else WINDOW
-        padded = numpy.pad(sound, (0, seconds * RATE - len(sound)))
-        return self.model.encode(self.model.feature_extractor(padded, padding=0))
+        return self._tokenizer.encode(text)
 
     def transcribe(
-        self, sound: ndarray, before: Sequence[int], known: Sequence[int], most: int
-    ) -> tuple[list[Said], float]:
-        """``before`` was said earlier, and the sound begins with ``known``. Returns the words of at
-        most so many more tokens, and the chance of no speech."""
-        tokenizer, encoded = self._tokenizer, self._encode(sound)
-        prompt = [tokenizer.sot_prev, *before] if before else []
-        prompt += [*tokenizer.sot_sequence, tokenizer.no_timestamps]
-        steps = len(known) + most
-        (result,) = self.model.model.generate(
+        self, sound: ndarray, prompt: Sequence[int], known: Sequence[TimedWord], is_quick: bool
+    ) -> tuple[list[TimedWord], float]:
+        """The sound begins with the ``known`` words, and ``prompt`` stands for what came before it.
+        Returns the other words, and the probability that there is no speech."""
+        tokenizer, network = self._tokenizer, self._model.model
+        encoded, forced = _encode(self._model, sound, is_quick), all_tokens(known)
+        start = [tokenizer.sot_prev, *prompt] if prompt else []
+        start += [*tokenizer.sot_sequence, tokenizer.no_timestamps]
+        seconds = max(0.0, len(sound) / RATE - (known[-1].end if known else 0))
+        steps = min(len(forced) + 6 + int(self._token_rate * seconds), _POSITIONS - len(start) - 1)
+        (result,) = network.generate(
             encoded,
-            [[*prompt, *known]],
+            [[*start, *forced]],
             beam_size=_BEAM,
-            max_length=min(self.model.max_length, steps + max(steps, len(prompt))),
+            max_length=steps + max(steps, len(start)),  # CTranslate2 takes at most half as steps
             return_no_speech_prob=True,
             suppress_blank=False,
             suppress_tokens=self._suppressed,
         )
-        new = [n for n in result.sequences_ids[0][len(known) : steps] if n < tokenizer.eot]
+        new = [n for n in result.sequences_ids[0][len(forced) : steps] if n < tokenizer.eot]
         if not new:
             return [], result.no_speech_prob
         frames = max(2, len(sound) * _FRAMES // RATE)
-        (found,) = self.model.model.align(encoded, tokenizer.sot_sequence, [[*known, *new]], frames)
+        (found,) = network.align(encoded, tokenizer.sot_sequence, [[*forced, *new]], frames)
         places, times = numpy.array(found.alignments).T
         starts = (times[numpy.diff(places, prepend=-1) > 0] * 2 / _FRAMES).tolist()
-        words: list[Said] = []
-        done = len(known)
-        for text, tokens in zip(*tokenizer.split_tokens_on_unicode(new), strict=True):
+        probabilities = found.text_token_probs[len(forced) :]
+        return self._words(new, starts[len(forced) :], probabilities), result.no_speech_prob
+
+    def _words(
+        self, new: list[int], starts: list[float], probabilities: list[float]
+    ) -> list[TimedWord]:
+        words: list[TimedWord] = []
+        done = 0
+        for text, tokens in zip(*self._tokenizer.split_tokens_on_unicode(new), strict=True):
             first, done = done, done + len(tokens)
-            said = Said(
-                text, tokens, starts[first], starts[done], min(found.text_token_probs[first:done])
+            word = TimedWord(
+                text, tokens, starts[first], starts[done], min(probabilities[first:done])
             )
-            if words and not (text[:1].isspace() or UNSPACED.search(text)):
+            if words and is_continuation(text):
                 last = words.pop()
-                chance = min(last.chance, said.chance)
-                said = Said(last.text + text, last.tokens + tokens, last.start, said.end, chance)
-            words.append(said)
-        return words, result.no_speech_prob
+                if not any(map(str.isalnum, text)):  # a mark takes no time, and is often doubted
+                    word = word._replace(end=last.end, probability=1.0)
+                least = min(last.probability, word.probability)
+                word = TimedWord(
+                    last.text + text, last.tokens + tokens, last.start, word.end, least
+                )
+            words.append(word)
+        return [word for word in map(self._without_dots, words) if word.text.strip()]
+
+    def _without_dots(self, word: TimedWord) -> TimedWord:
+        """Whisper writes dots where its sound is cut. If they were forced, it would write more."""
+        text = _DOTS.sub("", re.sub(r"(?<=\w)(\.{2,}|…+)(?=\w)", " ", word.text))
+        return word if text == word.text else word._replace(text=text, tokens=self.tokens(text))
 
 
-def _load(name: str, device: torch.device, threads: int) -> WhisperModel:
-    files = open_files(name)
-    if files.config.model_type != "whisper":
-        raise InputError(
-            f"{name}: is no Whisper in transformers' format, as openai/whisper-base is"
-        )
-    kind = "int8" if device.type == "cpu" else "float16"
-    if not (folder := converted(files, kind)):
-        raise InputError(f"{name}: CTranslate2 cannot convert it")
-    parts = {
-        "tokenizer.json": files.tokenizer.backend_tokenizer.to_str().encode(),
-        "preprocessor_config.json": json.dumps(
-            {"feature_size": files.config.num_mel_bins}
-        ).encode(),
-        **{file.name: file.read_bytes() for file in Path(folder).iterdir()},
-    }
-    return WhisperModel(name, device.type, device.index or 0, kind, threads, files=parts)
+def all_tokens(words: Sequence[TimedWord]) -> list[int]:
+    return [token for word in words for token in word.tokens]

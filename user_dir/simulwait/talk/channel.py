@@ -22,6 +22,7 @@ class Channel:
     ) -> None:
         self.language, self.stream, self.translator = language, stream, translator
         self._readable: Callable[[str], str] = translator.readable if translator else str
+        self._is_verbatim = isinstance(stream, Verbatim)
         self._last_word: float | None = None  # when it ended, while its sentence may be open
         self._marks: list[tuple[int, Event]] = []  # turns and gaps, after so many sentences
         self._text = ""  # of the open sentence
@@ -43,7 +44,8 @@ class Channel:
         if isinstance(item, Words):
             at = None if item.time is None else max(item.time, now)
             for word in item.words:
-                stream.feed("\n" * word.breaks + word.text, word.start, word.end, at)
+                feed = stream.feed_suffix if word.joins else stream.feed
+                feed("\n" * word.breaks + word.text, word.start, word.end, at)
                 self._last_word = word.end and max(word.end, self._last_word or 0)
         elif isinstance(item, Pause):
             if self._last_word is not None:
@@ -59,7 +61,7 @@ class Channel:
 
     def take(self, now: float, ready: float) -> list[Event]:
         """The events since the last call. The stream must not be ``busy``."""
-        has_grown, events = bool(self.stream.take()), self._marks_after(0)
+        has_grown, events = bool(self.stream.take()) or self._is_verbatim, self._marks_after(0)
         for count, trace in enumerate(self.stream.pop_sentences(), 1):
             events += self._new_text(trace, now, ready)
             trace = replace(trace, computed_times=trace.span and self._ready)
@@ -75,6 +77,10 @@ class Channel:
     def _new_text(self, trace: Trace, now: float, ready: float) -> list[Event]:
         units = list(re.finditer(r"\S+" if trace.target_unit == "word" else r"\S", trace.text))
         events: list[Event] = []
+        if self._is_verbatim and self._ready:  # its last word may have got a suffix
+            suffix = trace.text[len(self._text) : units[len(self._ready) - 1].end()]
+            events += [Text(now, ready, self.language, "", suffix)] if suffix else []
+            self._text += suffix
         for n in range(len(self._ready), len(units)):
             added = self._readable(trace.text[: units[n].end()])[len(self._text) :]
             time = trace.times[n] if trace.times else now
@@ -87,6 +93,6 @@ class Channel:
         stream = self.stream
         whole = self._readable(stream.separator.join(filter(None, [stream.text, *stream.draft])))
         draft = whole[len(self._text) :]
-        if isinstance(stream, Verbatim) and tentative:
+        if self._is_verbatim and tentative:
             draft = (stream.separator if self._text else "") + tentative
         return Open(now, self.language, self._text, draft, stream.trace.source, tentative)

@@ -25,8 +25,6 @@ class Verbatim(Stream):
 class _CopiedSentence:
     """Stands in for a ``Sentence``."""
 
-    busy = False
-
     def __init__(self, characters: bool) -> None:
         self._characters = characters
         self.words: list[Word] = []
@@ -39,6 +37,9 @@ class _CopiedSentence:
         self.words.append(word)
         self._times.append(now.time or 0.0)
 
+    def join(self, text: str, now: Moment) -> None:
+        self.words[-1] = self.words[-1]._replace(text=self.words[-1].text + text)
+
     def end(self, cut: Cut, now: Moment) -> list[Word]:
         return []  # only a tagger finds an end among words that have been read
 
@@ -46,6 +47,9 @@ class _CopiedSentence:
         """Its words are always up to date."""
 
     read_together = spell
+
+    def unfinished(self) -> list[None]:
+        return []
 
     def draft(self) -> list[str]:
         return []

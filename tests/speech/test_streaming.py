@@ -1,0 +1,203 @@
+"""The rules of the streaming recogniser, with a scripted Whisper.
+
+In these sounds each word is a level that is held for 0.32 s, so the script can hear it exactly.
+"""
+
+from itertools import groupby, pairwise
+
+import numpy
+import pytest
+
+from simulwait.core.events import SentenceEnd, Text
+from simulwait.speech.hallucinations import without_loop
+from simulwait.speech.streaming import StreamingWhisper
+from simulwait.speech.terms import Terms
+from simulwait.speech.voice import VoiceDetector
+from simulwait.speech.whisper import TimedWord
+from simulwait.talk.channel import Channel
+from simulwait.talk.recording import transcribed
+from simulwait.talk.talk import Talk
+from sounds import RATE, silence
+
+WORD = 0.32
+
+
+@pytest.fixture(autouse=True)
+def any_level_is_speech(monkeypatch):
+    monkeypatch.setattr(VoiceDetector, "_probability", lambda self, row: float(row[-1] != 0))
+
+
+class Scripted:
+    """Like Whisper, it ends whatever it hears with a full stop."""
+
+    def __init__(self, *parts):
+        """Each part is some words, or the seconds of a pause."""
+        self.example, self.said, self.prompts, sounds = [], [], [], []
+        for part in parts:
+            for word in part.split() if isinstance(part, str) else ():
+                self.said.append(word)
+                sounds.append(silence(WORD) + len(self.said))
+            sounds.append(silence(0 if isinstance(part, str) else part))
+        self.sound = numpy.concatenate(sounds)
+
+    def tokens(self, text):
+        return list(text.encode())
+
+    def transcribe(self, sound, prompt, known, is_quick):
+        self.prompts.append(bytes(prompt).decode())
+        changes = [0, *(1 + numpy.flatnonzero(numpy.diff(sound))), len(sound)]
+        words = [
+            self.word(f" {self.said[int(sound[start]) - 1]}", start / RATE, end / RATE)
+            for start, end in pairwise(changes)
+            if start < end and sound[start] and end / RATE > (known[-1].end if known else 0) + 0.01
+        ]
+        if words and words[-1].text[-1].isalnum():
+            words[-1] = self.word(f"{words[-1].text}.", words[-1].start, words[-1].end)
+        return words, 0.0
+
+    def word(self, text, start, end):
+        return TimedWord(text, self.tokens(text), start, end, 0.9)
+
+
+def blocks(sound, size=1280):
+    return [sound[start : start + size] for start in range(0, len(sound), size)]
+
+
+def events_of(whisper, size=1280):
+    talk = Talk([Channel.spoken("en")], StreamingWhisper(whisper))
+    return list(talk.run(item for b in blocks(whisper.sound, size) for item in talk.listen(b)))
+
+
+def sentences_of(whisper, **options):
+    return [event.text for event in events_of(whisper, **options) if isinstance(event, SentenceEnd)]
+
+
+def test_a_pause_inside_a_sentence_does_not_end_it():
+    whisper = Scripted("I hope that next year", 0.9, "this will have left us.", 0.5, "It is good.")
+    assert sentences_of(whisper) == ["I hope that next year this will have left us.", "It is good."]
+
+
+def test_a_long_silence_commits_the_last_word_with_its_mark():
+    *_, last, end = events_of(Scripted(1, "We are done", 10))
+    assert (last.text, end.text) == (" done.", "We are done.")
+    assert 1 < last.time - end.trace.span[1] < 2
+
+
+def test_a_word_keeps_its_time_across_silences_that_were_dropped():
+    whisper = Scripted(5, "one two", 1.1, "three", 20, "four five " * 20)
+    recogniser = StreamingWhisper(whisper)
+    words = [w for block in blocks(whisper.sound) for w in recogniser.push(block)]
+    levels = [
+        whisper.sound[round((w.start + w.end) / 2 * RATE)] for w in words + recogniser.flush()
+    ]
+    assert levels == list(range(1, 44))
+
+
+@pytest.mark.parametrize("size", [1280, 45 * RATE])
+def test_no_word_is_lost_or_doubled_however_the_sound_arrives(size):
+    text = " ".join(f"w{chr(97 + n % 26)}{chr(97 + n // 26)}" for n in range(200))
+    assert " ".join(sentences_of(Scripted(text), size=size)) == f"{text}."
+
+
+def test_offline_recognition_hears_long_windows_and_keeps_the_spoken_times():
+    text = " ".join(f"w{chr(97 + n % 26)}{chr(97 + n // 26)}" for n in range(200))
+    whisper = Scripted(2, text, 3)
+    source = transcribed(StreamingWhisper(whisper, is_live=False), blocks(whisper.sound))
+    talk = Talk([Channel.spoken("en")])
+    texts = [event for event in talk.run(source) if isinstance(event, Text)]
+    assert " ".join(event.unit for event in texts) == f"{text}." and len(whisper.prompts) == 3
+    assert [t.time for t in texts] == pytest.approx([2.32 + WORD * n for n in range(200)], abs=0.04)
+    assert talk.now == pytest.approx(69)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "sentences"),
+    [
+        ("wood", ["We met Dashwood Then we all went home."]),
+        (".", ["We met Dash.", "Then we all went home."]),
+    ],
+)
+def test_a_late_mark_or_word_part_joins_its_word(suffix, sentences):
+    class Late(Scripted):
+        def transcribe(self, sound, prompt, known, is_quick):
+            words, _ = super().transcribe(sound, prompt, known, is_quick)
+            if known and known[-1].text == " Dash":
+                words.insert(0, self.word(suffix, known[-1].end, known[-1].end))
+            return words, 0.0
+
+    events = events_of(Late("We met Dash Then", 0.7, "we all went home."))
+    assert [event.text for event in events if isinstance(event, SentenceEnd)] == sentences
+    assert ("", suffix) in [(e.unit, e.text) for e in events if isinstance(e, Text)]
+
+
+@pytest.mark.parametrize("size", [1280, 20 * RATE])
+@pytest.mark.parametrize("fault", ["stops", "stretches"])
+def test_speech_is_kept_where_earlier_words_lead_whisper_astray(fault, size):
+    class Misled(Scripted):
+        def transcribe(self, sound, prompt, known, is_quick):
+            words, _ = super().transcribe(sound, prompt, known, is_quick)
+            if prompt or known:
+                words = [w._replace(end=len(sound) / RATE) for w in words[: fault == "stretches"]]
+            return words, 0.0
+
+    text = " ".join(f"w{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
+    heard = " ".join(sentences_of(Misled("Yes.", 2, text, 2), size=size))
+    # One word that is stretched over the very last one cannot be told from a slow word.
+    assert heard.replace(".", "").split()[: 27 - (fault == "stretches")] == [
+        "Yes",
+        *text.split()[: 26 - (fault == "stretches")],
+    ]
+
+
+def test_a_word_is_not_doubled_when_the_sound_after_it_is_heard_again():
+    class Overlapping(Scripted):
+        def transcribe(self, sound, prompt, known, is_quick):
+            words = ["in", "Paris", "today"] if len(sound) < 3 * RATE else ["born", "in"]
+            return [self.word(f" {w}", n / 2, n / 2 + 0.5) for n, w in enumerate(words)], 0.0
+
+    assert sentences_of(Overlapping("x " * 11), size=4 * RATE) == ["born in Paris today"]
+
+
+def timed(texts, lengths):
+    ends = numpy.cumsum(lengths)
+    return [TimedWord(t, [0], e - n, e, 0.9) for t, n, e in zip(texts, lengths, ends, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("copy", "is_kept"),
+    [([0.2] * 4, True), ([0.01] * 4, False), ([0, 0.02, 0, 0.9], False), ([0.6, 0, 0, 0], False)],
+)
+def test_a_speaker_may_repeat_a_phrase_but_a_loop_is_dropped(copy, is_kept):
+    words = timed([" The", " later", " editions", " do."] * 2, [0.3] * 4 + copy)
+    assert without_loop(words[:3], words[3:]) == words[3 : 8 if is_kept else 4]
+
+
+def test_a_loop_is_dropped_from_its_second_copy_though_it_begins_slowly():
+    words = timed([" an", " a", " a", " a", " a"], [0.3, 0.3, 0.3, 0.3, 0.01])
+    assert without_loop([], words) == words[:2]
+
+
+@pytest.mark.parametrize("text", ["ดี ดู ดี่ ดู้ ก ร ร ม", "谢 谢 你"])
+def test_marks_and_doubled_letters_of_other_scripts_are_no_loop(text):
+    words = timed(text.split(), [0.02] * len(text.split()))
+    assert without_loop([], words) == words
+
+
+def test_terms_reach_whisper_also_when_they_are_added_during_the_talk():
+    whisper = Scripted("a b c d e f g h")
+    recogniser, (first, second) = StreamingWhisper(whisper), numpy.split(whisper.sound, 2)
+    recogniser.add_terms(["Siobhán"])
+    recogniser.push(first)
+    recogniser.add_terms(["TeamViewer"])
+    recogniser.push(second)
+    assert [prompt for prompt, _ in groupby(whisper.prompts)] == [
+        " Siobhán.",
+        " Siobhán, TeamViewer.",
+    ]
+
+
+def test_of_a_long_glossary_whisper_gets_the_terms_that_it_may_have_heard():
+    terms = Terms(["TeamViewer", "Southwark", *(f"term {n}" for n in range(5000))])
+    prompt = terms.prompt("leaves team viewer with")
+    assert "TeamViewer" in prompt and "term 4999" in prompt and "Southwark" not in prompt
+    assert len(prompt) <= 250

@@ -1,0 +1,45 @@
+"""Finds the words that Whisper writes though nobody said them: loops, and words for noise."""
+
+import unicodedata
+from collections.abc import Sequence
+from statistics import median
+
+from simulwait.speech.whisper import TimedWord
+
+SURE = 0.5  # a word's probability
+_NO_SPEECH = 0.6  # Whisper's own probability of that
+_HASTE = 0.05  # seconds, in which nobody says a word
+
+
+def plain(word: TimedWord) -> str:
+    """Its letters and digits, with the vowel and tone marks of scripts such as Thai."""
+    return "".join(c for c in word.text.lower() if unicodedata.category(c)[0] in "LMN")
+
+
+def is_noise(words: Sequence[TimedWord], no_speech: float) -> bool:
+    return no_speech > _NO_SPEECH and all(word.probability < SURE for word in words)
+
+
+def without_loop(earlier: Sequence[TimedWord], new: list[TimedWord]) -> list[TimedWord]:
+    """The new words up to a loop. A speaker takes time to repeat a phrase, but most words of a
+    loop's copy have no sound left for them."""
+    words = [*earlier, *new]
+    texts = list(map(plain, words))
+    for start in range(len(earlier), len(words)):
+        for size in range(1, min(start, len(words) - start) + 1):
+            is_copy = texts[start - size : start] == texts[start : start + size]
+            if is_copy and _is_hasty(words[start : start + size]):
+                return new[: max(0, _second_copy(texts, start, size) - len(earlier))]
+    return new
+
+
+def _is_hasty(copy: Sequence[TimedWord]) -> bool:
+    if len(copy) == 1 and not copy[0].text.startswith(" "):  # a doubled letter or character
+        return False
+    return median(word.end - word.start for word in copy) < _HASTE
+
+
+def _second_copy(texts: list[str], start: int, size: int) -> int:
+    while start >= 2 * size and texts[start - 2 * size : start - size] == texts[start:][:size]:
+        start -= size
+    return start

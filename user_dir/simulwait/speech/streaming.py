@@ -1,0 +1,172 @@
+"""Whisper as a ``Recogniser``: sound goes in, and each word comes out once, when it is safe."""
+
+from collections.abc import Iterable
+from itertools import takewhile
+
+import numpy
+from numpy import ndarray
+
+from simulwait.core.words import Word
+from simulwait.speech import DEFAULT_CHUNK, RATE
+from simulwait.speech.hallucinations import SURE, is_noise, plain, without_loop
+from simulwait.speech.terms import Terms
+from simulwait.speech.voice import VoiceDetector
+from simulwait.speech.whisper import TimedWord, Whisper, all_tokens, is_continuation
+
+# Seconds of sound after a word that make it safe: alone, and if the last recognition agrees.
+_AFTER_SURE, _AFTER_DOUBTED = (0.8, 0.3), (1.6, 1.1)
+_LONG_SILENCE = 1.3  # seconds after which the last word is committed, with its mark
+_SKIPPED, _SLOW_TOKEN = 1.5, 0.25  # seconds of voice without a word; more for each of its tokens
+# Committed speech is heard again: at most so many seconds, and after a cut at least so many.
+_CONTEXT, _KEPT_CONTEXT = 5.0, 2.0
+_LONGEST = 28.0  # seconds of sound in one call
+# Tokens of earlier speech in the prompt. With many, Whisper drifts into text without punctuation.
+_PROMPT = 32
+_TERMS = 120  # tokens of the prompt
+_LEAST_VOICE = 0.15  # seconds, to be worth a call
+
+
+class StreamingWhisper:
+    """Whisper hears a window of the speech: some committed words, which are forced, and all after
+    them. The window runs on across pauses. With ``is_live=False``, it waits for full windows."""
+
+    def __init__(
+        self, whisper: Whisper, chunk: float = DEFAULT_CHUNK, is_live: bool = True
+    ) -> None:
+        self._whisper, self._detector, self._is_live = whisper, VoiceDetector(), is_live
+        self._chunk = chunk if is_live else _LONGEST
+        self._window = [numpy.zeros(0, numpy.float32)]
+        self._start = 0.0  # of the window, in the detector's kept sound
+        self._unheard = 0  # samples since the last recognition
+        self._voiced = 0.0  # the detector's count when all the speech had been committed
+        self._earlier: list[TimedWord] = []  # committed words before the window
+        self._known: list[TimedWord] = []  # committed words in it
+        self._tentative: list[TimedWord] = []
+        self._terms = Terms()
+
+    @property
+    def tentative(self) -> str:
+        return "".join(word.text for word in self._tentative).strip()
+
+    @property
+    def is_speaking(self) -> bool:
+        return self._detector.is_speaking or self._detector.voiced > self._voiced
+
+    def add_terms(self, terms: Iterable[str]) -> None:
+        self._terms = Terms([*self._terms.all, *terms])
+
+    def push(self, samples: ndarray) -> list[Word]:
+        detector = self._detector
+        self._window += (frames := detector.push(samples))
+        self._unheard += sum(map(len, frames))
+        if self._is_live and detector.silence >= _LONG_SILENCE:
+            return self.flush()
+        has_paused = self._is_live and self._unheard and not detector.is_speaking
+        return self._recognise(False) if has_paused or self._unheard >= self._chunk * RATE else []
+
+    def flush(self) -> list[Word]:
+        if self._detector.voiced == self._voiced:
+            return []
+        words = self._recognise(is_final=True) + self._commit(len(self._tentative))
+        self._voiced = self._detector.voiced
+        if not self._known:  # it was noise
+            self._cut(len(self._window[0]) / RATE, 0)
+        return words
+
+    def _recognise(self, is_final: bool) -> list[Word]:
+        self._window, words = [numpy.concatenate(self._window)], []
+        if self._detector.voiced - self._voiced < _LEAST_VOICE:
+            return []
+        while self._unheard:
+            sound = self._window[0][: int(_LONGEST * RATE)]
+            self._unheard = len(self._window[0]) - len(sound)
+            before, self._tentative = self._tentative, self._transcribe(sound)
+            seconds = len(sound) / RATE
+            words += self._commit(self._safe(before, seconds))
+            self._trim(seconds)
+            if not (self._is_live or is_final) and self._unheard < _LONGEST * RATE:
+                break
+        return words
+
+    def _transcribe(self, sound: ndarray) -> list[TimedWord]:
+        """Earlier words can lead Whisper to stop or loop while the voice goes on. The sound from
+        there is then heard again without them."""
+        said = self._believed(sound, self._earlier, self._known)
+        good = list(takewhile(_is_brisk, said))
+        last = (good or self._known)[-1:]
+        since = last[0].end if last else 0
+        has_lost_words = len(said) < len(self._tentative) and len(said) < 2
+        is_skipped = len(sound) / RATE - since >= (_SKIPPED / 2 if has_lost_words else _SKIPPED)
+        if not (is_skipped and (since or self._earlier)):
+            return said
+        rest = _moved(self._believed(sound[round(since * RATE) :], [], []), since)
+        overlaps = list(map(plain, last)) == list(map(plain, rest[:1]))  # a word's end is inexact
+        afresh = good + rest[overlaps:]
+        return afresh if len(all_tokens(afresh)) > len(all_tokens(said)) else said
+
+    def _believed(
+        self, sound: ndarray, earlier: list[TimedWord], known: list[TimedWord]
+    ) -> list[TimedWord]:
+        whisper = self._whisper
+        terms = whisper.tokens(self._terms.prompt(self.tentative))[-_TERMS:]
+        prompt = whisper.example + terms + all_tokens(earlier)[-_PROMPT:]
+        said, no_speech = whisper.transcribe(sound, prompt, known, self._is_live)
+        return (
+            [] if not known and is_noise(said, no_speech) else without_loop(earlier + known, said)
+        )
+
+    def _safe(self, before: list[TimedWord], seconds: float) -> int:
+        """How many tentative words can be committed. The last one never is: it may be cut off, and
+        Whisper puts a full stop after it whether or not the sentence has ended."""
+        is_paused = not (self._detector.is_speaking or self._unheard)
+        for n, word in enumerate(self._tentative[:-1]):
+            agrees = n < len(before) and plain(before[n]) == plain(word)
+            is_sure = word.probability > SURE and not any(map(str.isdigit, word.text))
+            if (
+                seconds - word.end
+                < (_AFTER_SURE if is_sure else _AFTER_DOUBTED)[agrees or is_paused]
+            ):
+                return n
+        return max(0, len(self._tentative) - 1)
+
+    def _commit(self, count: int) -> list[Word]:
+        words = []
+        for word in self._tentative[:count]:
+            span = self._detector.place(self._start + word.start, self._start + word.end)
+            joins = bool(self._known) and is_continuation(word.text)
+            words.append(Word(word.text.strip(), *span, joins=joins))
+            self._known.append(word)
+        del self._tentative[:count]
+        return words
+
+    def _trim(self, seconds: float) -> None:
+        known = self._known
+        done = known[-1].end if known else 0
+        if seconds >= _LONGEST and done < _CONTEXT:  # a voice without words, such as a song
+            self._tentative = []
+            self._cut(seconds - _CONTEXT, len(known))
+        elif done >= _CONTEXT:
+            pauses = [start - self._start for start in self._detector.starts()]
+            cuts = [at for at in pauses if done - _CONTEXT + 1 < at <= done - _KEPT_CONTEXT + 0.5]
+            cuts = cuts or [w.end for w in known if w.end <= done - _KEPT_CONTEXT]
+            cut = cuts[-1] if cuts else done - _KEPT_CONTEXT
+            self._cut(cut, sum((word.start + word.end) / 2 <= cut for word in known))
+
+    def _cut(self, seconds: float, words: int) -> None:
+        """Drop the start of the window, and the known words in it."""
+        self._earlier = (self._earlier + self._known[:words])[-32:]
+        self._known = _moved(self._known[words:], -seconds)
+        self._tentative = _moved(self._tentative, -seconds)
+        self._window = [numpy.concatenate(self._window)[round(seconds * RATE) :]]
+        self._start += round(seconds * RATE) / RATE
+        self._unheard = min(self._unheard, len(self._window[0]))
+        self._detector.forget(self._start)
+
+
+def _is_brisk(word: TimedWord) -> bool:
+    """Speech that Whisper skips is aligned to a word beside it, which then seems slow."""
+    return word.end - word.start < _SKIPPED + _SLOW_TOKEN * len(word.tokens)
+
+
+def _moved(words: list[TimedWord], seconds: float) -> list[TimedWord]:
+    return [word._replace(start=word.start + seconds, end=word.end + seconds) for word in words]
