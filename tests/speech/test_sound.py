@@ -167,7 +167,7 @@ def test_a_file_at_an_infinite_lag_is_recognised_offline(subtitle, monkeypatch, 
 
 def test_the_glossary_goes_to_whisper(subtitle, monkeypatch, tmp_path, model):
     prompts = []
-    monkeypatch.setattr(Whisper, "transcribe", lambda *given: (prompts.append(given[2]) or [], 0))
+    monkeypatch.setattr(Whisper, "transcribe", lambda *given: prompts.append(given[2]) or [])
     terms = write_lines(tmp_path / "terms.tsv", ["Dashwood", "estate\tAnwesen"])
     subtitle(write_wav(tmp_path / "a.wav", speech("0880")), "--glossary", terms)
     assert model.hf_tokenizer.decode(prompts[0]) == " Dashwood, estate."
@@ -182,7 +182,7 @@ class Writing:
         self._tokens = tokens
 
     def generate(self, encoded, prompts, max_length, **options):
-        return [SimpleNamespace(sequences_ids=[self._tokens[: max_length // 2]], no_speech_prob=0)]
+        return [SimpleNamespace(sequences_ids=[self._tokens[: max_length // 2]])]
 
     def align(self, encoded, start, tokens, frames):
         places = [(n, n) for n in range(len(tokens[0]) + 1)]
@@ -202,7 +202,7 @@ def test_whispers_tokens_become_whole_words(model, monkeypatch, language, writte
     whisper = Whisper(model, language)
     monkeypatch.setattr(model, "model", Writing(whisper.tokens(written)))
     monkeypatch.setattr(model, "encode", lambda features: None)
-    assert [word.text for word in whisper.transcribe(silence(2), [], [], True)[0]] == words
+    assert [word.text for word in whisper.transcribe(silence(2), [], [], True)] == words
 
 
 def test_a_distilled_whisper_may_list_its_teachers_heads(tmp_path):
@@ -223,7 +223,7 @@ def test_a_folder_in_ctranslate2s_format_is_heard(tmp_path):
     with pytest.raises(InputError, match=r"lacks tokenizer\.json"):
         loading.load_whisper(str(folder))
     files.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
-    words, _ = Whisper(loading.load_whisper(str(folder)), "en").transcribe(
+    words = Whisper(loading.load_whisper(str(folder)), "en").transcribe(
         speech("0880"), [], [], True
     )
     assert "young man" in "".join(word.text for word in words)

@@ -9,7 +9,7 @@ import numpy
 import pytest
 
 from simulwait.core.events import SentenceEnd, Text
-from simulwait.speech.hallucinations import without_loop
+from simulwait.speech.hallucinations import is_noise, without_loop
 from simulwait.speech.streaming import StreamingWhisper
 from simulwait.speech.terms import Terms
 from simulwait.speech.voice import VoiceDetector
@@ -53,7 +53,7 @@ class Scripted:
         ]
         if words and words[-1].text[-1].isalnum():
             words[-1] = self.word(f"{words[-1].text}.", words[-1].start, words[-1].end)
-        return words, 0.0
+        return words
 
     def word(self, text, start, end):
         return TimedWord(text, self.tokens(text), start, end, 0.9)
@@ -120,10 +120,10 @@ def test_offline_recognition_hears_long_windows_and_keeps_the_spoken_times():
 def test_a_late_mark_or_word_part_joins_its_word(suffix, sentences):
     class Late(Scripted):
         def transcribe(self, sound, prompt, known, is_quick):
-            words, _ = super().transcribe(sound, prompt, known, is_quick)
+            words = super().transcribe(sound, prompt, known, is_quick)
             if known and known[-1].text == " Dash":
                 words.insert(0, self.word(suffix, known[-1].end, known[-1].end))
-            return words, 0.0
+            return words
 
     events = events_of(Late("We met Dash Then", 0.7, "we all went home."))
     assert [event.text for event in events if isinstance(event, SentenceEnd)] == sentences
@@ -135,10 +135,10 @@ def test_a_late_mark_or_word_part_joins_its_word(suffix, sentences):
 def test_speech_is_kept_where_earlier_words_lead_whisper_astray(fault, size):
     class Misled(Scripted):
         def transcribe(self, sound, prompt, known, is_quick):
-            words, _ = super().transcribe(sound, prompt, known, is_quick)
+            words = super().transcribe(sound, prompt, known, is_quick)
             if prompt or known:
                 words = [w._replace(end=len(sound) / RATE) for w in words[: fault == "stretches"]]
-            return words, 0.0
+            return words
 
     text = " ".join(f"w{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
     heard = " ".join(sentences_of(Misled("Yes.", 2, text, 2), size=size))
@@ -153,7 +153,7 @@ def test_a_word_is_not_doubled_when_the_sound_after_it_is_heard_again():
     class Overlapping(Scripted):
         def transcribe(self, sound, prompt, known, is_quick):
             words = ["in", "Paris", "today"] if len(sound) < 3 * RATE else ["born", "in"]
-            return [self.word(f" {w}", n / 2, n / 2 + 0.5) for n, w in enumerate(words)], 0.0
+            return [self.word(f" {w}", n / 2, n / 2 + 0.5) for n, w in enumerate(words)]
 
     assert sentences_of(Overlapping("x " * 11), size=4 * RATE) == ["born in Paris today"]
 
@@ -181,6 +181,28 @@ def test_a_loop_is_dropped_from_its_second_copy_though_it_begins_slowly():
 def test_marks_and_doubled_letters_of_other_scripts_are_no_loop(text):
     words = timed(text.split(), [0.02] * len(text.split()))
     assert without_loop([], words) == words
+
+
+@pytest.mark.parametrize(
+    ("text", "probabilities", "expected"),
+    [
+        ("Thank you for watching", [0.03, 0.9, 0.7, 0.9], True),
+        ("music playing in music playing in music", [0.01, 0.2, 0.1, 0.8, 0.9, 0.9, 0.9], True),
+        ("Siobhan will speak to us", [0.02, 0.8, 0.9, 0.9, 0.9], False),
+        ("Thank you", [0.6, 0.9], False),
+    ],
+)
+def test_words_for_noise_begin_with_a_guess(text, probabilities, expected):
+    pairs = zip(text.split(), probabilities, strict=True)
+    assert is_noise([TimedWord(word, [0], 0, 1, p) for word, p in pairs]) == expected
+
+
+@pytest.mark.parametrize(("speech", "sentences"), [(0.99, ["Siobhan."]), (0.7, [])])
+def test_a_guess_is_kept_only_in_a_clear_voice(monkeypatch, speech, sentences):
+    monkeypatch.setattr(VoiceDetector, "_probability", lambda self, row: speech * (row[-1] != 0))
+    whisper = Scripted("Siobhan", 2)
+    whisper.word = lambda text, start, end: TimedWord(text, [0], start, end, 0.01)
+    assert sentences_of(whisper) == sentences
 
 
 def test_terms_reach_whisper_also_when_they_are_added_during_the_talk():

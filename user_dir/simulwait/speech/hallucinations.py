@@ -7,7 +7,8 @@ from statistics import median
 from simulwait.speech.whisper import TimedWord
 
 SURE = 0.5  # a word's probability
-_NO_SPEECH = 0.6  # Whisper's own probability of that
+_UNLIKELY = 0.1  # a first word's probability
+_PHRASE = 4  # different words
 _HASTE = 0.05  # seconds, in which nobody says a word
 
 
@@ -16,8 +17,12 @@ def plain(word: TimedWord) -> str:
     return "".join(c for c in word.text.lower() if unicodedata.category(c)[0] in "LMN")
 
 
-def is_noise(words: Sequence[TimedWord], no_speech: float) -> bool:
-    return no_speech > _NO_SPEECH and all(word.probability < SURE for word in words)
+def is_noise(words: Sequence[TimedWord]) -> bool:
+    """For noise, Whisper guesses a first word, and goes on with a stock phrase or a loop. Its own
+    probability of no speech is of no use: it is low for music, and always 0 in large-v3-turbo."""
+    sure = {plain(word) for word in words if word.probability > SURE}
+    is_phrase = len(sure) >= max(_PHRASE, len(words) / 2)
+    return bool(words) and words[0].probability < _UNLIKELY and not is_phrase
 
 
 def without_loop(earlier: Sequence[TimedWord], new: list[TimedWord]) -> list[TimedWord]:

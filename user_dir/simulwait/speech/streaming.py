@@ -110,10 +110,11 @@ class StreamingWhisper:
         whisper = self._whisper
         terms = whisper.tokens(self._terms.prompt(self.tentative))[-_TERMS:]
         prompt = whisper.example + terms + all_tokens(earlier)[-_PROMPT:]
-        said, no_speech = whisper.transcribe(sound, prompt, known, self._is_live)
-        return (
-            [] if not known and is_noise(said, no_speech) else without_loop(earlier + known, said)
+        said = without_loop(
+            earlier + known, whisper.transcribe(sound, prompt, known, self._is_live)
         )
+        done = self._start + (self._known[-1].end if self._known else 0)
+        return [] if self._detector.last_clear <= done and is_noise(said) else said
 
     def _safe(self, before: list[TimedWord], seconds: float) -> int:
         """How many tentative words can be committed. The last one never is: it may be cut off, and

@@ -11,6 +11,7 @@ from simulwait.speech import RATE
 
 _FRAME, _CONTEXT = 512, 64  # samples that the detector takes at a time, and of the frame before
 _BEGINS, _GOES_ON = 0.5, 0.3  # the probability of speech that an utterance needs
+_CLEAR = 0.95  # a probability that noise and music do not reach for several frames
 _LEAD, _PAUSE = 10, 14  # frames that are kept before an utterance, and of silence that end it
 _RENEWAL, _RECENT = 64, 100  # frames between fresh states, and for which speech counts as recent
 _FRESH = (numpy.zeros((1, 1, 128), numpy.float32),) * 2
@@ -39,6 +40,8 @@ class VoiceDetector:
         self._quiet = _RECENT  # frames since the last speech
         self._utterances: list[_Utterance] = []
         self.voiced = 0.0  # seconds of speech so far
+        self.last_clear = 0.0  # when, in the kept sound, there last was speech beyond doubt
+        self._clear = 0  # frames in a row
 
     @property
     def is_speaking(self) -> bool:
@@ -82,6 +85,9 @@ class VoiceDetector:
         now = self._kept * step
         if not was_speaking:
             self._utterances.append(_Utterance(start, now - step, now, self._frames * step - now))
+        self._clear = self._clear + 1 if probability > _CLEAR else 0
+        if self._clear >= 4:
+            self.last_clear = now
         if is_voiced:
             self._utterances[-1].voice_end, self.voiced = now, self.voiced + step
         return kept

@@ -73,7 +73,7 @@ class Whisper:
             hint = "; openai/whisper-large-v3-turbo does" if code == "yue" else ""
             raise InputError(f"this Whisper does not recognise {named.name}{hint}")
         self._tokenizer = Tokenizer(model.hf_tokenizer, is_multilingual, "transcribe", code)
-        self._suppressed = list(get_suppressed_tokens(self._tokenizer, [-1]))
+        self._suppressed = [-1, *get_suppressed_tokens(self._tokenizer, [-1])]  # -1: its own list
         self._token_rate = _TOKEN_RATES.get(named.script, _BYTE_RATE)
         self.example = self.tokens(_EXAMPLES.get(named.script, ""))
 
@@ -82,9 +82,9 @@ class Whisper:
 
     def transcribe(
         self, sound: ndarray, prompt: Sequence[int], known: Sequence[TimedWord], is_quick: bool
-    ) -> tuple[list[TimedWord], float]:
+    ) -> list[TimedWord]:
         """The sound begins with the ``known`` words, and ``prompt`` stands for what came before it.
-        Returns the other words, and the probability that there is no speech."""
+        Returns the other words."""
         tokenizer, network = self._tokenizer, self._model.model
         encoded, forced = _encode(self._model, sound, is_quick), all_tokens(known)
         start = [tokenizer.sot_prev, *prompt] if prompt else []
@@ -96,19 +96,18 @@ class Whisper:
             [[*start, *forced]],
             beam_size=_BEAM,
             max_length=steps + max(steps, len(start)),  # CTranslate2 takes at most half as steps
-            return_no_speech_prob=True,
             suppress_blank=False,
             suppress_tokens=self._suppressed,
         )
         new = [n for n in result.sequences_ids[0][len(forced) : steps] if n < tokenizer.eot]
         if not new:
-            return [], result.no_speech_prob
+            return []
         frames = max(2, len(sound) * _FRAMES // RATE)
         (found,) = network.align(encoded, tokenizer.sot_sequence, [[*forced, *new]], frames)
         places, times = numpy.array(found.alignments).T
         starts = (times[numpy.diff(places, prepend=-1) > 0] * 2 / _FRAMES).tolist()
         probabilities = found.text_token_probs[len(forced) :]
-        return self._words(new, starts[len(forced) :], probabilities), result.no_speech_prob
+        return self._words(new, starts[len(forced) :], probabilities)
 
     def _words(
         self, new: list[int], starts: list[float], probabilities: list[float]
