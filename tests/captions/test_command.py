@@ -1,9 +1,12 @@
 """`subtitle` keeps the cues of subtitles, serves several languages, and never loses a talk."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 
 import counting
 import pysubs2
@@ -167,6 +170,28 @@ def test_the_files_hold_all_that_was_committed_however_the_talk_ends(tmp_path, e
     assert line["prediction"] == line["transcript"] == text
     assert len(line["delays"]) == len(line["elapsed"]) == len(text.split())
     assert " ".join(pysubs2.load(tmp_path / "a.srt")[-1].plaintext.split()) == text
+
+
+def test_ctrl_c_works_when_nobody_reads_the_output(tmp_path):
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    with suppress(BlockingIOError):
+        while True:
+            os.write(writer, bytes(4096))
+    os.set_blocking(writer, True)
+    argv = [sys.executable, counting.__file__, *f"{SAME} --input - --log a.jsonl".split()]
+    with subprocess.Popen(argv, 0, stdin=subprocess.PIPE, stdout=writer, cwd=tmp_path) as process:
+        try:
+            process.stdin.write(LOUD + SILENT)
+            while process.poll() is None and not (tmp_path / "a.jsonl").exists():
+                time.sleep(0.02)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+            os.close(reader)
+            os.close(writer)
+    assert read_jsonl(tmp_path / "a.jsonl")[0]["prediction"] == "We"
 
 
 def test_hearing_no_speech_leaves_an_older_file(tmp_path, monkeypatch, capsys):

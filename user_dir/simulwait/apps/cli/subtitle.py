@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from select import select
 from typing import TYPE_CHECKING, Any
 
 from simulwait.apps import hearing, options, talks
@@ -123,6 +124,8 @@ class _Console:
                 text += "- "
         try:
             self._is_printing = True
+            if self.signal and os.name == "posix" and not select([], [sys.stdout], [], 0)[1]:
+                raise BrokenPipeError  # The program was told to stop, so it waits for no reader.
             if text:
                 print(text, end="", flush=True)
             self._is_printing = False
