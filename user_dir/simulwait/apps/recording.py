@@ -70,6 +70,9 @@ class Recording:
         for event in own:
             if isinstance(event, Turn):
                 self._turn = f"{event.speaker}: " if event.speaker else "- "
+            elif isinstance(event, Text) and not event.unit and self._units:
+                # A mark or a part of a word that was heard late joins its word.
+                self._units[-1] = replace(self._units[-1], text=self._units[-1].text + event.text)
             elif isinstance(event, Text):
                 self._units.append(event)
             elif isinstance(event, SentenceEnd):
