@@ -81,8 +81,8 @@ def _first_word(setup: Setup, model: Path) -> float:
 
 
 async def _load(url: str, sentences: list[list[str]], streams: int) -> list[float]:
-    """A wait counts from when the word was due, so falling behind is not hidden. A sentence's last
-    word is answered when the rest of its translation has come."""
+    """A wait counts from when the word was due, so it includes any backlog. The wait for a
+    sentence's last word lasts until the rest of its translation has come."""
     waits, start = [], time.perf_counter() + 1
 
     async def speak(number: int) -> None:

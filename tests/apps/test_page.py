@@ -1,41 +1,40 @@
 """The page of `simulwait serve`, and a report, in Chromium with a fake microphone."""
 
 import json
-import shutil
+import re
 import signal
 
+import av
 import numpy
 import pytest
-from selenium import webdriver
-from selenium.common import TimeoutException
 from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.support.select import Select
-from selenium.webdriver.support.wait import WebDriverWait
 from websockets.sync.client import connect
 
 import simulwait as package
-from helpers import lacking, server_process, simulwait, write_lines
+from helpers import server_process, simulwait, write_lines
+from pages import (
+    INSECURE_HOST,
+    below,
+    chromium,
+    part,
+    press,
+    resize,
+    saved,
+    script_errors,
+    texts,
+    top_in_lines,
+    until,
+)
 from sounds import CASCADE, T5, errors, silence, speech, write_wav
-
-PHONE = {"width": 320, "height": 700, "deviceScaleFactor": 1, "mobile": True}
 
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (program and driver):
-        lacking("chromium and chromedriver (Debian: chromium-driver)")
     folder = tmp_path_factory.mktemp("browser")
     voice = write_wav(folder / "voice.wav", numpy.concatenate([silence(1), speech("0880")]))
-    options = webdriver.ChromeOptions()
-    options.binary_location = program
-    flags = "headless no-sandbox disable-background-networking no-proxy-server mute-audio"
-    flags += " use-fake-ui-for-media-stream use-fake-device-for-media-stream"
-    for flag in [*flags.split(), f"use-file-for-fake-audio-capture={voice}"]:
-        options.add_argument(f"--{flag}")
-    options.add_experimental_option("prefs", {"download.default_directory": str(folder)})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as running:
-        running.folder = folder
+    with chromium(folder, f"{voice}%noloop") as running:
         yield running
 
 
@@ -51,7 +50,7 @@ def visit(browser):
     first = browser.current_window_handle
     browser.switch_to.new_window("tab")
     yield opened
-    assert [entry for entry in browser.get_log("browser") if entry["source"] != "network"] == []
+    assert script_errors(browser) == []
     browser.close()
     browser.switch_to.window(first)
 
@@ -67,26 +66,6 @@ def cascade():
         yield address
 
 
-def until(page, holds):
-    try:
-        return WebDriverWait(page, 40, 0.1).until(lambda _: holds())
-    except TimeoutException:
-        pytest.fail(f"the page shows {texts(page, '#status, #transcript p')}")
-
-
-def texts(page, selector):
-    script = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)"
-    return page.execute_script(script, selector)
-
-
-def part(page, selector):
-    return page.find_element("css selector", selector)
-
-
-def press(page, *keys):
-    ActionChains(page).send_keys(*keys).perform()
-
-
 def paste(page, text):
     page.execute_cdp_cmd("Input.insertText", {"text": text})
 
@@ -96,10 +75,12 @@ def shows(page, translator, *sentences, **policy):
     return until(page, lambda: texts(page, ".caption") == expected)
 
 
-def saved(page, button, name):
-    (file := page.folder / name).unlink(missing_ok=True)
-    part(page, button).click()
-    return until(page, lambda: file.exists() and file.read_text("utf-8"))
+def status(page):
+    return texts(page, "#status")[0]
+
+
+def heard(page):
+    return [text.partition(" · ")[0] for text in texts(page, ".heard")]
 
 
 def test_it_translates_while_typing_and_follows_edits_and_the_policy(visit, server, translator):
@@ -115,14 +96,73 @@ def test_it_translates_while_typing_and_follows_edits_and_the_policy(visit, serv
     assert shows(page, translator, first, "She runs.", waitk=3)
 
 
+def test_a_reload_keeps_the_policy_and_the_open_sentence_and_translates_nothing_again(
+    visit, server, translator
+):
+    page, first = visit(server), "Mary thinks that Tom washes cars."
+    assert "learned" in texts(page, "#policy option")[0]
+    Select(part(page, "#policy")).select_by_value("waitk")
+    part(page, "#source").send_keys(first, Keys.ENTER, "Tom thinks that Mary washes old ")
+    until(page, lambda: heard(page)[-1:] == ["Tom thinks that Mary washes old"])
+    before = texts(page, "#transcript p")
+    spy = "sent = []; const { send } = WebSocket.prototype;"
+    spy += "WebSocket.prototype.send = function (m) { sent.push(m); send.call(this, m) }"
+    page.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": spy})
+    page.refresh()
+    until(page, lambda: status(page) == "" and texts(page, "#transcript p") == before)
+    part(page, "#source").send_keys("cars.", Keys.ENTER)
+    assert shows(page, translator, first, "Tom thinks that Mary washes old cars.", waitk=3)
+    assert "Tom washes" not in "".join(page.execute_script("return sent"))
+
+
+def test_a_paste_is_ended_by_its_last_mark_and_not_by_its_wrapping(visit, server, translator):
+    page = visit(server)
+    paste(page, "He runs. Mary thinks that\nTom washes cars.")
+    assert shows(page, translator, "He runs.", "Mary thinks that Tom washes cars.")
+    until(page, lambda: len(texts(page, ".heard .lag")) == 2)
+    part(page, "summary").click()
+    (lag,) = until(page, lambda: re.findall(r"[\d.]+ words", texts(page, "section .lag")[0]))
+    assert texts(page, ".heard .lag")[1].endswith(f"lag {lag}")
+    part(page, "#clear").click()
+    page.switch_to.alert.accept()
+    part(page, "#source").send_keys("Hello")
+    part(page, "#clear").click()
+    assert part(page, "#source").get_property("value") == "" and not texts(page, ".caption")
+
+
+def test_the_captions_follow_through_a_resize_and_large_type_cuts_no_line(visit, server):
+    def follows(count):
+        until(page, lambda: len(texts(page, ".lag:not(.hint)")) == count)
+        return until(page, lambda: below(page, "#transcript") < 1)
+
+    def turn_the_wheel():
+        origin = ScrollOrigin.from_element(part(page, "#transcript"))
+        ActionChains(page).scroll_from_origin(origin, 0, -120).perform()
+
+    page = visit(server)
+    paste(page, "Mary thinks that Tom washes old cars. " * 12 + "\n")
+    assert follows(12)
+    turn_the_wheel()
+    until(page, part(page, "#live").is_displayed)
+    part(page, "#live").click()
+    assert follows(12)
+    part(page, "#large").click()
+    for count, (width, height) in enumerate([(1280, 720), (701, 333), (320, 700)], 13):
+        resize(page, width=width, height=height, mobile=False)
+        turn_the_wheel()
+        page.execute_script("source.value += 'He runs.\\n'; source.oninput({})")
+        assert follows(count)
+        assert top_in_lines(page, "#transcript") % 1 == 0 < top_in_lines(page, "#transcript")
+
+
 def test_a_paragraph_is_kept_whole_over_a_reload_and_is_saved(visit, server, translator):
     page, sentences = visit(server), ["Mary thinks that Tom washes cars.", "He runs."] * 20
     paste(page, " ".join(sentences) + "\n")
     assert shows(page, translator, *sentences)
     page.refresh()
     assert shows(page, translator, *sentences)
-    assert saved(page, "#save-text", "captions.txt").splitlines() == texts(page, ".caption")
-    assert saved(page, "#save-subtitles", "captions.vtt").count("-->") >= len(sentences)
+    assert saved(page, "#save-text", "captions.txt")[0].splitlines() == texts(page, ".caption")
+    assert saved(page, "#save-subtitles", "captions.vtt")[0].count("-->") >= len(sentences)
 
 
 def test_a_stall_a_restart_and_a_full_server_lose_nothing(visit, live_model, translator):
@@ -154,7 +194,7 @@ def test_a_stall_a_restart_and_a_full_server_lose_nothing(visit, live_model, tra
 
 def test_an_example_and_both_paths_fit_a_phone(visit, server, translator):
     page = visit(server)
-    page.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", PHONE)
+    resize(page)
     part(page, "#examples button + button").send_keys(Keys.ENTER)
     part(page, "summary").click()
     sentence = texts(page, "#examples button")[1]
@@ -179,18 +219,47 @@ def test_markup_stays_text(visit, server):
 def test_the_microphone_and_a_file_give_captions(visit, cascade, tmp_path):
     page = visit(cascade)
     assert texts(page, "#languages") == ["English → German"]
+    paste(page, "Good morning.\n")
     part(page, "#speak").click()
-    until(page, lambda: "Mann" in "".join(texts(page, ".committed")))
+    until(page, lambda: "junger Mann" in "".join(texts(page, ".committed")))
     part(page, "#speak").click()
     until(page, part(page, "#pick").is_enabled)
-    before = len(texts(page, ".heard"))
+    assert heard(page)[0] == "Good morning." and errors(" ".join(heard(page)[1:]), "0880") < 0.4
+    before = len(heard(page))
     part(page, "#file").send_keys(str(write_wav(tmp_path / "a.wav", speech("0930", pause=0))))
-    until(page, lambda: texts(page, ".heard")[before:] and part(page, "#pick").is_enabled())
-    said = " ".join(text.partition(" · ")[0] for text in texts(page, ".heard")[before:])
-    assert errors(said, "0930") <= 0.5
-    captions = texts(page, ".caption")
+    until(
+        page,
+        lambda: texts(page, "#playing") == ["a.wav"] and " of 0:03" in texts(page, "#position")[0],
+    )
+    until(page, lambda: heard(page)[before:] and part(page, "#pick").is_enabled())
+    assert errors(" ".join(heard(page)[1:]), "0880", "0930") < 0.4
+    own = saved(page, "#save-subtitles", "captions.vtt", "a.vtt")[1]
+    assert own.startswith(("WEBVTT\n\n00:00:00.", "WEBVTT\n\n00:00:01.")) and "Mann" not in own
+    rows = texts(page, "#transcript p")
     page.refresh()
-    until(page, lambda: texts(page, ".caption") == captions)
+    until(page, lambda: texts(page, "#transcript p") == rows)
+
+
+def test_a_file_that_gives_no_captions_says_why(visit, cascade, tmp_path):
+    page = visit(cascade)
+    with av.open(tmp_path / "mute.webm", "w") as video:
+        track = video.add_stream("libvpx", rate=1, width=16, height=16)
+        for frame in [av.VideoFrame(16, 16, "yuv420p"), None]:
+            video.mux(track.encode(frame))
+    part(page, "h1").click()  # A page may play sound only after a gesture.
+    part(page, "#file").send_keys(str(tmp_path / "mute.webm"))
+    until(
+        page, lambda: "mute.webm has no sound" in status(page) and part(page, "#pick").is_enabled()
+    )
+    part(page, "#file").send_keys(str(write_wav(tmp_path / "quiet.wav", silence(60))))
+    until(page, lambda: part(page, "progress").get_property("value") > 0.01)
+    part(page, "#file").send_keys(str(tmp_path / "mute.webm"))
+    until(page, lambda: "mute.webm was not played" in status(page))
+    part(page, "#speak").click()
+    until(page, lambda: status(page) == "No speech was heard in quiet.wav.")
+    page.get(f"http://{INSECURE_HOST}:{cascade.partition(':')[2]}/")
+    until(page, lambda: "No connection" in status(page))
+    assert "--origin" not in status(page) and "HTTPS" in texts(page, "#about-sound")[0]
 
 
 def test_sound_past_the_stated_rate_is_refused(cascade):
@@ -217,11 +286,17 @@ def test_a_report_fits_a_phone_and_finds_text_however_it_is_spaced(visit, browse
     simulwait(
         "report", log.parent, "--source", files[0], "--reference", files[1], "--out", tmp_path
     )
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", PHONE)
+    resize(browser)
     browser.get((tmp_path / "report.html").as_uri())
     assert browser.execute_script("return document.documentElement.scrollWidth") == 320
     shrunk = "return [...document.images].map(image => image.width / image.naturalWidth)"
     assert min(browser.execute_script(shrunk)) > 0.8
     assert "length-adaptive average lagging" in part(browser, "body").text
+    part(browser, "#number").send_keys(Keys.ENTER)
+    assert texts(browser, "#reference") == ["x y"]
     part(browser, "#find").send_keys("NewYork  is", Keys.ENTER)
     assert texts(browser, "#reference") == ["x z"]
+    scrolled = "const box = document.querySelector('.scroll'); box.scrollLeft = 999;"
+    scrolled += "return [box.scrollLeft, box.querySelector('td').getBoundingClientRect().left]"
+    distance, name = browser.execute_script(scrolled)
+    assert distance > 100 and name >= 0

@@ -1,9 +1,12 @@
 """`simulwait serve`, on loopback, as programs see it."""
 
+import asyncio
 import json
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from threading import Event
+from types import SimpleNamespace
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
@@ -11,6 +14,8 @@ from websockets.sync.client import connect
 
 import simulwait as package
 from helpers import refusal, serving
+from simulwait.apps.web.rounds import Rounds
+from simulwait.apps.web.site import while_open
 from simulwait.text.reading import read_lines
 
 POLICIES = ["lag", "confidence", "waitk", "hold", "agree", "alignatt"]
@@ -140,3 +145,39 @@ def test_a_full_server_and_a_taken_port_say_so(live_model):
         with pytest.raises(ConnectionClosed, match="full"), client(address):
             pass
         assert "in use" in refusal("serve --model", live_model, "--port", address.partition(":")[2])
+
+
+class Steps:
+    """A stream that needs so many steps. If it has a ``gate``, each step waits for it."""
+
+    def __init__(self, left, gate=None):
+        self.left, self.gate, self.is_stepping = left, gate, False
+
+    @property
+    def busy(self):
+        return self.left > 0
+
+
+@pytest.mark.parametrize("alone", [False, True])
+def test_a_slow_client_holds_up_no_other_and_a_leavers_work_is_cancelled(monkeypatch, alone):
+    def advance(streams):
+        for stream in streams:
+            stream.is_stepping = True
+            assert not stream.gate or stream.gate.wait(60)
+            stream.left -= 1
+
+    async def converse():
+        rounds, slow, left = Rounds(), Steps(100, Event()), asyncio.Event()
+        connection = SimpleNamespace(wait_closed=left.wait)
+        leaver = asyncio.create_task(while_open(connection, rounds.catch_up(slow, alone)))
+        while not slow.is_stepping:
+            await asyncio.sleep(0.01)
+        await asyncio.wait_for(rounds.catch_up(Steps(5)), 30)
+        left.set()
+        await leaver
+        slow.gate.set()
+        await rounds.catch_up(Steps(50))
+        return slow
+
+    monkeypatch.setattr("simulwait.apps.web.rounds.advance", advance)
+    assert asyncio.run(converse()).left == 99

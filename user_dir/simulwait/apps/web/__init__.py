@@ -1,1 +1,1 @@
-"""``simulwait serve``: a WebSocket protocol, its server, and a page that speaks it."""
+"""The servers of ``simulwait serve`` and, in ``room``, of ``simulwait room``, with their pages."""

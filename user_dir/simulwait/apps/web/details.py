@@ -1,38 +1,37 @@
 """What a page shows of a sentence, as JSON values."""
 
-from dataclasses import replace
 from typing import Any
 
-from simulwait.captions.writing import by_sentence
+from simulwait.captions.layout import Caption
+from simulwait.captions.writing import sentence_cues
 from simulwait.core.trace import Trace, joined
 from simulwait.core.words import split
 from simulwait.models.translator import Translator
 from simulwait.scoring.latency import word_latencies
 from simulwait.talk.seconds import trailing
 
-_SECONDS_A_WORD = 0.4  # at which typed text is taken to be spoken, for its subtitles
+_SECONDS_A_WORD = 0.4  # Typed text has no times, so its subtitles assume this pace.
 
 
 def _lag(trace: Trace) -> float | None:
-    """LAAL, with the translation's own length for want of a reference."""
+    """LAAL in words. There is no reference, so the translation's own length is used."""
     if not trace.delays:
         return None
     return word_latencies(trace.delays, trace.source_length, len(trace.delays))["laal"]
 
 
 def sentence(translator: Translator, trace: Trace) -> dict[str, Any]:
-    timed = trace
-    if not trace.span:
-        span = 0, _SECONDS_A_WORD * trace.source_length
-        timed = replace(trace, span=span, times=[0] * len(trace.delays))
+    text = translator.readable(trace.text)
+    start, end = trace.span or (0, _SECONDS_A_WORD * trace.source_length)
     return {
         "source": trace.source,
         "words": trace.source_length,
-        "text": translator.readable(trace.text),
+        "text": text,
         "lag": _lag(trace),
         "seconds": trailing([trace], computing=True).get("lag"),
         "span": trace.span,
-        "cues": by_sentence([timed], translator.readable),
+        "path": path(translator, "", trace),
+        "cues": [cue[:3] for cue in sentence_cues([Caption(text, start, end)])],
     }
 
 

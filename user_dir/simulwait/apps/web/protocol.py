@@ -21,10 +21,11 @@ from simulwait.talk.talk import LIVE_PATIENCE, Talk
 
 VERSION = 1
 MAX_WORD = 500  # characters in a message's text
+_SHORT = 50  # characters; a longer text would slow down the round that it was in
 _SHOWN = 4000  # characters of earlier sentences that a reply's text holds, at the least
 _SPEED, _BURST = 4, 60  # seconds of sound that a client may send in a second, and at once
 
-# A client names no file.
+# A client may set only the options that are numbers or switches, so it cannot name a file.
 _TYPES = {float: (int, float), int: (int,), bool: (bool,)}
 _OPTIONS = {name: _TYPES[o.kind] for name, o in policies.OPTIONS.items() if o.kind in _TYPES}
 
@@ -40,6 +41,8 @@ class Service(NamedTuple):
     def greeting(self) -> dict[str, Any]:
         info = self.translator.model.info
 
+        own = policies.with_default(info.default_policy, self.settings)
+
         def takes(name: str) -> bool:
             try:
                 policies.select(info, {name: max(1, policies.OPTIONS[name].least)})
@@ -52,6 +55,7 @@ class Service(NamedTuple):
             "version": VERSION,
             "policies": [name for name in policies.POLICIES if name in _OPTIONS and takes(name)],
             "learned": bool(info.lags),
+            "default": {name: value if name in _OPTIONS else None for name, value in own.items()},
             "waitk_unit": "words" if self.translator.in_words else "pieces",
             "source_lang": info.source_lang,
             "target_lang": info.target_lang,
@@ -69,9 +73,10 @@ class Service(NamedTuple):
 
     async def events(self, talk: Talk, *inputs: Input) -> list[Event]:
         talk.feed(*inputs)
+        words = [word.text for item in inputs if isinstance(item, Words) for word in item.words]
+        is_remote = getattr(self.translator.model, "is_remote", False)  # Its steps only wait.
         for stream in talk.streams:
-            if stream.busy:
-                await self.rounds.catch_up(stream)
+            await self.rounds.catch_up(stream, alone=is_remote or sum(map(len, words)) > _SHORT)
         return talk.take()
 
 
@@ -122,15 +127,17 @@ class Conversation:
         if type(is_detailed) is not bool:
             raise InputError("details must be true or false")
         pcm, channel = None if rate is None else Pcm(rate), service.channel(policy)
-        language = service.translator.model.info.source_lang
-        recogniser = pcm and await asyncio.to_thread(service.recognisers.recogniser, language)
+        language, recogniser = service.translator.model.info.source_lang, None
+        if pcm:
+            recogniser = await asyncio.to_thread(service.recognisers.recogniser, language)
         self._talk = Talk([channel], recogniser, patience=LIVE_PATIENCE)
         self._pcm, self._options, self._texts = pcm, options, [""]
 
     async def _end(self) -> dict[str, Any]:
-        talk, pcm = self._talk, self._pcm
-        rest = pcm and await asyncio.to_thread(lambda: talk.listen(pcm.rest()) + talk.flush())
-        reply = await self._reply(*rest or (), End(talk.now or None, is_last=True))
+        talk, rest = self._talk, []
+        if pcm := self._pcm:
+            rest = await asyncio.to_thread(lambda: talk.listen(pcm.rest()) + talk.flush())
+        reply = await self._reply(*rest, End(talk.now or None, is_last=True))
         await self._start(self._options)
         return reply | {"finished": True}
 
@@ -163,7 +170,7 @@ class Conversation:
         while sum(map(len, texts[1:-1])) >= _SHOWN:
             del texts[0]
         translator, separator = self._service.translator, talk.channels[0].stream.separator
-        reply = {
+        reply: dict[str, Any] = {
             "type": "written",
             "units": [event.unit for event in events if isinstance(event, Text)],
             "text": translator.readable(separator.join(filter(None, texts))),
@@ -173,6 +180,7 @@ class Conversation:
             ends = [event for event in events if isinstance(event, SentenceEnd)]
             reply["sentences"] = [details.sentence(translator, end.trace) for end in ends]
             reply["open"] = asdict((await asyncio.to_thread(talk.open))[0])
+            reply["open"]["path"] = details.path(translator, "", talk.channels[0].stream.trace)
         return reply
 
 

@@ -1,4 +1,4 @@
-// An audio worklet: hands on the sound as 16-bit samples, in parts of about a tenth of a second.
+// An audio worklet. It posts the sound as 16-bit samples, in parts of about a tenth of a second.
 const SIZE = 128 * Math.round(sampleRate / 1280);
 
 registerProcessor("capture", class extends AudioWorkletProcessor {

@@ -1,4 +1,6 @@
-// The last sentence under the page's policy and under wait-k, each with its read/write path.
+// Draws the last sentence's read/write path, as it was captioned and under wait-k.
+import { lagInWords } from "./transcript.js";
+
 const ROW = 20, LEFT = 84, TOP = 64, RIGHT = 40, WIDEST = 26, LEGIBLE = 15;
 const LONGEST = 1200;  // characters, so that a message stays within the server's limit
 
@@ -9,7 +11,7 @@ function shape(parent, name, attributes, text = "") {
   parent.append(element);
 }
 
-// It always fits the width. Where that leaves no room for every source word, some go unnamed.
+// The drawing always fits the width. If that leaves too little room, only some source words are labelled.
 function drawPath(svg, { words = [], units = [], delays = [] }) {
   const cell = Math.min(WIDEST, (svg.clientWidth - LEFT - RIGHT) / words.length), every = Math.ceil(LEGIBLE / cell);
   const x = read => LEFT + cell * read, y = written => TOP + ROW * written;
@@ -33,28 +35,33 @@ export class Pane {
     new ResizeObserver(() => this.width !== (this.width = section.clientWidth) && this.draw()).observe(section);
   }
 
-  // What is shown is of this sentence and this policy, or nothing.
+  // `path` has the fields of the server's reply to a `try`, or is empty.
+  show(path, isEnded) {
+    if (path === this.path) return;
+    Object.assign(this, { path, isEnded });
+    this.draw();
+  }
+
+  draw() {
+    const path = this.path || {}, part = selector => this.section.querySelector(selector);
+    part(".translation").textContent = path.text ?? path.message ?? "";
+    part(".lag").textContent = this.isEnded && path.lag != null ? `Its lag was ${lagInWords(path.lag)}.` : "";
+    drawPath(part("svg"), path);
+  }
+}
+
+// A pane that asks the server to translate the sentence again, with another policy.
+export class TrialPane extends Pane {
   want(sentence, policy) {
     const message = sentence && { type: "try", ...sentence, text: sentence.text.slice(0, LONGEST), ...policy };
     if (JSON.stringify(message) === JSON.stringify(this.message)) return;
-    [this.message, this.reply] = [message, null];
-    this.draw();
+    this.message = message;
+    this.show(null);
   }
 
   next() {
     const message = this.message;
-    if (!message || this.reply) return null;
-    return { message, done: reply => {
-      if (message !== this.message) return;
-      this.reply = reply;
-      this.draw();
-    } };
-  }
-
-  draw() {
-    const reply = this.reply ?? {}, part = selector => this.section.querySelector(selector);
-    part(".translation").textContent = reply.text ?? reply.message ?? "";
-    part(".lag").textContent = this.message?.ended && reply.lag != null ? `Its lag was ${reply.lag.toFixed(1)} words.` : "";
-    drawPath(part("svg"), reply);
+    if (!message || this.path) return null;
+    return { message, done: reply => message === this.message && this.show(reply, message.ended) };
   }
 }

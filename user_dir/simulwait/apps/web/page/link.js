@@ -1,18 +1,21 @@
-// The connection. It has one message in flight, so the next is always about the latest input.
+// The connection to `simulwait serve`. Only one message at a time waits for its reply, so the
+// next message is always about the latest input.
+import { openSocket } from "./common.js";
+
 const SLOW_MS = 3000, DEAD_MS = 60000, RETRY_MS = 1000;
 
 export class Link {
-  // page.next() gives a job {message, done(reply)} or nothing.
+  // `page.next()` returns the next job, as {message, done(reply)}, or nothing.
   constructor(page) {
     this.page = page;
     this.connect();
   }
 
   connect() {
-    const socket = this.socket = new WebSocket(new URL("ws", location).href.replace(/^http/, "ws"));
+    const socket = this.socket = openSocket("ws");
     this.isReady = false;
     socket.onmessage = event => this.receive(JSON.parse(event.data));
-    socket.onclose = event => this.lost(event.reason || "the server has stopped, or needs --origin for this address");
+    socket.onclose = event => this.lost(event.reason || "the server cannot be reached");
   }
 
   lost(cause) {

@@ -1,57 +1,108 @@
-import { Pane } from "./compare.js";
+// The page of `simulwait serve`: it captions what one user says, plays or types.
+import { $, clockTime, languageName, setText } from "./common.js";
+import { Pane, TrialPane } from "./compare.js";
+import { markBreaks } from "./edits.js";
+import { Follower } from "./follow.js";
 import { Link } from "./link.js";
+import { NEEDS_HTTPS } from "./microphone.js";
 import { Spoken } from "./spoken.js";
-import { plainText, save, show, webvtt } from "./transcript.js";
+import { saveSubtitles, saveText, show } from "./transcript.js";
 import { Typed } from "./typed.js";
 
-const WORD_MS = 400;  // 150 words a minute
-const POLICIES = {  // its name here, and its setting's first value, least, step and most
-  lag: ["At a lag, in words", 3, 1, 0.5, 20],
-  waitk: ["Wait-k", 3, 1, 1, 20],
-  agree: ["When so many drafts agree", 2, 1, 1, 8],
-  alignatt: ["AlignAtt, in words", 2, 0, 1, 20],
-  hold: ["All but the draft's last words", 2, 0, 1, 20],
-  confidence: ["At a probability", 0.4, 0, 0.05, 1],
+const WORD_MS = 400;  // An example is typed at 150 words a minute.
+const REST_MS = 1000;  // After this long without a key, a final mark ends the sentence.
+const POLICIES = {
+  lag: { label: "At a lag, in words", value: 3, min: 1, step: 0.5, max: 20 },
+  waitk: { label: "Wait-k", value: 3, min: 1, step: 1, max: 20 },
+  agree: { label: "When so many drafts agree", value: 2, min: 1, step: 1, max: 8 },
+  alignatt: { label: "AlignAtt, in words", value: 2, min: 0, step: 1, max: 20 },
+  hold: { label: "All but the draft's last words", value: 2, min: 0, step: 1, max: 20 },
+  confidence: { label: "At a probability", value: 0.4, min: 0, step: 0.05, max: 1 },
 };
-const $ = id => document.getElementById(id);
-const typed = new Typed(), spoken = new Spoken(() => link.wake(), problem => notice = problem);
-const panes = [...document.querySelectorAll("#panes section")].map(section => new Pane(section));
-let hello = {}, trouble = "Connecting…", notice = "", policy = {}, playing, stored;
+const typed = new Typed(), spoken = new Spoken(() => link.wake(), notify);
+const follower = new Follower($("transcript"), () => $("live").hidden = follower.isFollowing);
+const [ownSection, waitkSection] = $("panes").children;
+const ownPane = new Pane(ownSection), waitkPane = new TrialPane(waitkSection);
+let hello = {}, policy = {}, marked = "", linkProblem = "Connecting…", notice = "";
+let exampleTimer, restTimer, storeTimer;
 
-function sentences() {
-  const isShown = sentence => sentence?.source || sentence?.tentative || sentence?.refusal;
-  const lines = typed.lines.flatMap(line => [...line.sentences, line.open, { refusal: line.refusal }]);
-  return [...spoken.sentences, spoken.open, ...lines].filter(isShown);
+function notify(message) {
+  notice = message;
+  link.wake();
 }
 
-// A reload keeps the transcript. It stays in this tab, and goes when that is closed.
+// Typed and spoken sentences, in the order in which they came.
+function sentences() {
+  let taken = 0;
+  const mixed = typed.lines.flatMap(line => [
+    ...spoken.sentences.slice(taken, taken = line.after), ...line.sentences, line.open, { refusal: line.refusal },
+  ]);
+  const isShown = sentence => sentence?.source || sentence?.tentative || sentence?.refusal;
+  return [...mixed, ...spoken.sentences.slice(taken), spoken.open].filter(isShown);
+}
+
+// The page's state survives a reload. It stays in this tab, and is deleted when the tab is closed.
 function store() {
-  const now = [$("source").value, spoken.sentences.length];
-  if (now.every((value, n) => value === stored?.[n])) return;
-  stored = now;
+  storeTimer = null;
+  const state = { hello, policy, marked, text: $("source").value, lines: typed.lines, said: spoken.sentences, open: spoken.open };
   try {
-    sessionStorage.simulwait = JSON.stringify([$("source").value, spoken.sentences]);
+    sessionStorage.simulwait = JSON.stringify({ ...state, k: $("k").value, isLarge: $("large").ariaPressed === "true" });
   } catch {
     notice = "This browser cannot keep the transcript over a reload; save it first.";
   }
 }
 
 function restore() {
+  let state;
   try {
-    [$("source").value, spoken.sentences] = JSON.parse(sessionStorage.simulwait);
-  } catch { /* there is none */ }
-}
-
-function languageName(code) {
-  try {
-    return new Intl.DisplayNames("en", { type: "language" }).of(code.replace("_", "-"));
+    state = JSON.parse(sessionStorage.simulwait);
   } catch {
-    return code;
+    return;  // Nothing has been stored.
   }
+  if (!state.lines) return;
+  ({ hello, policy, marked, text: $("source").value, k: $("k").value } = state);
+  typed.restore(state.lines);
+  spoken.restore(state.said, state.open);
+  setLarge(state.isLarge);
+  if (hello.policies) showServer();
+  link.wake();
 }
 
-function readText() {
-  typed.set($("source").value, hello.source_unit === "char");
+function policyLabel(name) {
+  return name === "lag" && hello.learned ? "The learned policy, at a lag in words" : POLICIES[name]?.label ?? name;
+}
+
+function defaultLabel() {
+  const [name, value] = Object.entries(hello.default ?? {})[0] ?? [];
+  return name ? `${policyLabel(name)}${name in POLICIES ? `: ${value}` : ""} (default)` : "The learned policy (default)";
+}
+
+function showServer() {
+  const { source_lang: source, target_lang: target, policies } = hello;
+  $("languages").textContent = source && target ? `${languageName(source)} → ${languageName(target)}` : "";
+  [$("source").lang, $("transcript").lang, $("announce").lang] = [source ?? "", target ?? "", target ?? ""];
+  $("examples").hidden = source !== "en";
+  $("compare").hidden = !policies.includes("waitk");
+  $("k-unit").textContent = hello.waitk_unit;
+  if (isSecureContext) $("about-sound").textContent = hello.sound ? "or drop a recording here." : "Sound needs simulwait's extra [speech].";
+  const offered = policies.filter(name => name in POLICIES);
+  $("policy").replaceChildren(new Option(defaultLabel(), ""), ...offered.map(name => new Option(policyLabel(name), name)));
+  const [name = "", value] = Object.entries(policy).find(([name]) => offered.includes(name)) ?? [];
+  if (!name) policy = {};
+  $("policy").value = name;
+  showSetting(value);
+}
+
+function showSetting(chosen) {
+  const { value, min, step, max } = POLICIES[$("policy").value] ?? {};
+  Object.assign($("setting"), { hidden: !value }, value && { min, step, max, value: chosen ?? value });
+}
+
+function readText(isAtRest = true) {
+  clearTimeout(restTimer);
+  if (!isAtRest) restTimer = setTimeout(readText, REST_MS);
+  marked = markBreaks(marked, $("source").value);
+  typed.set(marked, { byCharacter: hello.source_unit === "char", isAtRest, spokenSentences: spoken.sentences.length });
   link.wake();
 }
 
@@ -59,85 +110,107 @@ function readPolicy() {
   const name = $("policy").value;
   if (name && !$("setting").reportValidity()) return;
   policy = name ? { [name]: $("setting").valueAsNumber } : {};
-  typed.lines = [];
-  readText();
+  typed.translateAgain();
+  link.wake();
 }
 
-function wantPaths() {
-  const last = sentences().findLast(sentence => sentence.source);
-  const sentence = $("compare").open && last && { text: last.source, ended: Boolean(last.cues) };
-  panes[0].want(sentence, policy);
-  panes[1].want($("k").checkValidity() && sentence, { waitk: $("k").valueAsNumber });
+// The first pane shows the caption's own path, so that the two cannot give different lags.
+function updatePanes() {
+  const last = $("compare").open && sentences().findLast(sentence => sentence.source), ended = Boolean(last?.cues);
+  ownPane.show(last?.path, ended);
+  waitkPane.want($("k").checkValidity() && last && { text: last.source, ended }, { waitk: $("k").valueAsNumber });
+}
+
+function showPlayback() {
+  const { player } = spoken;
+  $("playback").hidden = !player;
+  $("about-sound").hidden = Boolean(player);
+  if (!player) return;
+  const length = Number.isFinite(player.duration) && player.duration;
+  setText($("playing"), spoken.recording.name);
+  setText($("position"), clockTime(player.currentTime) + (length ? ` of ${clockTime(length)}` : ""));
+  $("playback").querySelector("progress").value = length ? player.currentTime / length : 0;
 }
 
 const link = new Link({
   greet(greeting) {
-    const isOther = JSON.stringify(greeting) !== JSON.stringify(hello);
-    const { source_lang: source, target_lang: target, policies, waitk_unit: unit } = hello = greeting;
+    const isOtherServer = JSON.stringify(greeting) !== JSON.stringify(hello);
+    hello = greeting;
     typed.reconnect();
     spoken.interrupt();
-    if (!isOther) return;
-    $("languages").textContent = source && target ? `${languageName(source)} → ${languageName(target)}` : "";
-    [$("source").lang, $("transcript").lang, $("announce").lang] = [source ?? "", target ?? "", target ?? ""];
-    $("examples").hidden = source !== "en";
-    $("compare").hidden = !policies.includes("waitk");
-    $("k-unit").textContent = unit;
-    $("about-sound").textContent = hello.sound ? "or drop a recording here." : "Sound needs simulwait's extra [speech].";
-    $("policy").length = 1;
-    $("policy").append(...policies.filter(name => name in POLICIES).map(name => new Option(POLICIES[name][0], name)));
-    $("policy").onchange();
+    if (isOtherServer) {
+      showServer();
+      typed.translateAgain();
+    }
+    readText(false);
   },
-  report: message => trouble = message,
+  report: message => linkProblem = message,
   next() {
     const options = { details: true, ...policy };
-    wantPaths();
-    if (spoken.isBusy) typed.interrupt();
-    return (spoken.isBusy ? spoken : typed).next(options) ?? panes[0].next() ?? panes[1].next();
+    updatePanes();
+    // The server holds one text at a time, so typed text is finished before sound is sent.
+    const typedJob = spoken.isBusy && spoken.isStarted ? null : typed.next(options);
+    if (!typedJob && spoken.isBusy) typed.interrupt();
+    return typedJob ?? spoken.next(options) ?? waitkPane.next();
   },
   draw(isBehind) {
-    const all = sentences(), said = all.findLast(sentence => sentence.cues)?.text ?? "";
-    store();
-    wantPaths();
-    show($("transcript"), all);
+    const all = sentences(), hasSound = hello.sound && isSecureContext;
+    storeTimer ??= setTimeout(store, 1000);
+    updatePanes();
+    showPlayback();
+    follower.update(() => show($("transcript"), all));
     $("transcript").ariaBusy = String(isBehind);
-    for (const [id, text] of [["announce", said], ["status", trouble || notice], ["speak", spoken.context ? "Stop" : "Speak"]]) {
-      if ($(id).textContent !== text) $(id).textContent = text;
-    }
-    $("speak").disabled = !hello.sound || spoken.isEnding;
-    $("pick").disabled = !hello.sound || spoken.isBusy;
+    setText($("announce"), all.findLast(sentence => sentence.cues)?.text ?? "");
+    setText($("status"), linkProblem || notice);
+    setText($("speak"), spoken.context ? "Stop" : "Speak");
+    $("speak").disabled = !hasSound || spoken.isEnding;
+    $("pick").disabled = !hasSound || spoken.isBusy;
     $("source").readOnly = $("policy").disabled = $("setting").disabled = spoken.isBusy;
+    for (const button of $("examples").children) button.disabled = spoken.isBusy;
   },
 });
 
+function withEndedLine(text) {
+  return text.replace(/(?<=[^\n])$/, "\n");
+}
+
 function listen(file) {
-  if (!hello.sound || spoken.isBusy) return;
+  if (!hello.sound) return notify($("about-sound").textContent);
+  if (spoken.isBusy) return notify(`${file.name} was not played. Press Stop first, or wait for the end.`);
   notice = "";
+  clearTimeout(exampleTimer);
+  $("source").value = withEndedLine($("source").value);
+  readText();
   spoken.begin(file);
 }
 
-function play(before, words, count = 1) {
+function typeExample(before, words, count = 1) {
   $("source").value = before + words.slice(0, count).join(" ") + (count < words.length ? " " : "\n");
-  readText();
-  if (count < words.length) playing = setTimeout(play, WORD_MS, before, words, count + 1);
+  readText(false);
+  if (count < words.length) exampleTimer = setTimeout(typeExample, WORD_MS, before, words, count + 1);
 }
 
-$("source").oninput = () => {
-  clearTimeout(playing);
-  readText();
+function setLarge(isLarge) {
+  $("large").ariaPressed = String(document.body.classList.toggle("large", isLarge));
+  follower.resume();
+}
+
+$("source").oninput = event => {
+  clearTimeout(exampleTimer);
+  readText(event.inputType === "insertFromPaste" || event.inputType === "insertFromDrop");
 };
 for (const button of $("examples").children) {
   button.onclick = () => {
-    clearTimeout(playing);
-    play($("source").value.replace(/(?<=[^\n])$/, "\n"), button.textContent.split(" "));
+    clearTimeout(exampleTimer);
+    typeExample(withEndedLine($("source").value), button.textContent.split(" "));
   };
 }
 $("policy").onchange = () => {
-  const [, value, min, step, max] = POLICIES[$("policy").value] ?? [];
-  Object.assign($("setting"), { hidden: !value, required: true }, value && { min, step, max, value });
+  showSetting();
   readPolicy();
 };
 $("setting").onchange = readPolicy;
-$("k").required = true;
+$("k").required = $("setting").required = true;
 $("k").oninput = $("compare").ontoggle = () => link.wake();
 $("speak").onclick = () => spoken.context ? spoken.end() : listen();
 $("pick").onclick = () => $("file").click();
@@ -151,15 +224,17 @@ document.ondrop = event => {
   event.preventDefault();
   listen(event.dataTransfer.files[0]);
 };
-$("room").onclick = () => {
-  $("room").ariaPressed = String(document.body.classList.toggle("room"));
-  $("transcript").scrollTop = $("transcript").scrollHeight;
-};
-$("save-text").onclick = () => save("captions.txt", "text/plain", plainText(sentences()));
-$("save-subtitles").onclick = () => save("captions.vtt", "text/vtt", webvtt(sentences()));
+$("large").onclick = () => setLarge($("large").ariaPressed !== "true");
+$("live").onclick = () => follower.resume();
+$("save-text").onclick = () => saveText(sentences());
+$("save-subtitles").onclick = () => saveSubtitles(sentences());
 $("clear").onclick = () => {
-  if (!sentences().length || !confirm("Clear the whole transcript?")) return;
-  [$("source").value, spoken.sentences, notice] = ["", [], ""];
-  $("source").oninput();
+  if (sentences().length && !confirm("Clear the whole transcript?")) return;
+  clearTimeout(exampleTimer);
+  [$("source").value, spoken.sentences, spoken.sentencesBefore, notice] = ["", [], NaN, ""];
+  if (!spoken.isBusy) spoken.open = null;
+  readText();
 };
+if (!isSecureContext) $("about-sound").textContent = NEEDS_HTTPS;
+addEventListener("pagehide", store);
 restore();

@@ -1,67 +1,95 @@
-// A microphone or a recording. Sound is kept until its sentence has ended, so that a lost
-// connection loses no speech.
+// Speech from the microphone or from a file. Sound is kept until its sentence has ended, so that
+// a lost connection loses no speech.
+import { NEEDS_HTTPS, captureNode, openMicrophone } from "./microphone.js";
+
 const LONGEST_MESSAGE = 190000;  // samples
 const KEPT_SILENCE = 3;  // seconds
+
+function explain(error, file) {
+  if (!file) return `The microphone cannot be used: ${error.message}`;
+  if (error.name === "NotAllowedError") return `The browser has blocked the sound. Click this page, and drop ${file.name} again.`;
+  return `${file.name} has no sound that this browser can play.`;
+}
 
 export class Spoken {
   sentences = [];
   parts = [];
 
-  // `wake` is called when there is news, and `fail` with what went wrong.
-  constructor(wake, fail) {
-    Object.assign(this, { wake, fail });
+  // `wake` is called when there is something new to send or show, and `notify` with a message for the user.
+  constructor(wake, notify) {
+    Object.assign(this, { wake, notify });
   }
 
   get isBusy() {
-    return Boolean(this.context) || this.isEnding;
+    return Boolean(this.context || this.isEnding);
   }
 
-  // `file` is a recording; without one, the microphone is taken.
+  // The sound of a sentence that a reload cut off is gone, so its words stay as they stood.
+  restore(sentences, open) {
+    this.sentences = sentences;
+    this.open = open;
+    this.keepOpen();
+  }
+
+  keepOpen() {
+    const { source = "", tentative = "", text = "", draft = "", recording } = this.open ?? {};
+    if (source || tentative) this.sentences.push({ source: `${source} ${tentative}`.trim(), text: text + draft, recording });
+    this.open = null;
+  }
+
+  // Without a `file`, the microphone is used. A file's times count from its own start, and the
+  // microphone's go on from its last sentence.
   async begin(file) {
+    if (!isSecureContext) return this.notify(NEEDS_HTTPS);
     const context = this.context = new AudioContext();
+    this.keepOpen();
     this.rate = context.sampleRate;
-    this.kept = this.sentences.at(-1)?.span[1] ?? 0;  // the time of the first part
+    this.recording = file && { name: file.name, number: this.sentences.length };
+    this.firstPartTime = file ? 0 : this.sentences.findLast(sentence => sentence.span && !sentence.recording)?.span[1] ?? 0;
+    this.lastSentenceEnd = this.firstPartTime;
+    this.sentencesBefore = this.sentences.length;
     this.parts = [];
+    this.hasFailed = false;
     this.interrupt();
     try {
-      await context.audioWorklet.addModule("capture.js");
-      const capture = new AudioWorkletNode(context, "capture", { channelCount: 1, channelCountMode: "explicit", numberOfOutputs: 0 });
-      capture.port.onmessage = ({ data }) => {
-        if (this.context === context) this.parts.push(data);
+      const capture = await captureNode(context, part => {
+        if (this.context === context) this.parts.push(part);
         this.wake();
-      };
+      });
       (await (file ? this.play(context, file) : this.record(context))).connect(capture);
     } catch (error) {
-      const cause = file ? `${file.name} cannot be played` : "The microphone cannot be used";
-      if (this.context === context) this.end(`${cause}: ${error.message}`);
+      if (this.context === context) this.end(explain(error, file));
     }
     if (this.context !== context) this.release?.();
     this.wake();
   }
 
   async record(context) {
-    if (!navigator.mediaDevices) throw new Error("a browser allows it only on localhost or over HTTPS.");
-    const stream = await navigator.mediaDevices.getUserMedia({ audio: true });
-    this.release = () => stream.getTracks().forEach(track => track.stop());
-    stream.getTracks()[0].onended = () => this.end("The microphone has gone.");
-    return context.createMediaStreamSource(stream);
+    const { source, release } = await openMicrophone(context, () => this.end("The microphone has been unplugged."));
+    this.release = release;
+    return source;
   }
 
   async play(context, file) {
-    const player = new Audio(URL.createObjectURL(file)), source = context.createMediaElementSource(player);
+    const player = this.player = new Audio(URL.createObjectURL(file)), source = context.createMediaElementSource(player);
     this.release = () => {
       player.pause();
       URL.revokeObjectURL(player.src);
+      this.player = null;
     };
     source.connect(context.destination);
     await player.play();
+    if ((player.audioTracks ?? player.captureStream?.().getAudioTracks())?.length === 0) throw new Error("no sound track");
     player.onended = () => setTimeout(() => this.context === context && this.end(), 300);
     player.onerror = () => this.end(`${file.name} is damaged at ${player.currentTime.toFixed(1)} s.`);
     return source;
   }
 
   end(problem) {
-    if (problem) this.fail(problem);
+    if (problem) {
+      this.hasFailed = true;
+      this.notify(problem);
+    }
     this.release?.();
     this.context?.close();
     this.context = null;
@@ -69,6 +97,7 @@ export class Spoken {
     this.wake();
   }
 
+  // Call this when the server has dropped the sound that it was given.
   interrupt() {
     this.isStarted = false;
     this.sent = 0;
@@ -78,7 +107,7 @@ export class Spoken {
     if (!this.isBusy || Date.now() < this.notBefore) return null;
     if (!this.isStarted) {
       this.isStarted = true;
-      this.offset = this.kept;
+      this.offset = this.firstPartTime;
       return this.job({ type: "start", sample_rate: this.rate, ...options });
     }
     const size = this.parts[0]?.length;
@@ -104,15 +133,25 @@ export class Spoken {
   }
 
   receive({ sentences, open, finished }, parts) {
+    const { offset, recording } = this;
     this.sent += parts;
-    this.open = open;
+    this.open = { ...open, recording };
     for (const sentence of sentences) {
-      const cues = sentence.cues.map(([start, end, text]) => [start + 1000 * this.offset, end + 1000 * this.offset, text]);
-      this.sentences.push({ ...sentence, cues, span: sentence.span.map(time => time + this.offset) });
+      const cues = sentence.cues.map(([start, end, text]) => [start + 1000 * offset, end + 1000 * offset, text]);
+      this.sentences.push({ ...sentence, cues, span: sentence.span.map(time => time + offset), recording });
+      this.lastSentenceEnd = sentence.span[1] + offset;
     }
-    const step = this.parts[0]?.length / this.rate, isQuiet = !open.source && !open.tentative;
-    const over = Math.max(this.sentences.at(-1)?.span[1] ?? 0, isQuiet ? this.kept + this.sent * step - KEPT_SILENCE : 0);
-    for (; this.sent && this.kept + step <= over; this.sent--, this.kept += step) this.parts.shift();
-    if (finished) [this.isEnding, this.parts] = [false, []];
+    this.dropOldSound(!open.source && !open.tentative);
+    if (!finished) return;
+    [this.isEnding, this.parts] = [false, []];
+    if (this.sentences.length === this.sentencesBefore && !this.hasFailed) {
+      this.notify(`No speech was heard ${recording ? `in ${recording.name}` : "from the microphone"}.`);
+    }
+  }
+
+  dropOldSound(isQuiet) {
+    const step = this.parts[0]?.length / this.rate;
+    const until = Math.max(this.lastSentenceEnd, isQuiet ? this.firstPartTime + this.sent * step - KEPT_SILENCE : 0);
+    for (; this.sent && this.firstPartTime + step <= until; this.sent--, this.firstPartTime += step) this.parts.shift();
   }
 }

@@ -1,23 +1,22 @@
-// Sentences on the screen, and as files.
+// Shows sentences on the screen, and saves them as files.
+import { element } from "./common.js";
+
 const rows = new WeakMap();
 
-function element(tag, className, ...content) {
-  const made = Object.assign(document.createElement(tag), { className, dir: tag === "p" ? "auto" : "" });
-  made.append(...content);
-  return made;
+export function lagInWords(lag) {
+  return `${lag.toFixed(1)} words`;
 }
 
 function row({ text = "", draft = "", source = "", tentative = "", lag, seconds, refusal }) {
   if (refusal) return element("div", "refused", `A line is not translated: ${refusal}.`);
-  const late = seconds != null ? `${seconds.toFixed(1)} s` : lag != null && `${lag.toFixed(1)} words`;
+  const lags = [seconds != null && `${seconds.toFixed(1)} s`, lag != null && lagInWords(lag)].filter(Boolean);
   return element("div", "",
     element("p", "caption", element("span", "committed", text), element("span", "draft", draft)),
-    element("p", "heard", `${source} ${tentative}`.trim(), late ? element("span", "lag", ` · lag ${late}`) : ""));
+    element("p", "heard", `${source} ${tentative}`.trim(), lags.length ? element("span", "lag", ` · lag ${lags.join(", ")}`) : ""));
 }
 
-// It follows the newest words, unless the reader has scrolled away from them.
+// Rows that have not changed stay in place, so that the user's selection survives.
 export function show(box, sentences) {
-  const follows = box.scrollHeight - box.scrollTop - box.clientHeight < 60;
   const wanted = sentences.map(sentence => rows.get(sentence) ?? rows.set(sentence, row(sentence)).get(sentence));
   const kept = new Set(wanted);
   for (const child of [...box.children]) if (!kept.has(child)) child.remove();
@@ -26,15 +25,10 @@ export function show(box, sentences) {
     if (child === at) at = at.nextSibling;
     else box.insertBefore(child, at);
   }
-  if (follows) box.scrollTop = box.scrollHeight;
 }
 
-export function plainText(sentences) {
-  return sentences.filter(sentence => sentence.text).map(sentence => `${sentence.text}\n`).join("");
-}
-
-// Typed sentences have no time, and follow each other at speaking speed.
-export function webvtt(sentences) {
+// Typed sentences have no times, so they follow each other at speaking speed.
+function webvtt(sentences) {
   const stamp = ms => new Date(ms).toISOString().slice(11, 23);
   let file = "WEBVTT\n\n", last = 0;
   for (const { span, text, cues = text ? [[0, 3000, text]] : [] } of sentences) {
@@ -49,8 +43,19 @@ export function webvtt(sentences) {
   return file;
 }
 
-export function save(name, type, content) {
+function save(name, type, content) {
   const href = URL.createObjectURL(new Blob([content], { type: `${type};charset=utf-8` }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(URL.revokeObjectURL, 60000, href);
+}
+
+export function saveText(sentences) {
+  save("captions.txt", "text/plain", sentences.filter(({ text }) => text).map(({ text }) => `${text}\n`).join(""));
+}
+
+// Each recording gets a file of its own, because its subtitles must fit its own times.
+export function saveSubtitles(sentences) {
+  for (const own of Map.groupBy(sentences, sentence => sentence.recording?.number).values()) {
+    save(`${own[0].recording?.name.replace(/\.[^.]*$/, "") || "captions"}.vtt`, "text/vtt", webvtt(own));
+  }
 }

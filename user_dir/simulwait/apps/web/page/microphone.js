@@ -1,0 +1,19 @@
+// Sound from the browser, as parts of 16-bit samples.
+export const NEEDS_HTTPS = "A browser gives a page sound only on localhost or over HTTPS. " +
+  "Open this page on the server's own machine, or start the server with --certificate.";
+
+// Returns a node that calls `receive` with each part of the sound that is connected to it.
+export async function captureNode(context, receive) {
+  await context.audioWorklet.addModule("capture.js");
+  const node = new AudioWorkletNode(context, "capture", { channelCount: 1, channelCountMode: "explicit", numberOfOutputs: 0 });
+  node.port.onmessage = ({ data }) => receive(data);
+  return node;
+}
+
+// `lost` is called if the microphone is unplugged.
+// The browser's filters for calls are off, so the recogniser gets the voice undistorted.
+export async function openMicrophone(context, lost) {
+  const stream = await navigator.mediaDevices.getUserMedia({ audio: { echoCancellation: false, noiseSuppression: false } });
+  stream.getTracks()[0].onended = lost;
+  return { source: context.createMediaStreamSource(stream), release: () => stream.getTracks().forEach(track => track.stop()) };
+}
