@@ -12,6 +12,7 @@ from simulwait.apps.cli import (
     learn,
     prepare,
     report,
+    room,
     run,
     score,
     serve,
@@ -22,7 +23,20 @@ from simulwait.apps.cli import (
 )
 from simulwait.core.errors import InputError, exit_on_input_error
 
-_COMMANDS = prepare, translate, subtitle, serve, learn, sweep, score, export, run, report, user_dir
+_COMMANDS = (
+    prepare,
+    translate,
+    subtitle,
+    serve,
+    room,
+    learn,
+    sweep,
+    score,
+    export,
+    run,
+    report,
+    user_dir,
+)
 
 
 @exit_on_input_error()

@@ -1,0 +1,197 @@
+"""A room whose models are scripted, so that a test knows every word that must come out.
+
+Each word is a tone, and its translation is the same word with the language before it. As a
+program, this file is `simulwait` with those models.
+"""
+
+import asyncio
+import json
+import re
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager
+from functools import partial
+from threading import Thread
+from types import SimpleNamespace
+from unittest.mock import patch
+
+import numpy
+
+from simulwait.apps.web import site
+from simulwait.apps.web.room.server import RoomServer
+from simulwait.core.words import Word
+from simulwait.talk.channel import Channel
+from simulwait.talk.room.room import Room, Target
+from simulwait.talk.verbatim import Verbatim
+
+KEY = "a-key-that-only-the-speaker-has"
+RATE, FRAME = 16_000, 800  # A frame's spectrum has a bin for every 20 Hz.
+WORDS, SECONDS = 100, 0.5  # in the vocabulary, and of each word
+_LOWEST, _STEP = 400, 40  # Hz
+
+
+def word(number):
+    """Every fourth word ends a sentence, and some look like markup."""
+    number %= WORDS
+    return (f"<b>w{number}</b>" if number % 10 == 2 else f"w{number}") + "!" * (number % 4 == 3)
+
+
+def words(numbers, language="en"):
+    return [word(n) if language == "en" else f"{language}:{word(n)}" for n in numbers]
+
+
+def tones(numbers):
+    times = numpy.arange(int(SECONDS * RATE)) / RATE
+    waves = [numpy.sin(2 * numpy.pi * (_LOWEST + _STEP * (n % WORDS)) * times) for n in numbers]
+    return 0.3 * numpy.concatenate(waves).astype(numpy.float32)
+
+
+class ToneRecogniser:
+    """Like a real one, it gives out a word only when the next has begun or the voice has ended."""
+
+    tentative = ""
+
+    def __init__(self):
+        self.terms, self._rest, self._frames = [], numpy.zeros(0, numpy.float32), 0
+        self._held = self._last = None  # the word that is sounding, and the last one's number
+        self._quiet = 0
+
+    @property
+    def is_speaking(self):
+        return self._held is not None
+
+    def add_terms(self, terms):
+        self.terms += terms
+
+    def push(self, samples):
+        sound, said = numpy.concatenate([self._rest, samples]), []
+        count = len(sound) // FRAME
+        frames, self._rest = sound[: count * FRAME].reshape(count, FRAME), sound[count * FRAME :]
+        for power in numpy.abs(numpy.fft.rfft(frames)) ** 2:
+            start, self._frames = self._frames * FRAME / RATE, self._frames + 1
+            end, peak = self._frames * FRAME / RATE, int(power.argmax())
+            number, off = divmod(20 * peak - _LOWEST, _STEP)
+            if off or not 0 <= number < WORDS or power[peak] < 0.8 * power.sum() + 1:
+                self._quiet += 1
+                said += self.flush() if self._quiet == 6 else []
+                continue
+            if number != self._last:
+                said += self.flush()
+                self._held, self._last = Word(word(number), start, end), number
+            self._held, self._quiet = self._held and self._held._replace(end=end), 0
+        return said
+
+    def flush(self):
+        held, self._held = self._held, None
+        return [held] if held else []
+
+
+class _Prefixing(Verbatim):
+    def __init__(self, translator):
+        super().__init__("en")
+        self._translator = translator
+
+    def feed(self, text, *times):
+        self._translator.before_word(text)
+        language = self._translator.model.info.target_lang
+        super().feed(self._translator.terms.get(text, f"{language}:{text}"), *times)
+
+
+class ScriptedTranslator:
+    readable = staticmethod(str)
+
+    def __init__(self, language, before_word=lambda text: None):
+        self.model = SimpleNamespace(info=SimpleNamespace(source_lang="en", target_lang=language))
+        self.terms, self.before_word = {}, before_word
+
+    def stream(self, **settings):
+        return _Prefixing(self)
+
+    def add_term(self, source, target=None):
+        self.terms[source] = target or source
+
+    @property
+    def target(self):
+        return Target(partial(Channel.translated, self), self.add_term)
+
+
+@contextmanager
+def open_room(folder, targets=None, recogniser=ToneRecogniser, clock=time.time):
+    """Leaving the block is like a kill: the room gets no chance to finish anything."""
+    targets = {code: ScriptedTranslator(code).target for code in ("de", "fr")} | (targets or {})
+    room = Room(folder, "en", list(targets), clock)
+    try:
+        room.start(recogniser, targets)
+        yield room
+    finally:
+        room.close()
+
+
+@contextmanager
+def served(folder, url=None, places=10, tls=None):
+    """A room in this process. Its ``url`` is where it listens."""
+    loop = asyncio.new_event_loop()
+    Thread(target=loop.run_forever, daemon=True).start()
+
+    async def stop():
+        listening.close()
+        await listening.wait_closed()
+        for task in asyncio.all_tasks() - {asyncio.current_task()}:
+            task.cancel()
+
+    with open_room(folder) as room:
+        starting = RoomServer(room, KEY, True, url, places).start(site.Address("127.0.0.1", 0, tls))
+        listening, address = asyncio.run_coroutine_threadsafe(starting, loop).result()
+        room.url, room.port, room.connections = address.url(), address.port, listening
+        room.key = KEY
+        try:
+            yield room
+        finally:
+            asyncio.run_coroutine_threadsafe(stop(), loop).result()
+            loop.call_soon_threadsafe(loop.stop)
+
+
+def fetch(url, **headers):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(urllib.request.Request(url, headers=headers), timeout=60) as response:
+        return response.read().decode()
+
+
+def eventually(holds, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := holds()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return result
+
+
+@contextmanager
+def room_process(folder, *flags, program=(sys.executable, __file__)):
+    languages = "--source-lang", "en", "--target-lang", "de,fr"
+    argv = [*program, "room", "--port", "0", *languages, "--record", *map(str, [folder, *flags])]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            printed = "".join(process.stdout.readline() for _ in range(5))
+            process.url = re.search(r"Serving at (\S+)/", printed)[1]
+            process.key = re.search(r"/speak#key=(\S+)", printed)[1]
+            process.health = lambda: json.loads(fetch(f"{process.url}/health"))
+            process.transcript = lambda name: fetch(f"{process.url}/transcript/{name}")
+            yield process
+        finally:
+            process.kill()
+
+
+if __name__ == "__main__":
+    from simulwait.apps.cli import main
+
+    def channels(args):
+        codes = args.target_lang.split(",")
+        return [Channel.translated(ScriptedTranslator(code)) for code in codes]
+
+    with (
+        patch("simulwait.apps.talks.channels", channels),
+        patch("simulwait.apps.hearing.RecogniserOptions.recogniser", lambda *_: ToneRecogniser()),
+    ):
+        main()
