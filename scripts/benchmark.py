@@ -10,7 +10,7 @@ from typing import Any
 PARTS = {  # by the flag that gives their data
     "data-dir": "training epoch ctc-time ctc-memory decoding multipath scaling live talk",
     "news": "pretrained pretrained-memory",
-    "speech": "cascade recognition hour",
+    "speech": "cascade recognition hour room",
 }
 NEEDS = {part: flag for flag, parts in PARTS.items() for part in parts.split()}
 
@@ -48,13 +48,14 @@ def _pretrained(args: argparse.Namespace) -> Parts:
 
 
 def _speech(args: argparse.Namespace) -> Parts:
-    from benchmarks import speech
+    from benchmarks import room, speech
 
     ours = args.translator, args.lag, args.device
     return {
         "cascade": lambda: speech.cascade(args.speech, *ours),
         "recognition": lambda: speech.recognition(args.speech, args.device),
         "hour": lambda: speech.hour(args.speech, *ours),
+        "room": lambda: room.rows(args.speech, *ours, args.seconds, args.listeners),
     }
 
 
@@ -63,7 +64,7 @@ def main() -> None:
     add = parser.add_argument
     add("--data-dir", type=Path, help="holds {train,dev,test}.{en,ja}")
     add("--news", type=Path, help="holds test.{en,de}")
-    add("--speech", type=Path, help="holds a talk, from speak.py")
+    add("--speech", type=Path, help="holds recordings, each with its transcript as a .txt file")
     add("--out", type=Path, default=Path("runs/benchmark"), help="for data and checkpoints")
     add(
         "--model",
@@ -75,6 +76,8 @@ def main() -> None:
     add("--device", default="cpu", choices=("cpu", "cuda"), help="default: cpu")
     add("--threads", type=int, default=1, help="CPU threads (default: 1)")
     add("--rounds", type=int, default=20, help="timed updates, or sentences of news (default: 20)")
+    add("--seconds", type=float, default=50, help="of each of a room's two talks (default: 50)")
+    add("--listeners", type=int, default=1000, help="of the full room (default: 1000)")
     add("--size", default="", help="size flags for fairseq-train (default: the paper's size)")
     add("--only", nargs="+", choices=NEEDS, help="default: all parts that have their data")
     args = parser.parse_args()
@@ -85,7 +88,7 @@ def main() -> None:
         if NEEDS[part] not in given:
             parser.error(f"`{part}` needs --{NEEDS[part]}")
     os.environ["OMP_NUM_THREADS"] = str(args.threads)  # before torch is imported
-    os.environ["PYTHONWARNINGS"] = "ignore"  # those of fairseq's imports would break up the table
+    os.environ["PYTHONWARNINGS"] = "ignore"  # fairseq's warnings would break up the table.
 
     from simulwait.core.errors import exit_on_input_error
     from simulwait.models.native.kernels.hardware import describe_hardware
