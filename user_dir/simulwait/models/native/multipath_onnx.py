@@ -70,7 +70,7 @@ class _Builder:
         return x, caches
 
     def session(self, *outputs: str) -> Any:
-        return self.graph.session(list(outputs), most_threads=1)
+        return self.graph.session(list(outputs))
 
 
 def _run(session: Any, **inputs: numpy.ndarray) -> list[Tensor]:

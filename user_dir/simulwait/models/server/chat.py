@@ -21,23 +21,26 @@ class Chat:
     def __init__(self, client: Client, name: str | None, template_values: dict[str, Any]) -> None:
         self._client = client
         self.name = name or self._only_model()
-        self._length = "max_tokens"
-        greedy, scored = {"temperature": 0}, {"temperature": 0, "logprobs": True}
-        templated = {"chat_template_kwargs": template_values}
-        choices: list[dict[str, Any]] = [scored | templated, greedy | templated, scored, greedy, {}]
-        for self._options in choices:
-            if not self._options:  # OpenAI's reasoning models have their own name for the limit.
-                self._length = "max_completion_tokens"
-            if isinstance(answer := self._probe(), Answer):
-                break
-        else:
-            raise answer
-        self.gives_scores = bool(answer.tokens)
+        self.gives_scores = bool(self._choose_options(template_values).tokens)
         # llama.cpp continues a last message of the assistant, and its answer repeats that message.
         answer = self._probe(_PROBE_START)
         self.repeats_start = isinstance(answer, Answer) and answer.text.startswith(_PROBE_START)
         self.can_continue = self.repeats_start or self._knows_how_to_continue()
         self._continuing = _CONTINUE if self.can_continue and not self.repeats_start else {}
+
+    def _choose_options(self, template_values: dict[str, Any]) -> Answer:
+        """Keeps the richest options that the server accepts, and returns its answer to them."""
+        greedy, scored = {"temperature": 0}, {"temperature": 0, "logprobs": True}
+        templated = {"chat_template_kwargs": template_values}
+        choices: list[dict[str, Any]] = [scored | templated, greedy | templated, scored, greedy, {}]
+        for options in choices:
+            self._options = options
+            # OpenAI's reasoning models take no temperature, and have their own name for the limit.
+            self._length = "max_tokens" if options else "max_completion_tokens"
+            if isinstance(answer := self._probe(), Answer):
+                return answer
+            refusal = answer
+        raise refusal
 
     def _call_at_start(self, path: str, body: Any) -> Any:
         """A wrong address is refused soon. A server that is busy or loading is waited for."""

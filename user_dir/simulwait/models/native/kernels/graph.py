@@ -90,7 +90,7 @@ class Graph:
         rounded = self("QuantizeLinear", x, step, zero)
         return self("MatMulIntegerToFloat", rounded, whole, step, scales, zero)
 
-    def session(self, outputs: list[str], most_threads: int = 1, keeps_memory: bool = True) -> Any:
+    def session(self, outputs: list[str], threads: int = 1, keeps_memory: bool = True) -> Any:
         options, constants, values = onnxruntime.SessionOptions(), [], {}
         for name, array in self._constants.items():
             if array.size <= _LARGEST_EMBEDDED:
@@ -107,7 +107,7 @@ class Graph:
         results = [helper.make_empty_tensor_value_info(name) for name in outputs]
         graph = helper.make_graph(self._nodes, "graph", self._inputs, results, constants)
         model = helper.make_model(graph, opset_imports=_OPSETS, ir_version=9)
-        options.intra_op_num_threads = most_threads
+        options.intra_op_num_threads = threads
         options.enable_cpu_mem_arena, options.enable_mem_pattern = keeps_memory, False
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         return onnxruntime.InferenceSession(
