@@ -4,6 +4,7 @@ import functools
 import json
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -158,6 +159,14 @@ def test_a_model_is_converted_once_and_a_killed_conversion_leaves_no_harm(
         load()
 
 
+def test_two_target_languages_share_their_weights_and_run_side_by_side(built):
+    translators = [pair("en", target, built("m2m100")[0]) for target in ("de", "ja")]
+    assert len({id(own.model._engine._network._weights) for own in translators}) == 1
+    alone = [own.translate(TEXTS * 3, waitk=1) for own in translators]
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda own: own.translate(TEXTS * 3, waitk=1), translators)) == alone
+
+
 def test_the_default_threads_follow_the_environment_and_not_torch(monkeypatch):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(16), raising=False)
     for stated, expected in ("6,1", 6), ("", 8), ("0", 8), ("many", 8):
@@ -178,7 +187,7 @@ def test_each_engine_gets_its_threads_whatever_torch_has(built, monkeypatch, thr
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     monkeypatch.setattr(torch, "set_num_threads", given.append)  # It stays at one.
     monkeypatch.setattr(ct2.DecoderOnly, "network_class", lambda *_, **o: o["intra_threads"])
-    session = engine("marian")._network._decoder
+    session = engine("marian")._network._weights.decoder
     assert session.get_session_options().intra_op_num_threads == expected
     assert engine("llama")._network == expected and not given
     engine("granite")

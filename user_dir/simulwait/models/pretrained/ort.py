@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from threading import Lock
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy
 import torch
@@ -19,9 +20,10 @@ from simulwait.core.search import Beam
 from simulwait.models.pretrained.engine import Choice, Continuation, Request, choose, end_tokens
 from simulwait.models.pretrained.hub import Files
 from simulwait.models.pretrained.layers import layers_of
-from simulwait.models.pretrained.trees import ROOT, Network, Tree
+from simulwait.models.pretrained.trees import ROOT, Network, Tree, Weights
 
 _LOGITS_AT_ONCE = 2**21
+_LOADED: WeakValueDictionary[tuple[str, bool, int], Weights] = WeakValueDictionary()
 
 
 @dataclass
@@ -53,15 +55,22 @@ class _Cursor:
         return Continuation.of(self.choices, torch.from_numpy(numpy.array(self.attention)))
 
 
+def _weights(files: Files, int8: bool, threads: int) -> Weights:
+    """Translators into several languages share one copy of a model's weights."""
+    if not (weights := _LOADED.get(key := (files.version, int8, threads))):
+        layers = layers_of(files.weights(dtype=torch.float32))
+        bias = torch.zeros(len(layers.output)) if layers.output_bias is None else layers.output_bias
+        layers = layers._replace(output_bias=files.ban(bias))
+        weights = _LOADED[key] = Weights(layers, int8, threads)
+    return weights
+
+
 class OnnxRuntime:
     attends = True
 
     def __init__(self, files: Files, int8: bool, threads: int) -> None:
-        layers = layers_of(files.weights(dtype=torch.float32))
-        bias = torch.zeros(len(layers.output)) if layers.output_bias is None else layers.output_bias
-        layers = layers._replace(output_bias=files.ban(bias))
-        self._network = Network(layers, int8, threads)
-        self._rows = max(1, _LOGITS_AT_ONCE // len(layers.output))
+        weights = _weights(files, int8, threads)
+        self._network, self._rows = Network(weights), max(1, _LOGITS_AT_ONCE // weights.types)
         self._ends = end_tokens(files.generation)
         self._first = files.generation.decoder_start_token_id
         self.info = ModelInfo(source_end=None, target_end=self._ends[0])

@@ -103,13 +103,20 @@ def _passes(items: Sequence[Item], sizes: Sequence[int]) -> Iterator[list[Item]]
     return ([items[n] for n in rows] for rows in by_size(sizes, _ROWS_AT_ONCE, _PIECES_AT_ONCE))
 
 
-class Network:
+class Weights:
+    """A network's sessions and embeddings. Nothing here changes, so threads can share it."""
+
     def __init__(self, layers: Layers, int8: bool, threads: int) -> None:
-        self._source, self._target = _Inputs(layers.encoder), _Inputs(layers.decoder)
-        self._encoder, self._decoder, self._output = graphs.sessions(layers, int8, threads)
+        self.source, self.target = _Inputs(layers.encoder), _Inputs(layers.decoder)
+        self.encoder, self.decoder, self.output = graphs.sessions(layers, int8, threads)
         width = layers.decoder.layers[0][0].output.in_features
-        self._store = _KeyValueStore(2 * len(layers.decoder.layers) * width)
-        self._head_width = width // layers.decoder.heads
+        self.slot_width = 2 * len(layers.decoder.layers) * width
+        self.head_width, self.types = width // layers.decoder.heads, len(layers.output)
+
+
+class Network:
+    def __init__(self, weights: Weights) -> None:
+        self._weights, self._store = weights, _KeyValueStore(weights.slot_width)
 
     def encode(self, sources: Sequence[tuple[int, ...]]) -> dict[tuple[int, ...], Tree]:
         trees = {}
@@ -117,7 +124,7 @@ class Network:
             sizes = list(map(len, batch))
             places = numpy.tile(numpy.arange(sizes[-1]), (len(batch), 1))
             visible = (places < numpy.array(sizes)[:, None])[:, None].repeat(sizes[-1], axis=1)
-            (known,) = self._encoder.run(None, self._source(batch, places, visible))
+            (known,) = self._weights.encoder.run(None, self._weights.source(batch, places, visible))
             slots = iter(self._store.keep(known))
             for source in batch:
                 tree = trees[source] = Tree([next(slots) for _ in source])
@@ -129,7 +136,7 @@ class Network:
         """Runs the decoder on the nodes that are pending."""
         trees = [tree for tree in dict.fromkeys(trees) if tree.pending]
         for batch in _passes(trees, [tree.pending for tree in trees]):
-            states, attention, known = self._decoder.run(None, self._decoder_inputs(batch))
+            states, attention, known = self._weights.decoder.run(None, self._decoder_inputs(batch))
             slots, start = self._store.keep(known), 0
             for tree in batch:
                 rows, start = slice(start, start + tree.pending), start + tree.pending
@@ -149,9 +156,11 @@ class Network:
             past[n, columns.start :] = [tree.slots[node] for node in nodes[: -len(mask)]]
             places[n, columns] = [tree.depths[node] for node in nodes]
             visible[n, : len(mask), columns], source[n, : len(tree.source)] = mask, tree.source
-        inputs = self._target([tree.pieces[len(tree.slots) :] for tree in trees], places, visible)
-        store = self._store.slots.reshape(-1, self._head_width)
+        inputs = self._weights.target(
+            [tree.pieces[len(tree.slots) :] for tree in trees], places, visible
+        )
+        store = self._store.slots.reshape(-1, self._weights.head_width)
         return inputs | {"store": store, "past": past, "source": source}
 
     def logits(self, states: Sequence[ndarray]) -> ndarray:
-        return self._output.run(None, {"x": numpy.stack(states)})[0]
+        return self._weights.output.run(None, {"x": numpy.stack(states)})[0]
