@@ -2,13 +2,12 @@
 
 import html
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from copy import copy
 from itertools import groupby
 from pathlib import Path
 
 from simulwait.captions.layout import BySentence, Caption, Cue, Layout, lay_out
-from simulwait.core.trace import Trace
 from simulwait.text.files import GrowingFile
 
 SUFFIXES = ".vtt", ".srt"
@@ -18,10 +17,6 @@ _WEBVTT_HEADER = "WEBVTT\n\n"
 def sentence_cues(captions: Iterable[Caption]) -> list[Cue]:
     """Shows each sentence while it is spoken."""
     return lay_out(BySentence(), captions)
-
-
-def by_sentence(sentences: Iterable[Trace], readable: Callable[[str], str]) -> list[Cue]:
-    return sentence_cues(Caption(readable(s.text), *(s.span or (0, 0))) for s in sentences)
 
 
 def _times(cue: Cue, separator: str) -> str:
