@@ -15,6 +15,7 @@ from simulwait.captions.lines import break_lines, divide, width
 from simulwait.captions.transcripts import read_speech
 from simulwait.captions.writing import sentence_cues, srt, webvtt
 from simulwait.core.trace import Trace
+from simulwait.core.words import Word
 from simulwait.talk.seconds import trailing
 
 
@@ -172,4 +173,4 @@ def test_bad_times_are_refused_before_the_model_loads(tmp_path, name, content, f
 
 def test_a_line_end_takes_no_time(tmp_path):
     speech = read_speech(write_lines(tmp_path / "talk", ["a", "b"]), 2)
-    assert list(speech.words()) == [("a", 0, 0.5, 0), ("b", 0.5, 1, 1)]
+    assert speech.words() == [Word("a", 0, 0.5), Word("b", 0.5, 1, breaks=1)]
