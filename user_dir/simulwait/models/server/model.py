@@ -21,6 +21,7 @@ from simulwait.models.server.alignment import remainder
 from simulwait.models.server.chat import Answer, Chat
 from simulwait.models.server.client import Client, ServerError
 from simulwait.text.sentences import SentenceFinder
+from simulwait.text.tagger import general_tagger
 
 # Every question starts with this, so the server's cache has it even at a sentence's first word.
 _PROMPT = (
@@ -108,7 +109,8 @@ class ServerModel:
         return _Sentence(unsplit(earlier, self._source.is_unspaced), self)
 
     def segmenter(self) -> Segmenter:
-        return SentenceFinder(self._source.code, None, self._source.is_unspaced)
+        code = self._source.code
+        return SentenceFinder(code, None, self._source.is_unspaced, general=general_tagger(code))
 
     def check(self, words: Sequence[str]) -> None:
         """Only the server knows its limit. A sentence that it refuses is shown as untranslated."""
