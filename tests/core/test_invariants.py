@@ -6,7 +6,9 @@ import random
 
 import pytest
 
-from helpers import MULTIPATH, random_translator, streamed
+import simulwait
+from helpers import MULTIPATH, random_translator
+from invariants import assert_batched_equals_streamed_and_served, assert_no_peeking
 from simulwait import InputError, policies
 from simulwait.core.batching import advance
 
@@ -17,6 +19,7 @@ def own_policy(now):
     ]
 
 
+GATED = ["ctc_wait", "transformer_ctc_wait"]
 FOR_ANY = [
     {"lag": math.inf},
     {"waitk": 1},
@@ -33,11 +36,11 @@ SETTINGS = pytest.mark.parametrize(
     ("system", "options"),
     [
         ("ctc_wait_rollout", {}),
-        ("ctc_wait", {}),
+        *itertools.product(GATED, [{}]),
         ("waitk", {"lag": 3}),
         ("bidirectional", {"lag": 3}),
-        *itertools.product(["waitk", "ctc_wait", *MULTIPATH, "bidirectional"], FOR_ANY),
-        *itertools.product(["ctc_wait", *MULTIPATH], LAGS),
+        *itertools.product(["waitk", *GATED, *MULTIPATH, "bidirectional"], FOR_ANY),
+        *itertools.product([*GATED, *MULTIPATH], LAGS),
     ],
     ids=lambda value: value if isinstance(value, str) else "-".join(value),
 )
@@ -50,24 +53,15 @@ def test_every_policy_is_tried():
 
 @SETTINGS
 def test_batched_equals_streamed_equals_served_and_nothing_is_taken_back(system, options):
-    """The served streams begin at different times, so that their caches differ in length."""
-    translator = random_translator(system, seed=1)
-    traces = translator.translate(TEXTS, **options)
-    for text, trace in zip(TEXTS, traces, strict=True):
-        assert streamed(translator, text, **options) == (trace.text.split(), trace.delays, trace)
-    streams, unsaid = [translator.stream(**options) for _ in TEXTS], [t.split() for t in TEXTS]
-    for turn in itertools.count():
-        for stream, words in list(zip(streams, unsaid, strict=True))[: 1 + turn // 2]:
-            if not stream.busy:
-                stream.take()
-                if not stream.closed:
-                    stream.feed(words.pop(0)) if words else stream.close()
-        if all(stream.closed and not stream.busy for stream in streams):
-            break
-        advance(streams)
-    for stream, trace in zip(streams, traces, strict=True):
-        stream.take()
-        assert stream.trace == trace
+    assert_batched_equals_streamed_and_served(random_translator(system, seed=1), TEXTS, [options])
+
+
+@pytest.mark.parametrize("system", ["fairseq_waitk", "fairseq_mma_h", "fairseq_mma_il"])
+def test_they_hold_for_fairseqs_baselines_which_have_one_policy(trained, system):
+    texts = ["he runs .", "today ken buys red shoes .", "today ken buys old cars and runs ."]
+    translator = simulwait.load(trained(system))
+    (traces,) = assert_batched_equals_streamed_and_served(translator, texts, [{}])
+    assert_no_peeking(traces[1:], len(translator.model.card.source.pieces("today ken buys")))
 
 
 @SETTINGS
@@ -76,9 +70,7 @@ def test_unread_source_and_its_length_change_nothing_written(system, options):
     prefix = " ".join(rng.choices("abcdef", k=6))
     texts = [f"{prefix} a", f"{prefix} b c d e", f"{prefix} f f"]
     traces = random_translator(system, seed=2).translate(texts, **options)
-    timed = [zip(trace.pieces, trace.piece_delays, strict=True) for trace in traces]
-    early = [[pair for pair in pairs if pair[1] <= 6] for pairs in timed]
-    assert early[0] == early[1] == early[2]
+    assert_no_peeking(traces, 6)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +101,7 @@ def test_padding_does_not_pass_from_stream_to_stream():
     for stream in long, short:
         stream.feed("b")
     advance([long, short])
-    assert short._live[0].path.cache.state[-1].size(1) <= 2
+    assert short._live[0].hypothesis.cache.state[-1].size(1) <= 2
 
 
 def test_a_finished_stream_takes_no_more():

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import shutil
 from copy import copy
 
 import pytest
@@ -10,21 +11,23 @@ import torch
 import simulwait
 from families import FAMILIES, generated
 from helpers import random_translator, streamed
-from simulwait import InputError
+from invariants import assert_batched_equals_streamed_and_served, assert_no_peeking
+from simulwait import InputError, policies
 from simulwait.core.model import Prefix
 from simulwait.models.pretrained import conversion, loading
 from simulwait.models.pretrained.engine import Request
+from simulwait.models.pretrained.learned import Learned
 from simulwait.models.pretrained.words import SourceWord
 from simulwait.models.translator import Translator
 
 TEXTS = ["red cats see old dogs", "dogs", "", "old cats see today", "today red dogs see cats"]
 MANY = ["marian-many", "m2m100", "nllb", "mbart50"]
-CT2, TORCH = "+ct2", "+torch"
+CT2, TORCH, LEARNED = "+ct2", "+torch", "+learned"
 ON_CT2 = [family + CT2 for family in FAMILIES[:-2]]
 ENGINES = [*FAMILIES, *ON_CT2, "t5+torch", "nllb+torch", "marian-separate"]
 POLICIES = [
     {"lag": 2},
-    {"waitk": 1},
+    {"waitk": 1, "catch_up": True},
     {"agree": 2},
     {"hold": 1},
     {"confidence": 0.3},
@@ -44,7 +47,7 @@ def cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def tiny(built):
+def tiny(built, tmp_path_factory):
     @functools.cache
     def load(family, target="de", source="en", weights="fp32", **options):
         pair = {"source_lang": source, "target_lang": target}
@@ -55,7 +58,11 @@ def tiny(built):
                 )
             if family.endswith(TORCH):
                 patch.setattr(loading, "has_known_layers", lambda config: False)
-            return simulwait.load(built(family)[0], weights=weights, **pair, **options)
+            folder = built(family)[0]
+            if family.endswith(LEARNED):
+                folder = shutil.copytree(folder, tmp_path_factory.mktemp("learned") / "model")
+                Learned(family, source, target, 1.0, [(1.0, 0.0), (5.0, 5.0)]).write(folder)
+            return simulwait.load(folder, weights=weights, **pair, **options)
 
     return load
 
@@ -68,7 +75,7 @@ def test_a_full_sentence_is_transformers_own(built, tiny, family, target):
     expected = [
         generated(family.partition("+")[0], *built(family)[1:], text, target) for text in texts
     ]
-    traces = tiny(family, target).translate(texts, lag=math.inf)
+    traces = tiny(family, target).translate(texts, lag=math.inf, checks=False)
     for trace, text in zip(traces, expected, strict=True):
         assert trace.text == text if text else trace.text
     assert len(set(expected)) > 2
@@ -85,28 +92,21 @@ def test_a_gpu_writes_what_the_cpu_does(tiny, family, weights):
     assert sum(a != b for a, b in zip(cpu, gpu, strict=True)) <= (weights is None)
 
 
-def cases():
-    for family in ENGINES:
-        chosen = POLICIES if family in ("t5", "marian+ct2", "llama") else POLICIES[:1]
-        for options in chosen:
-            if not (family == "llama" and "alignatt" in options):
-                yield pytest.param(family, "de", options, id=f"{family}-{'-'.join(options)}")
-    yield pytest.param("nllb", "ja", {"lag": 2}, id="characters")
+def test_every_policy_is_tried():
+    assert {name for options in POLICIES for name in options} == {*policies.OPTIONS, "beam"}
 
 
-@pytest.mark.parametrize(("family", "target", "options"), list(cases()))
-def test_batched_equals_streamed_and_unread_source_changes_nothing(tiny, family, target, options):
+@pytest.mark.parametrize(
+    ("family", "target"), [(f, "de") for f in [*ENGINES, "t5" + LEARNED]] + [("nllb", "ja")]
+)
+def test_the_invariants_hold_on_every_engine_under_every_policy(tiny, family, target):
     translator = tiny(family, target)
-    texts = TEXTS + [f"red cats see old {end}" for end in ("today", "cats dogs", "red", "see see")]
-    traces = translator.translate(texts, **options)
-    for text, trace in zip(TEXTS, traces, strict=False):
-        units, delays, whole = streamed(translator, text, **options)
-        assert (delays, whole) == (trace.delays, trace)
-        assert "".join(units) == trace.text.replace(" ", "")
-    timed = [zip(trace.pieces, trace.piece_delays, strict=True) for trace in traces[-4:]]
-    early = [[pair for pair in pairs if pair[1] <= 4] for pairs in timed]
-    assert early[0] == early[1] == early[2] == early[3]
-    assert any(delay < trace.source_length for trace in traces for delay in trace.delays)
+    each = [own for own in POLICIES if translator.model.info.attends or "alignatt" not in own]
+    texts = ["red cats see old dogs", "red cats see today", "dogs"]
+    batched = assert_batched_equals_streamed_and_served(translator, texts, each, alone=1)
+    for traces in batched:
+        assert_no_peeking(traces[:2], 3)
+    assert sum(traces[0].delays[0] < 5 for traces in batched) >= 3
 
 
 @pytest.mark.parametrize("family", ["t5", "t5+ct2", "nllb", "mbart50+ct2", "llama", "granite"])

@@ -99,3 +99,17 @@ def test_a_lag_past_the_calibrated_ones_holds_on_a_long_sentence(translator, lag
     (trace,) = translator.translate([source], lag=lag)
     usual_length = round(20 * 1.4)
     assert word_latencies(trace.delays, 20, usual_length)["laal"] == pytest.approx(lag, abs=1.5)
+
+
+@pytest.mark.parametrize(
+    ("typed", "late"),
+    [
+        ("She said that she would come tomorrow with her mother.", "母"),
+        ("He bought a new car last week in Tokyo.", "東京"),
+        ("Please close the window before you go out.", "出かけ"),
+    ],
+)
+def test_no_sentence_is_closed_before_its_source_has_ended(translator, typed, late):
+    units, delays, trace = streamed(translator, typed)
+    assert late in trace.text and trace == translator.translate([typed])[0]
+    assert delays[units.index("。")] == len(typed.split())

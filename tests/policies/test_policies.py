@@ -42,8 +42,8 @@ def test_local_agreement_commits_what_the_last_drafts_share(count):
         simulwait.load(),
         ["my", "father", "goes", "to", "work", "by", "car", "every", "day"],
     )
-    stream, drafts = translator.stream(agree=count, split=False), []
-    path, end = stream._live[0].path, translator.model.info.target_end
+    stream, drafts = translator.stream(agree=count, split=False, checks=False), []
+    path, end = stream._live[0].hypothesis, translator.model.info.target_end
     for word in words:
         stream.push(word)
         drafts.append([*path.target, *(path.draft.tokens if path.draft else ())])

@@ -3,7 +3,6 @@
 import json
 import math
 import random
-import shutil
 
 import pytest
 import torch
@@ -13,7 +12,11 @@ from families import say
 from helpers import DEVICES, simulwait, streamed, write_lines
 from simulwait import InputError
 from simulwait.models.pretrained.engine import Continuation
+from simulwait.models.pretrained.glossary import Glossary
 from simulwait.models.pretrained.learned import Learned
+from simulwait.models.pretrained.loading import open_model
+from simulwait.models.pretrained.model import PretrainedModel
+from simulwait.models.translator import Translator
 from simulwait.training.losses.waiting import Taught, safety, waiting_loss
 from simulwait.training.waiting import tuning
 from simulwait.training.waiting.run import learn
@@ -73,27 +76,39 @@ def test_the_folder_serves_as_a_model(built, text, tmp_path, family, device):
         package.load(tmp_path / "new", source_lang="en", target_lang="fr")
 
 
+class EndsEarly:
+    """An engine that knows one translation, and would end it after the first word."""
+
+    attends = False
+
+    def __init__(self, first, rest, end, probability):
+        self.first, self.pieces, self.log_prob = (
+            len(first),
+            [*first, *rest, end],
+            math.log(probability),
+        )
+
+    def extend(self, requests, beam, detailed):
+        target, steps = requests[0].target, requests[0].steps
+        if len(target) <= self.first and not requests[0].goes_on:
+            pieces = [*self.pieces[len(target) : self.first], self.pieces[-1]]
+            return [Continuation(pieces, [0.0] * len(pieces[1:]) + [self.log_prob], None)]
+        return [Continuation(self.pieces[len(target) :][:steps], [], None)]
+
+
 @pytest.mark.parametrize("beam", [1, 2])
-def test_a_doubtful_end_of_an_ended_source_loses_no_text(built, tmp_path, monkeypatch, beam):
-    folder = shutil.copytree(built("marian")[0], tmp_path / "model")
-    Learned("marian", "en", "de", 1.0, [(1.0, 0.0), (5.0, 5.0)]).write(folder)
-    translator = package.load(folder, weights="fp32")
-    engine, (end,) = translator.model._engine, translator.model.format.pieces.ends
-    extend = engine.extend
-
-    def translate(chance):
-        def ends_early(requests, *settings):
-            (found,) = extend(requests, *settings)
-            if requests[0].target:
-                return [found]
-            return [Continuation([found.pieces[0], end], [0.0, math.log(chance)], None)]
-
-        monkeypatch.setattr(engine, "extend", ends_early if chance else extend)
-        return translator.translate(TEXTS[:1], lag=math.inf, beam=beam)[0].text
-
-    whole = translate(0)
-    assert len(whole.split()) > 4 and translate(0.6) == whole
-    assert len(translate(0.99).split()) == 1
+@pytest.mark.parametrize(("probability", "words"), [(0.6, 6), (0.99, 1)])
+def test_a_doubtful_end_of_an_ended_source_loses_no_text(built, beam, probability, words):
+    files, prompt = open_model(built("marian")[0], "en", "de")
+    first, rest = (
+        files.tokenizer(say(numbers, "de"), add_special_tokens=False).input_ids
+        for numbers in ([0], range(1, 6))
+    )
+    engine = EndsEarly(first, rest, files.tokenizer.eos_token_id, probability)
+    learned = Learned("marian", "en", "de", 1.0, [(1.0, 0.0), (5.0, 5.0)])
+    translator = Translator(PretrainedModel(files, prompt, engine, Glossary({}), learned))
+    (trace,) = translator.translate(TEXTS[:1], lag=math.inf, beam=beam, checks=False)
+    assert trace.text == say(range(words), "de")
 
 
 def test_a_run_that_is_stopped_goes_on_to_the_same_weights(built, text, tmp_path, monkeypatch):

@@ -72,6 +72,8 @@ def add_decoding_arguments(parser: argparse.ArgumentParser) -> None:
     policies.add_arguments(parser)
     help = "search N ways to go on (default: 1, or a bundle's own)"
     parser.add_argument("--beam", type=int, metavar="N", help=help)
+    help = "do not check for lost letters, numbers and clauses; for comparing bare policies"
+    parser.add_argument("--no-checks", action="store_true", help=help)
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
@@ -92,7 +94,7 @@ def add_program_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def decoding(args: argparse.Namespace) -> dict[str, Any]:
-    return {**policies.given(vars(args)), "beam": args.beam}
+    return {**policies.given(vars(args)), "beam": args.beam, "checks": not args.no_checks}
 
 
 def load_translator(args: argparse.Namespace) -> "Translator":

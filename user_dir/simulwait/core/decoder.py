@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from simulwait.core.checks import Check, Checks, Retry
 from simulwait.core.hypothesis import Hypothesis
 from simulwait.core.model import Draft, Drafter, Model, Prediction, Prefix, Token
 from simulwait.core.policy import Policy
@@ -33,9 +34,11 @@ _USUAL_LIMIT = LengthLimit()
 
 @dataclass(eq=False, slots=True)
 class Decoding(Hypothesis):
-    """A hypothesis with the policy that drives it."""
+    """A hypothesis with the policy that drives it, and the checks that may hold it back."""
 
     policy: Policy = field(kw_only=True)
+    checks: Checks | None = None
+    is_retry: bool = False  # A check's second translation is greedy, and keeps its attention.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +48,18 @@ class Decoder:
     search: Beam = GREEDY
     limit: LengthLimit = _USUAL_LIMIT
     with_log_probs: bool = False
+    checks: Callable[[], Sequence[Check]] = list  # It makes those of one sentence.
 
     def begin(self) -> Decoding:
         return Decoding(max(1, self.policy.wanted(0, 0)), policy=self.policy)
+
+    def retry(self, first: Hypothesis, request: Retry) -> Decoding:
+        h = Decoding(max(1, request.policy.wanted(0, 0)), policy=request.policy, is_retry=True)
+        before = first.words[request.positions[0]] - 1
+        for n in request.positions:
+            h.arrive([(first.pieces[n], first.source[n])], first.words[n] - before)
+        h.end(self.model.info.source_end)
+        return h
 
     @cached_property
     def drafter(self) -> Drafter | None:
@@ -83,15 +95,14 @@ class Decoder:
             if policy_reads is None:
                 self._write_rest(h, draft)
                 continue
-            token = draft.tokens[0]
-            if policy_reads or self._is_end(draft) or h.would_loop(token):
+            if policy_reads or self._must_wait(h, draft):
                 h.waits += not repeat
                 h.repeats += repeat
                 if not policy_reads:
                     h.forced_reads.append((len(h.target), h.read))
                 least = h.read + 1
             else:
-                h.write(token)
+                h.write(draft.tokens[0], *draft.attention[:1])
                 h.log_probs += draft.log_probs[: self.with_log_probs]
                 # A policy that never reads is given source all the same, at the pace of the length
                 # limit. That limit can stop a translation only after the source has ended.
@@ -99,9 +110,12 @@ class Decoder:
                 least = h.read + (len(h.target) >= ratio * h.read + extra)
             h.wanted = max(least, h.policy.wanted(h.read, len(h.target)))
 
-    def _is_end(self, draft: Draft) -> bool:
-        """The one rule for the end of a draft: it is not written before the source has ended."""
-        return draft.tokens[0] == self.model.info.target_end or len(draft.tokens) <= draft.closing
+    def _must_wait(self, h: Decoding, draft: Draft) -> bool:
+        """The end of a draft is never written before the source has ended. Nor is a loop, nor what
+        a check holds back."""
+        token = draft.tokens[0]
+        is_end = token == self.model.info.target_end or len(draft.tokens) <= draft.closing
+        return is_end or h.would_loop(token) or bool(h.checks and h.checks.holds(h, token))
 
     def _predict(self, batch: Sequence[Decoding]) -> Prediction | None:
         """Reads on, and asks the model. A ``Drafter`` answers with drafts instead."""
@@ -141,11 +155,15 @@ class Decoder:
             return self._draft(batch)
         logits, end = allowed(prediction.logits, self.model.info), self.model.info.target_end
         if self.search.size > 1:
-            self._draft([h for h, read in zip(batch, reads, strict=True) if not read])
+            pairs = zip(batch, reads, strict=True)
+            self._draft([h for h, read in pairs if not (read or h.is_retry)])
         scores = logits.log_softmax(dim=1).cpu() if self.with_log_probs else None
+        attend = prediction.attention if any(h.is_retry for h in batch) else None
+        weights = attend().float().cpu().numpy() if attend else None
 
         def alone(row: int, token: int) -> Draft:
-            return Draft((token,), () if scores is None else (float(scores[row, token]),))
+            log_probs = () if scores is None else (float(scores[row, token]),)
+            return Draft((token,), log_probs, () if weights is None else (weights[row],))
 
         drafts = []
         for n, (h, best) in enumerate(zip(batch, argmax(logits).tolist(), strict=True)):
@@ -167,8 +185,8 @@ class Decoder:
         is_complete, h.draft = last == self.model.info.target_end, None
         h.finished = is_complete or bool(self.drafter) or len(tokens) >= self.limit.left(h)
         h.log_probs += draft.log_probs if self.with_log_probs else ()
-        for token in tokens if h.finished else draft.tokens:
-            h.write(token)
+        for n, token in enumerate(tokens if h.finished else draft.tokens):
+            h.write(token, *draft.attention[n : n + 1])
         if h.finished:
             h.cache, h.earlier = None, ()
             if not is_complete:

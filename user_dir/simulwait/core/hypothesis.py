@@ -25,6 +25,7 @@ class Hypothesis:
     read: int = 0  # positions, the source's end among them
     target: list[Token] = field(default_factory=list)  # committed, without the end
     visible: list[int] = field(default_factory=list)  # what ``read`` was when each was committed
+    attention: list[Any] = field(default_factory=list)  # of each to the source, if it is known
     log_probs: list[float] = field(default_factory=list)  # if asked for; with that of the end
     waits: int = 0  # steps that wrote nothing
     repeats: int = 0  # steps that delayed by repeating a token, which ``waits`` leaves out
@@ -89,8 +90,9 @@ class Hypothesis:
     def prefix(self) -> Prefix:
         return Prefix(self.source[: self.read], self.target, self.cache)
 
-    def write(self, token: Token) -> None:
+    def write(self, token: Token, attention: Any = None) -> None:
         self.target.append(token)
+        self.attention.append(attention)
         self.visible.append(self.read)
         self.early += not self.all_read
         if self.draft:
@@ -118,4 +120,11 @@ class Hypothesis:
                 end -= 1
             keep = min(keep, end) if len(target) - end >= size else keep
         keep = max(keep, self.early)
-        del target[keep:], self.visible[keep:], self.log_probs[keep:]
+        self.replace(keep, len(target), [], [])
+        del self.log_probs[keep:]
+
+    def replace(self, start: int, stop: int, tokens: list[Token], attention: list[Any]) -> None:
+        """Puts other tokens in the place of some that have not been given out."""
+        assert start >= self.early
+        self.target[start:stop], self.attention[start:stop] = tokens, attention
+        self.visible[start:stop] = [self.read] * len(tokens)

@@ -1,15 +1,20 @@
-"""A sentence in words and in time, around its read/write path in tokens."""
+"""A sentence in words and in time, around its hypothesis in tokens."""
+
+from __future__ import annotations
 
 import unicodedata
 from collections.abc import Sequence
 from copy import copy
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from simulwait.core.decoder import Decoder, Decoding
+from simulwait.core.checks import Checks
 from simulwait.core.model import Token
 from simulwait.core.spelling import Speller
 from simulwait.core.trace import Trace
 from simulwait.core.words import Cut, Word, unsplit
+
+if TYPE_CHECKING:  # Captions of the spoken language need no torch.
+    from simulwait.core.decoder import Decoder, Decoding
 
 _EARLIER_SENTENCES = 3  # that a model is told of
 
@@ -28,7 +33,7 @@ def _is_symbol(word: str) -> bool:
 
 
 class Sentence:
-    """After ``read`` or ``end``, step ``path`` for as long as it is ``busy``; then ``spell``.
+    """After ``read`` or ``end``, step what is ``unfinished`` until nothing is; then ``spell``.
 
     Each position remembers when it arrived, so the delays do not depend on when steps are taken.
     The model is given nothing until there is a word that it can read: other text passes through.
@@ -37,15 +42,19 @@ class Sentence:
     def __init__(
         self, decoder: Decoder, unit: str, before: int, earlier: Sequence[str] = ()
     ) -> None:
-        self.path, self.before = decoder.begin(), before  # the stream's words before it
-        self._earlier = earlier
+        self.hypothesis = decoder.begin()
+        self.before, self._earlier = before, earlier  # the stream's words and sentences before it
         self.words: list[Word] = []
         self.units: list[str] = []
         self.moments: list[Moment] = []  # of each unit
-        self.computed: list[float] = []  # when each was ready, which the stream notes
         self._decoder, self._unit, self._codec = decoder, unit, decoder.model.codec(earlier)
         self._speller = Speller(unit)
-        self._begun = False
+        self._texts: list[str] = []  # of the words
+        self._shown: list[str] = []  # the same, as the checks show them to the model
+        self._checks = self.hypothesis.checks = Checks(decoder.checks(), self._texts)
+        self._review = self._checks.review(self.hypothesis)
+        self._retry: Decoding | None = None  # the translation that the review is waiting for
+        self._begun = False  # whether a word has come that the model can read
         self._starts: list[int] = []  # the first position of each word that is dealt with
         self._arrivals: list[Moment] = []  # of each position
         self._symbols: list[int] = []  # the words that are set aside for the translation's end
@@ -53,43 +62,54 @@ class Sentence:
         self._early_pieces = 0  # those that had arrived before the decoder could have them
         self._length = 0  # in source pieces, without a mark that the segmenter adds
         self._end: Moment | None = None
-        self._cut: Cut | None = None  # lies before words that the path is still working on
+        self._cut: Cut | None = None  # an end that waits until the decoder has caught up
         self._spelled = False
 
-    def following(self) -> "Sentence":
+    def following(self) -> Sentence:
         """The next of its stream, once this one has ended."""
         earlier = [*self._earlier, self._unsplit(self.words)] if self.words else self._earlier
         before = self.before + len(self.words)
         return Sentence(self._decoder, self._unit, before, earlier[-_EARLIER_SENTENCES:])
 
     def read(self, word: Word, now: Moment) -> None:
-        words, starts = self.words, self._starts
-        words.append(word)
-        self._begun = self._begun or self._codec.can_read(word.text)
-        while len(starts) < len(words):
-            text = words[len(starts)].text
+        self.words.append(word)
+        self._texts.append(word.text)
+        self._give_to_model(now)
+        if self._begun and self.before + len(self.words) < now.words:
+            self._early_pieces = len(self.hypothesis.source)
+
+    def _give_to_model(self, now: Moment) -> None:
+        starts, source = self._starts, self.hypothesis.source
+        for n in range(len(self._shown), len(self._texts)):
+            if (shown := self._checks.show(self._texts[n], n, self._end is not None)) is None:
+                break
+            self._shown.append(shown)
+            self._begun = self._begun or self._codec.can_read(shown)
+        for text in self._shown[len(starts) :]:
             if not text.isascii() and _is_symbol(text):
-                if starts and self.path.source:
+                if source:
                     self._symbols.append(len(starts))
                 else:
                     self._write(f"{text} ", now)
-                starts.append(len(self.path.source))
+                starts.append(len(source))
             elif self._begun:
-                starts.append(len(self.path.source))
-                self._arrive(self._codec.encode(text), now)
+                starts.append(len(source))
+                self._arrive(self._codec.encode(text) if text else [], now)
             else:
                 return
-        if self.before + len(words) < now.words:
-            self._early_pieces = len(self.path.source)
 
     def join(self, text: str, now: Moment) -> None:
         """The last word turns out to go on, with a mark or with more letters."""
-        self.words[-1] = self.words[-1]._replace(text=self.words[-1].text + text)
-        if len(self._starts) == len(self.words) and self.path.source:
+        self._texts[-1] += text
+        self.words[-1] = self.words[-1]._replace(text=self._texts[-1])
+        if len(self._starts) < len(self.words):
+            del self._shown[len(self.words) - 1 :]
+            self._give_to_model(now)
+        elif self.hypothesis.source:
             self._attach(text, now)
 
     def _attach(self, text: str, now: Moment) -> None:
-        h = self.path
+        h = self.hypothesis
         if self._decoder.drafter:  # Its tokens are whole words.
             ((h.pieces[-1], h.source[-1]),) = self._codec.encode(h.pieces[-1] + text)
             h.draft = None
@@ -98,50 +118,60 @@ class Sentence:
 
     def read_together(self) -> None:
         """The words that have arrived became known at one time."""
-        h = self.path
+        h = self.hypothesis
         h.wanted = max(h.wanted, h.policy.wanted_of_burst(len(h.source)))
 
     def _arrive(self, pieces: Sequence[tuple[str, Token]], now: Moment) -> None:
-        self.path.arrive(pieces, len(self._starts))
+        self.hypothesis.arrive(pieces, len(self._starts))
         self._arrivals += [now] * len(pieces)
 
     def end(self, cut: Cut, now: Moment) -> list[Word]:
         """Returns the words that turn out to be the next sentence's."""
         self._end, surplus = now, self.words[cut.length :]
-        del self.words[cut.length :]
+        del self.words[cut.length :], self._shown[cut.length :]
         # Words that the model is still to step through must not change under it.
         if cut.length < len(self._starts) or (cut.mark and self._decoder.drafter):
             self._cut = cut
         else:
+            del self._texts[cut.length :]
+            self._give_to_model(now)
             self._close(self._codec.end_source(), cut.mark)
         return surplus
 
     def _close(self, rest: Sequence[tuple[str, Token]], mark: str) -> None:
         assert self._end
         self._arrive(rest, self._end)
-        self._length = len(self.path.source)
-        if mark and self.path.source:
+        self._length = len(self.hypothesis.source)
+        if mark and self.hypothesis.source:
             self._attach(mark, self._end)
-        self.path.end(self._decoder.model.info.source_end)
+        self.hypothesis.end(self._decoder.model.info.source_end)
         self._arrivals.append(self._end)
 
-    @property
-    def busy(self) -> bool:
-        if self._cut and not self.path.busy:
-            self._cut_short(self._cut)
-        return self.path.busy
-
     def unfinished(self) -> list[Decoding]:
-        """The hypotheses that the decoder can step now."""
-        return [self.path] if self.busy else []
+        """The hypothesis that the decoder can step now: the sentence's own, or a check's retry."""
+        h = self.hypothesis
+        if self._cut and not h.busy:
+            self._cut_short(self._cut)
+        if h.finished and h.source[1:] and not (self._retry and self._retry.busy):
+            try:
+                request = self._review.send(self._retry) if self._retry else next(self._review)
+                self._retry = self._decoder.retry(h, request)
+            except StopIteration:
+                self._retry = None
+        return [self._retry] if self._retry else [h] * h.busy
 
     def _cut_short(self, cut: Cut) -> None:
         assert self._end
         self.spell()
-        positions, self._cut = [*self._starts, len(self.path.source)][: cut.length + 1][-1], None
-        self._early_pieces = len(self.path.source)
+        del self._texts[cut.length :]
+        self._give_to_model(self._end)
+        positions, self._cut = (
+            [*self._starts, len(self.hypothesis.source)][: cut.length + 1][-1],
+            None,
+        )
+        self._early_pieces = len(self.hypothesis.source)
         self._arrivals = [self._end] * positions
-        self.path.cut(positions)
+        self.hypothesis.cut(positions)
         self._close(self._codec.end_source(positions), cut.mark)
 
     def _write(self, text: str, when: Moment) -> None:
@@ -151,17 +181,20 @@ class Sentence:
 
     def spell(self) -> None:
         """Bring ``units`` up to date."""
-        path, done = self.path, len(self._piece_delays)
-        for token, visible in zip(path.target[done:], path.visible[done:], strict=True):
-            self._write(self._codec.decode(token, visible), self._arrivals[visible - 1])
-            read = min(visible, self._length) if path.ended else visible
+        h, done = self.hypothesis, len(self._piece_delays)
+        for token, visible in zip(h.target[done:], h.visible[done:], strict=True):
+            text = self._checks.correct(self._codec.decode(token, visible), h.words[visible - 1])
+            self._write(text, self._arrivals[visible - 1])
+            read = min(visible, self._length) if h.ended else visible
             self._piece_delays.append(max(read, self._early_pieces))
-        if path.finished and not self._spelled:
+        if h.finished and not self._spelled:
             assert self._end
             copied = [n for n in self._symbols if n < len(self.words)]
             copied += range(len(self._starts), len(self.words))
             rest = self._unsplit([self.words[n] for n in copied])
-            self._write(f"{self._codec.end_target()} {rest} ", self._end)
+            last = self._checks.correct(self._codec.end_target(), len(self.words), is_last=True)
+            missing = self._checks.missing() if h.source[1:] else []
+            self._write(" ".join([last, *missing, rest, ""]), self._end)
             self._spelled = True
 
     def _unsplit(self, words: list[Word]) -> str:
@@ -172,14 +205,17 @@ class Sentence:
         return self._speller.text
 
     def draft(self) -> list[str]:
-        codec, speller, read = self._codec.copy(), copy(self._speller), len(self.path.source)
-        text = "".join(codec.decode(token, read) for token in self._decoder.preview(self.path))
-        return speller.add(f"{text}{codec.end_target()} ")
+        codec, speller, read = self._codec.copy(), copy(self._speller), len(self.hypothesis.source)
+        text = "".join(
+            codec.decode(token, read) for token in self._decoder.preview(self.hypothesis)
+        )
+        text = self._checks.copy().correct(text + codec.end_target(), len(self.words), is_last=True)
+        return speller.add(f"{text} ")
 
     def trace(self) -> Trace:
         """Its delays count from its own start, and may run past its end."""
-        model, path, words = self._decoder.model, self.path, self.words
-        pieces = path.pieces[: self._length] if path.ended else list(path.pieces)
+        model, h, words = self._decoder.model, self.hypothesis, self.words
+        pieces = h.pieces[: self._length] if h.ended else list(h.pieces)
         start, end = (words[0].start, words[-1].end) if words else (None, None)
         times = [moment.time for moment in self.moments if moment.time is not None]
         return Trace(
@@ -189,13 +225,12 @@ class Sentence:
             delays=[moment.words - self.before for moment in self.moments],
             source_length=len(words),
             source_pieces=pieces,
-            pieces=[model.piece(token) for token in path.target[: len(self._piece_delays)]],
+            pieces=[model.piece(token) for token in h.target[: len(self._piece_delays)]],
             piece_delays=list(self._piece_delays),
             source_piece_count=len(pieces),
-            waits=path.waits,
-            repeats=path.repeats,
-            forced_waits=path.forced_waits,
+            waits=h.waits,
+            repeats=h.repeats,
+            forced_waits=h.forced_waits,
             span=None if start is None or end is None else (start, end),
             times=None if end is None else times,
-            computed_times=None if end is None else list(self.computed),
         )

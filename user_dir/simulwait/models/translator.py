@@ -17,6 +17,7 @@ from simulwait.core.search import NO_SEARCH, Beam
 from simulwait.core.stream import Stream
 from simulwait.core.trace import Trace
 from simulwait.core.words import without_spaces
+from simulwait.models.checks import checks_for
 from simulwait.policies.lag import FixedWait
 
 _TEXTS_AT_ONCE = 10_000
@@ -56,13 +57,17 @@ class Translator:
     - ``beam`` searches so many ways to go on from the committed words. A model has a default.
     - ``split=False`` takes each text for one sentence, whatever it holds.
     - ``unit`` is what is written at a time, ``word`` or ``char``; by default, ``target_unit``.
+    - ``checks=False`` gives the bare policy's output, for a comparison of policies.
     """
 
     def __init__(self, model: Model) -> None:
         self.model = model
         self.in_words = isinstance(model, Drafter)  # Whether its tokens are words, not pieces.
+        self._checks = checks_for(model)
         self._adding = Lock()
-        self._decoders: WeakValueDictionary[tuple[Policy, int], Decoder] = WeakValueDictionary()
+        self._decoders: WeakValueDictionary[tuple[Policy, int, bool], Decoder] = (
+            WeakValueDictionary()
+        )
 
     @property
     def target_unit(self) -> str:
@@ -91,27 +96,34 @@ class Translator:
         beam: int | None = None,
         split: bool = True,
         unit: str | None = None,
+        checks: bool = True,
         **policy: Any,
     ) -> list[Trace]:
         """Translate in batches, exactly as if each text had been streamed."""
         if isinstance(sentences, str):
             raise TypeError("translate takes a list of sentences, not one string")
-        return translate_by_each([self._decoder(beam, policy)], sentences, split, unit)[0]
+        return translate_by_each([self._decoder(beam, checks, **policy)], sentences, split, unit)[0]
 
-    def sweep(self, sentences: Sequence[str], each: Sequence[dict[str, Any]]) -> list[list[Trace]]:
-        """The traces for ``each`` set of policy options and ``beam``, with ``split=False``.
+    def sweep(
+        self, sentences: Sequence[str], each: Sequence[dict[str, Any]], *, split: bool = False
+    ) -> list[list[Trace]]:
+        """The traces for ``each`` set of options. By default each text is one sentence.
         A pretrained model encodes a prefix once for all of them."""
-        named = [({"beam": None} | options) for options in each]
-        decoders = [self._decoder(options.pop("beam"), options) for options in named]
-        return translate_by_each(decoders, sentences, split=False)
+        return translate_by_each([self._decoder(**own) for own in each], sentences, split)
 
     def stream(
-        self, *, beam: int | None = None, split: bool = True, unit: str | None = None, **policy: Any
+        self,
+        *,
+        beam: int | None = None,
+        split: bool = True,
+        unit: str | None = None,
+        checks: bool = True,
+        **policy: Any,
     ) -> Stream:
         """Begin translating a text live. Any number of streams can share one translator."""
-        return _stream(self._decoder(beam, policy), split, unit)
+        return _stream(self._decoder(beam, checks, **policy), split, unit)
 
-    def _decoder(self, beam: int | None, options: dict[str, Any]) -> Decoder:
+    def _decoder(self, beam: int | None = None, checks: bool = True, **options: Any) -> Decoder:
         """Streams with equal settings get the same one, and so share their steps."""
         if unknown := options.keys() - policies.OPTIONS.keys():
             raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
@@ -123,4 +135,5 @@ class Translator:
         if beam > 1 and is_fixed:
             raise InputError("--beam does not apply to this model: it follows one path of its own")
         search = NO_SEARCH if is_fixed else Beam(beam, self.model.info.length_penalty)
-        return self._decoders.setdefault((policy, beam), Decoder(self.model, policy, search))
+        decoder = Decoder(self.model, policy, search, checks=self._checks if checks else list)
+        return self._decoders.setdefault((policy, beam, checks), decoder)

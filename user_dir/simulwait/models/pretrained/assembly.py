@@ -1,12 +1,13 @@
 """Assembles an engine's pieces into the words of a draft."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy
 from numpy import ndarray
 
-from simulwait.models.pretrained.pieces import UNKNOWN
+from simulwait.core.checks import UNKNOWN
 from simulwait.models.pretrained.source import EncodedSource
 from simulwait.models.pretrained.words import Unit
 
@@ -25,6 +26,7 @@ class DraftedWord(NamedTuple):
     log_prob: float  # that of its least probable piece
     attention: ndarray  # that of the piece which looks furthest ahead
     wait: float = NO_WAIT  # the log odds that the model would wait before any of its pieces
+    weights: Sequence[ndarray] = ()  # the attention of each of its pieces
 
 
 class Assembly:
@@ -77,11 +79,26 @@ class Assembly:
         attention = max(weights, key=lambda row: int(row.argmax()))
         doubt = numpy.logaddexp(0, waits).sum()
         wait = float(doubt + numpy.log(-numpy.expm1(-doubt)))
-        self.drafted.append(DraftedWord(unit, min(log_probs), attention, wait))
+        self.drafted.append(DraftedWord(unit, min(log_probs), attention, wait, weights))
         self.open = []
 
     def _with_unknown(self, text: str) -> str:
-        """Source characters that the model lacks come out as <unk>. They are put back in order."""
-        used = sum(self._pieces.spell(unit.pieces).count(UNKNOWN) for unit in self.units())
-        runs = iter(self._pieces.unknown_runs(self.source.glossed.text)[used:])
-        return "".join(next(runs, "") if character == UNKNOWN else character for character in text)
+        """Source characters that the model lacks come out as <unk>, and are put back in order. An
+        <unk> inside another word than theirs is a letter that only the translation needs."""
+        runs, written = self._pieces.unknown_runs(self.source.glossed.text), self.text()
+        for run in list(runs):
+            if run[1].strip() in written:
+                written = written.replace(run[1].strip(), "", 1)
+                runs.remove(run)
+
+        def original(found: re.Match[str]) -> str:
+            around = text[: found.start()][-1:], text[found.end() :][:1]
+            letters = [character * character.isalpha() for character in around]
+            for run in runs:
+                own = [character * character.isalpha() for character in (run[0], run[2])]
+                if not any(letters) or own == letters:
+                    runs.remove(run)
+                    return run[1]
+            return UNKNOWN
+
+        return re.sub(UNKNOWN, original, text)

@@ -20,7 +20,7 @@ class DraftBuilder:
         self._source, self._pieces, self._ratio = source, source.format.pieces, ratio
         self._target = Assembly(source, prefix.target)
         self._terms = TermForcer(self._target)
-        self.needs_details = not source.has_ended or bool(ratio or source.glossed.terms)
+        self.needs_details = not source.has_ended or source.format.attends or bool(ratio)
         self.hesitates = False  # Whether the model's last end was taken for a wait.
         self._whole = whole or source.has_ended or bool(source.glossed.terms)
         self._guess = [piece for unit in prefix.cache or () for piece in unit.pieces]
@@ -33,15 +33,16 @@ class DraftBuilder:
 
     @property
     def request(self) -> Request:
-        source, target = self._source.pieces, self._target.piece_numbers()
-        guess = [] if self._target.drafted or self._target.open else self._guess
-        steps = self._limit - len(target)
+        source, target = self._source, self._target.piece_numbers()
+        request = Request(
+            source.pieces, target, self._limit - len(target), text=source.glossed.text
+        )
         if self.hesitates:
-            return Request(source, target, 1, goes_on=True)
-        if self._whole:
-            return Request(source, target, steps, None, guess)
+            return request._replace(steps=1, goes_on=True)
+        if not (self._target.drafted or self._target.open):
+            request = request._replace(guess=self._guess)
         enough = self._pieces.begins_word if self._target.is_spaced else bool
-        return Request(source, target, steps, enough, guess, self._source.may_wait)
+        return request if self._whole else request._replace(enough=enough, goes_on=source.may_wait)
 
     def would_join(self, piece: int) -> bool:
         """Whether the piece would lengthen a committed word. A mark may stand alone."""
@@ -92,6 +93,6 @@ class DraftBuilder:
         waits = own_wait.wait_odds(target, self._ratio) if self._ratio else []
         has_end = self._closed or not target.drafted
         end = [DraftedWord(TARGET_END, 0.0, target.no_attention())] * has_end
-        units, log_probs, attention, _ = zip(*target.drafted, *end, strict=True)
+        units, log_probs, attention, *_ = zip(*target.drafted, *end, strict=True)
         # The model takes a prefix for a whole sentence, so its last word is a guess as its end is.
         return Draft(units, log_probs, attention, (*waits, NO_WAIT), closing=2 * has_end)

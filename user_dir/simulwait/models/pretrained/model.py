@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from simulwait.core.checks import UNKNOWN
 from simulwait.core.errors import InputError
 from simulwait.core.model import Codec, Draft, ModelInfo, Prediction, Prefix
 from simulwait.core.words import Segmenter, unsplit
@@ -20,10 +21,11 @@ from simulwait.models.pretrained.learned import Learned
 from simulwait.models.pretrained.pieces import Pieces
 from simulwait.models.pretrained.prompts import Prompt
 from simulwait.models.pretrained.source import EncodedSource, InputFormat
-from simulwait.models.pretrained.words import SOURCE_END, TARGET_END, Bounded, Unit, WordCodec
+from simulwait.models.pretrained.words import SOURCE_END, TARGET_END, Unit, WordCodec
 from simulwait.policies.lag import OwnWait
 from simulwait.policies.steered import Steered
 from simulwait.text.sentences import SentenceFinder
+from simulwait.text.tagger import general_tagger
 
 _POSITIONS = 512  # for a network that does not state how many it has
 _ATTENTION_LAG = 2.0  # how far LAAL lies above AlignAtt's words, on T5's dev sentences
@@ -72,28 +74,35 @@ class PretrainedModel:
 
     def codec(self, earlier: Sequence[str]) -> Codec:
         kept = list(earlier) if self._prompt.takes_context else []
-        while self.size(" ".join(kept).split()) > self.longest:
+        while not self._fits(" ".join(kept).split()):
             del kept[0]
         context = unsplit(kept, self._prompt.source.is_unspaced)
         return WordCodec(self._pieces, context, lambda: self.glossary)
 
     def segmenter(self) -> Segmenter:
-        language = self._prompt.source
-        finder = partial(SentenceFinder, language.code, None, language.is_unspaced)
-        return Bounded(finder, self._pieces, self.longest)
+        code, is_unspaced = self._prompt.source.code, self._prompt.source.is_unspaced
+        return SentenceFinder(
+            code, None, is_unspaced, fits=self._fits, general=general_tagger(code)
+        )
+
+    def _fits(self, words: Sequence[str]) -> bool:
+        return self.size(words) <= self.longest
 
     def size(self, words: Sequence[str]) -> int:
         return sum(len(self._pieces.of_word(word)) for word in words)
 
+    def can_write(self, character: str) -> bool:
+        return self._pieces.can_write(character)
+
     def check(self, words: Sequence[str]) -> None:
-        if self.size(words) > self.longest:
+        if not self._fits(words):
             raise InputError(
                 f"{' '.join(words)[:30]!r}… has more than the {self.longest} pieces that "
                 f"{self._name} takes in a sentence"
             )
 
     def piece(self, token: Unit) -> str:
-        return token.text.strip()
+        return token.text.replace(UNKNOWN, "").strip()
 
     def spell(self, token: Unit) -> str:
         return token.text

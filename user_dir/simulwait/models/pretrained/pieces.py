@@ -9,7 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-UNKNOWN = "\ue000"  # stands, in spelled text, for the piece <unk>
+from simulwait.core.checks import UNKNOWN
+
 _SPACES = "▁", "Ġ", "Ċ", "\n", " "  # as SentencePiece and byte-level BPE name them
 
 
@@ -31,6 +32,7 @@ class Pieces:
         names = source.convert_ids_to_tokens(sorted(self._source_special))
         self._special = re.compile("|".join(map(re.escape, names)))
         self.of_word = lru_cache(maxsize=4096)(self._of_word)
+        self.can_write = lru_cache(maxsize=None)(self._can_write)
         self.name = lru_cache(maxsize=None)(self._name)
         self.length = lru_cache(maxsize=None)(self._length)
 
@@ -49,12 +51,18 @@ class Pieces:
     def knows(self, character: str) -> bool:
         return self._source_unknown not in self.of_word(character)
 
-    def unknown_runs(self, text: str) -> list[str]:
-        """What the model sees as one <unk> each. A whole word keeps its spaces."""
+    def _can_write(self, character: str) -> bool:
+        return self._unknown not in self.of_target(character, is_first=True)
+
+    def unknown_runs(self, text: str) -> list[tuple[str, str, str]]:
+        """What the model sees as one <unk> each, between the characters before and after it in its
+        word. A whole word keeps its spaces."""
         found = []
         for word in text.split():
-            runs = ["".join(run) for is_known, run in groupby(word, self.knows) if not is_known]
-            found += [f" {word} "] if runs == [word] else runs
+            runs = ["", *("".join(run) for _, run in groupby(word, self.knows)), ""]
+            for before, run, after in zip(runs, runs[1:], runs[2:], strict=False):
+                if not self.knows(run[0]):
+                    found.append((before[-1:], f" {run} " if run == word else run, after[:1]))
         return found
 
     def _name(self, piece: int) -> str:

@@ -29,7 +29,7 @@ class EncodedSource:
         glossary = source[0].glossary
         self.glossed = glossary.apply(self.words, prompt.source.is_unspaced, self.has_ended)
         text, context = map(pieces.as_text, (self.glossed.text, source[0].context))
-        self.pieces = tuple(prompt.encode(text, context, self.may_wait))
+        self.pieces = tuple(prompt.encode(text, context, self.may_wait, self.glossed.terms))
         size = sum(len(pieces.of_word(word)) for word in self.glossed.text.split())
         self.limit = min(3 * size + 20 if self.has_ended else 2 * size + 8, form.longest_target)
 

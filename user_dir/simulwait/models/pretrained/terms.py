@@ -6,6 +6,16 @@ from simulwait.models.pretrained.assembly import Assembly, DraftedWord
 from simulwait.models.pretrained.glossary import Term
 from simulwait.models.pretrained.words import Unit
 
+_LEAST_SHARE = 0.35
+
+
+def _share(word: DraftedWord, term: Term) -> float:
+    """How much of its attention to the source the word's first piece gives to the term. A later
+    piece already looks at the next source word."""
+    if not word.weights or not word.weights[0].any():
+        return 0
+    return float(word.weights[0][term.positions].sum() / word.weights[0].sum())
+
 
 class TermForcer:
     def __init__(self, target: Assembly) -> None:
@@ -22,15 +32,15 @@ class TermForcer:
                 yield term
 
     def replace_one(self) -> Term | None:
-        """Puts a missing term in the place of the word that attends to it. The words after it are
-        dropped, to be drafted again."""
+        """Puts a missing term in the place of the word that attends to it most. The words after
+        it are dropped, to be drafted again."""
         drafted = self._target.drafted
         for term in self._missing():
-            for n in range(self._fixed, len(drafted)):
-                if drafted[n].attention.any() and drafted[n].attention.argmax() in term.positions:
-                    del drafted[n:], self._target.open[:]
-                    self._append(term)
-                    return term
+            shares = [_share(word, term) for word in drafted[self._fixed :]]
+            if shares and max(shares) > _LEAST_SHARE:
+                del drafted[self._fixed + shares.index(max(shares)) :], self._target.open[:]
+                self._append(term)
+                return term
         return None
 
     def append_missing(self) -> None:

@@ -1,11 +1,10 @@
 """The tokens of a pretrained model, which are whole words, and the text around them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from simulwait.core.words import Cut, Segmenter, Word
 from simulwait.models.pretrained.glossary import Glossary
 from simulwait.models.pretrained.pieces import Pieces
 
@@ -48,30 +47,3 @@ class WordCodec:
 
     def copy(self) -> "WordCodec":
         return self
-
-
-class Bounded:
-    """A segmenter that also ends a sentence before it has more pieces than the model takes."""
-
-    undecided = 0
-
-    def __init__(self, begin: Callable[[], Segmenter], pieces: Pieces, most: int) -> None:
-        self._begin, self._inner, self._pieces, self._most = begin, begin(), pieces, most
-        self._sizes: list[int] = []
-
-    def push(self, word: Word) -> Sequence[Cut]:
-        size, cuts = len(self._pieces.of_word(word.text)), []
-        if sum(self._sizes) + size > self._most:
-            cuts, self._sizes, self._inner = [Cut(len(self._sizes))], [], self._begin()
-        self._sizes.append(size)
-        for cut in self._inner.push(word):
-            del self._sizes[: cut.length]
-            cuts.append(cut)
-        return cuts
-
-    @property
-    def ending_pause(self) -> float:
-        return self._inner.ending_pause
-
-    def finish(self) -> Sequence[Cut]:
-        return self._inner.finish()

@@ -1,0 +1,33 @@
+"""The sounds of a speaker who hesitates are not shown to the model."""
+
+import re
+
+from simulwait.core.checks import Check
+from simulwait.text.marks import has_stop
+
+# Each language has its own: "um" is a word in German and in Portuguese.
+FILLERS = {
+    "en": "u+m+|u+h+m*|e+rm+|er",
+    "de": "ä+h+m*|öh+m*|e+hm+",
+    "fr": "h?euh+",
+    "es": "e+hm+|em+",
+    "it": "e+hm+|u+hm+",
+    "nl": "e+hm*|u+hm*",
+    "ru": "э+м*|э-э",
+}
+
+
+class Fillers(Check):
+    def __init__(self, language: str) -> None:
+        self._filler = re.compile(
+            f"(?:{FILLERS[language]})(?:[,…]|\\.\\.+|([.?!]))?", re.IGNORECASE
+        )
+        self._owes_capital = False
+
+    def show(self, text: str, number: int, has_ended: bool) -> str:
+        if (found := self._filler.fullmatch(text)) and not text.isupper():  # ER is a name.
+            is_first = number == 0 or has_stop(self.words[number - 1])
+            self._owes_capital |= is_first and text[0].isupper()
+            return "" if self._owes_capital else found[1] or ""
+        owes, self._owes_capital = self._owes_capital, False
+        return text[:1].upper() + text[1:] if owes else text
