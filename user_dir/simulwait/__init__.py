@@ -32,6 +32,8 @@ def load(
     target_lang: str | None = None,
     glossary: str | PathLike[str] | None = None,
     threads: int | None = None,
+    model_name: str | None = None,
+    prompt: str | PathLike[str] | None = None,
 ) -> Translator:
     """Load a checkpoint, a bundle, or a Hugging Face model by its name or folder. Without one, it
     is a model that suits the two languages; without those, the package's English-Japanese one.
@@ -41,14 +43,15 @@ def load(
     ``source_lang``, such as ``de``, also says by whose rules sentences end. ``glossary`` is a file
     with a source term, a tab and its translation on each line. ``threads`` is the number of CPU
     threads; by default it is OMP_NUM_THREADS, or else one for each core.
+
+    ``path`` may also be the URL of an OpenAI-compatible server, and ``model_name`` then chooses
+    among its models. ``prompt`` is a file with a template for what a chat model is asked.
     """
     from simulwait.models.loading import load_any
     from simulwait.models.translator import Translator
 
-    languages = source_lang, target_lang
-    return Translator(
-        load_any(path, device, weights, *languages, glossary, _load_baseline, threads)
-    )
+    given = path, device, weights, source_lang, target_lang, glossary
+    return Translator(load_any(*given, _load_baseline, threads, model_name, prompt))
 
 
 def listen(
