@@ -13,7 +13,8 @@ from simulwait.core.errors import InputError
 if TYPE_CHECKING:
     from simulwait.models.translator import Translator
 
-LOADING = "weights", "source_lang", "target_lang", "glossary", "threads"  # for ``simulwait.load``
+# The keywords of ``simulwait.load``.
+LOADING = "weights", "source_lang", "target_lang", "glossary", "threads", "model_name", "prompt"
 
 
 class StrictParser(argparse.ArgumentParser):
@@ -48,9 +49,12 @@ def add_loading_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--model",
-        help="a checkpoint, a bundle, or a Hugging Face name or folder (default: one that suits "
-        "the two languages; without them, the shipped English-Japanese model)",
+        help="a checkpoint, a bundle, a Hugging Face name or folder, or the URL of an "
+        "OpenAI-compatible server (default: one that suits the two languages; without them, the "
+        "shipped English-Japanese model)",
     )
+    add("--model-name", metavar="NAME", help="the model to ask for, if the server has several")
+    add("--prompt", metavar="FILE", help="a template for what a chat model is asked")
     add("--source-lang", metavar="LANG", help="such as en; its rules also end sentences")
     add("--target-lang", metavar="LANG", help="such as de, for a pretrained model")
     add("--glossary", metavar="TSV", help="terms that a pretrained model's output must use")

@@ -62,7 +62,9 @@ def main(args: argparse.Namespace) -> None:
         raise InputError("each --each must begin with a file's name of its own")
     asked = {Path(name): _settings(flags) for name, *flags in entries}
     for path, settings in asked.items():
-        check_output(path, args.input, args.model, args.glossary, settings.get("policy"))
+        check_output(
+            path, args.input, args.model, args.glossary, args.prompt, settings.get("policy")
+        )
     lines = list(source_lines(args.input, True))
     names = [name for name in ("model", *options.LOADING) if name != "threads"]
     shared = lines, _state({name: vars(args)[name] for name in names})

@@ -108,7 +108,8 @@ def _output(args: argparse.Namespace) -> Iterator[str]:
 
 def main(args: argparse.Namespace) -> None:
     if args.output:
-        check_output(args.output, args.input or 0, args.model, args.policy, args.glossary)
+        inputs = args.input or 0, args.model, args.policy, args.glossary, args.prompt
+        check_output(args.output, *inputs)
     parts = _output(args)
     with ExitStack() as stack:
         out = sys.stdout
