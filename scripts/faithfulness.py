@@ -34,7 +34,7 @@ def has(german: str, value: float) -> bool:
     words = _SPELLED.split()
     if value in range(len(words)) and re.search(rf"\b(?:{words[int(value)]})", german.lower()):
         return True
-    return value in values(german, ".", ",")
+    return value in values(german, ".", ",") + values(german.replace(" ", "|"), ".", ",")
 
 
 def count(traces: list, references: list[str], vocabulary: set[str]) -> dict[str, object]:
@@ -42,8 +42,9 @@ def count(traces: list, references: list[str], vocabulary: set[str]) -> dict[str
     rows = [(t.source, t.text, r) for t, r in zip(traces, references, strict=True)]
     beheaded = {word[1:] for word in vocabulary if word[0] in "ÄÖÜ" and word[2:]} - vocabulary
     # A numeral that the reference converts, such as 3 pm, has no one right value.
-    kept = [has(text, v) for s, text, r in rows for v in values(s, ",", ".") if has(r, v)]
-    long = [(text, r) for source, text, r in rows if len(source.split()) >= _FEWEST_WORDS]
+    said = [values(source.replace("24/7", ""), ",", ".") for source, _, _ in rows]
+    kept = [has(t, v) for own, (_, t, r) in zip(said, rows, strict=True) for v in own if has(r, v)]
+    long = [row for row in rows if len(row[0].split()) >= _FEWEST_WORDS]
     lags = [
         word_latencies(trace.delays, trace.source_length, len(reference.split()))["laal"]
         for trace, reference in zip(traces, references, strict=True)
@@ -55,8 +56,10 @@ def count(traces: list, references: list[str], vocabulary: set[str]) -> dict[str
         "LAAL": f"{fmean(lags):.2f}",
         "lost letters": sum(word in beheaded for word in re.findall(r"\w+", " ".join(texts))),
         "numerals kept": f"{sum(kept)} of {len(kept)}",
-        "short lines": sum(len(text) < _SHORT * len(r) for text, r in long),
-        "unrelated lines": sum(sacrebleu.sentence_chrf(t, [r]).score < _UNRELATED for t, r in long),
+        "short lines": sum(len(t) < min(_SHORT * len(r), 0.9 * len(s)) for s, t, r in long),
+        "unrelated lines": sum(
+            sacrebleu.sentence_chrf(t, [r]).score < _UNRELATED for _, t, r in long
+        ),
     }
 
 
@@ -68,12 +71,15 @@ def main() -> None:
     add("--lag", type=float, default=4, help="default: 4")
     add("--first", type=int, default=1, help="the first line of the sample (default: 1)")
     add("--every", type=int, default=1, help="the step from line to line (default: 1)")
+    add("--words", type=int, nargs=2, default=(1, 2000), help="the lengths of lines to keep")
     add("--no-split", action="store_true", help="take each line for one sentence")
     add("--log", type=Path, help="write each source, reference and both translations here")
     args = parser.parse_args()
     corpus = read_parallel(Path(f"{args.prefix}.en"), Path(f"{args.prefix}.de"))
     vocabulary = set(re.findall(r"\w+", " ".join(corpus[1])))
-    sources, references = (lines[args.first - 1 :: args.every] for lines in corpus)
+    pairs = list(zip(*corpus, strict=True))[args.first - 1 :: args.every]
+    pairs = [pair for pair in pairs if args.words[0] <= len(pair[0].split()) <= args.words[1]]
+    sources, references = map(list, zip(*pairs, strict=True))
     translator = simulwait.load(args.model, source_lang="en", target_lang="de")
     each = [{"lag": args.lag, "checks": checks} for checks in (False, True)]
     both = translator.sweep(sources, each, split=not args.no_split)

@@ -145,6 +145,11 @@ def test_a_letter_that_the_model_lacks_is_restored(language, written, right):
                 ("at 3:30pm", "um 15.30 Uhr"),
                 ("at 10:30 today", "um 10.30 heute"),
                 ("ten of 100", "10 von 100"),
+                ("two hundred of 2,000", "200 von 2.000"),
+                ("drove 100 miles", "fuhr 160 km"),
+                ("guarded 24 hours", "rund um die Uhr bewacht"),
+                ("at 10.30 today", "um 10:30 heute"),
+                ("on 12.05.2020 then", "am 12. Mai 2020"),
                 ("has 3 dogs", "hat drei Hunde"),
                 ("the '90s", "die 1990er"),
                 ("in 2019 200 came", "im 2019 200 kamen"),
@@ -166,6 +171,9 @@ def test_a_numeral_keeps_its_value_and_a_conversion_is_left_alone(source, writte
         (("de", "en"), "1.250,75", "1.250,75", "a 1,250.75 b"),
         (("en", "ja"), "1987", "１９８年", "a1987年b"),
         (("en", "ja"), "30,000", "3万", "a3万b"),
+        (("en", "ja"), "266,500,000", "2億6650万", "a2億6650万b"),
+        (("ja", "en"), "1万500", "10,500", "a 10,500 b"),
+        (("de", "en"), "zweihundert/2.000", "200/2,000", "a 200/2,000 b"),
     ],
 )
 def test_a_numeral_is_mended_while_it_is_streamed(pair, source, written, right):
@@ -191,6 +199,7 @@ def test_an_address_is_copied_whole(address, language):
     [
         ("PLEASE CLOSE THE WINDOW.", "Please close the window."),
         ("I'M IN LONDON WITH NATO, I SAID", "I'm in London with NATO, I said"),
+        ("GO TO WWW.A.ORG/X AT ONCE", "Go to WWW.A.ORG/X at once"),
         ("STOP IT!", "Stop it!"),
         ("US GDP grew", "US GDP grew"),
         ("the WHO SAID SO TOO", "the WHO SAID SO TOO"),
@@ -270,3 +279,15 @@ def test_a_draft_is_checked_and_asking_for_it_changes_nothing():
     stream = Translator(model).stream(lag=math.inf)
     stream.push("x 266.5 www.b.org/c")
     assert stream.draft == stream.draft == ["Öl", "266,5", "www.b.org/c"] == stream.finish()
+
+
+def test_where_no_way_helps_a_repeated_phrase_is_cut():
+    model = Scripted({"two": "AGAIN AND ON " * 12})
+    assert translated("one two", model, live=False) == "one AGAIN AND ON"
+
+
+def test_a_late_part_of_a_word_is_joined_to_it_for_the_model():
+    stream = Translator(Scripted({"Dashwood.": "HERR."})).stream(lag=math.inf, split=False)
+    stream.push("Mr Dash")
+    stream._live[0].join("wood.", stream._now)
+    assert stream.finish() == ["Mr", "HERR."] and stream.trace.source_length == 2

@@ -6,8 +6,8 @@ from functools import cached_property
 
 NUMERAL = re.compile(r"\d+(?:[.,]\d+)*")
 _SCALE = re.compile(
-    r" ?(?:[十百千万萬億亿兆만억]|(?:k|m|bn|tn|mio|mrd|mln|mld|mds?|mil|mille|thousand|tausend)\b"
-    r"|(?:m|b|tr)i[l]+(?:i?[oóa]|h)|млн|млрд|тыс|милли)",
+    r" ?(?:[十百千万萬億亿兆만억]|(?:k|m|bn|tn|mio|mrd|mln|mld|mds?|mil|mille|lakh|crore)\b"
+    r"|thousand|tausend|(?:m|b|tr)i[l]+(?:i?[oóa]|h)|млн|млрд|тыс|милли)",
     re.IGNORECASE,
 )
 
@@ -26,14 +26,14 @@ class Notation:
     """A language's separators, from the Unicode CLDR. An unknown language gets those of English."""
 
     def __init__(self, language: str | None) -> None:
-        self._language = language
+        self.language = language
 
     @cached_property
     def _marks(self) -> tuple[str, str]:
         """The decimal mark, and the one between groups of digits."""
         from babel import localedata, numbers
 
-        locale = self._language if localedata.exists(self._language or "") else "en"
+        locale = self.language if localedata.exists(self.language or "") else "en"
         group = numbers.get_group_symbol(locale)
         return numbers.get_decimal_symbol(locale), " " if group.isspace() else group
 

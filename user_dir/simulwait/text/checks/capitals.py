@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from simulwait.core.checks import Check
+from simulwait.text.checks.addresses import ADDRESS
 from simulwait.text.marks import has_stop
 
 _SHOUTED_WORDS = 3  # Fewer may be abbreviations, as in "US GDP grew".
@@ -18,7 +19,9 @@ class Capitals(Check):
         self._size = size
 
     def show(self, text: str, number: int, has_ended: bool) -> str | None:
-        if not text.isupper() or any(word != word.upper() for word in self.words):
+        if not text.isupper() or ADDRESS.search(text):
+            return text
+        if any(word != word.upper() and not ADDRESS.search(word) for word in self.words):
             return text
         shouted = sum(sum(map(str.isupper, word)) > 1 for word in self.words)
         if shouted < _SHOUTED_WORDS and not has_ended:

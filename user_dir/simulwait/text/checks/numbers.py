@@ -6,68 +6,62 @@ True conversions are left alone: "3 pm" to "15 Uhr", "ten" to "10", "1,500,000" 
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from typing import NamedTuple
 
 from simulwait.core.checks import Check
 from simulwait.text.checks.addresses import ADDRESS
+from simulwait.text.checks.conversions import SourceNumeral
 from simulwait.text.numerals import NUMERAL, Notation, digits, is_scale
 
 _WRITTEN = re.compile(rf"{NUMERAL.pattern}(?: \d{{3}}(?:[.,]\d+)?(?!\d))*")  # 1 250 is one.
 _UNFINISHED = re.compile(rf"({_WRITTEN.pattern})([.,]?| )$")
-_CLOCK = re.compile(r"(?::(\d\d))? ?(?:[ap]\.?m\b|o.clock)", re.IGNORECASE)
 _AMOUNT = re.compile(r"[$£€¥%]|\bper ?cent")
 _NUMBER_WORD = re.compile(
     r"\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|half|dozen"
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)t(?:y|ie)|hundred|thousand|decade|century)",
     re.IGNORECASE,
 )
-_OFTEN_IN_WORDS = 12  # A translation may spell out a number up to this one.
+_MYRIADS = re.compile("[万萬億亿兆만억]")  # 266.5 million is 2億6650万, which has other digits.
+_LONGEST_RUN = 6  # numerals that may be written as one; each wide digit is a word of its own
 _LEAST_SIMILARITY = 0.5  # of a slip's digits to the right ones
-
-
-class _Numeral(NamedTuple):
-    """One in the source."""
-
-    key: tuple[int, int]  # its word, and its place in that
-    text: str
-    word: str
-    after: str  # the rest of its word, and the next word if that has been read
-
-    @property
-    def digits(self) -> str:
-        return digits(self.text)
 
 
 class Numbers(Check):
     def __init__(self, source: Notation, target: Notation) -> None:
-        self._source, self._target, self._held = source, target, ""
+        self._source, self._target = source, target
+        self._previous = ""  # the text that was last given out
+        self._held = ""
         self._placed: frozenset[tuple[int, int]] = frozenset()
 
-    def _numerals(self, read: int) -> Iterator[_Numeral]:
+    def _numerals(self, read: int) -> Iterator[SourceNumeral]:
         words = self.words[:read]
         for n, word in enumerate(words):
             if not word.isalpha() and not ADDRESS.search(word):
                 for found in NUMERAL.finditer(word):
                     after = " ".join([word[found.end() :], *words[n + 1 : n + 2]])
-                    yield _Numeral((n, found.start()), found[0], word, after)
+                    yield SourceNumeral((n, found.start()), found[0], word, after)
 
     def correct(self, text: str, read: int, is_last: bool) -> str:
         text, self._held = self._held + text, ""
         if not NUMERAL.search(text) or not (known := list(self._numerals(read))):
+            self._previous = text
             return text
         # A numeral that is not yet right waits for the next word, which may complete it.
         last = None if is_last else _UNFINISHED.search(text)
         if last and not (last[2] == " " and self._same_digits(last[1], known)):
             text, self._held = text[: last.start()], last[0]
-        return _WRITTEN.sub(lambda found: self._corrected(found, known, read), text)
+        corrected = _WRITTEN.sub(lambda found: self._corrected(found, known, read), text)
+        self._previous = text or self._previous
+        return corrected
 
-    def _same_digits(self, text: str, known: list[_Numeral]) -> list[_Numeral]:
+    def _same_digits(self, text: str, known: list[SourceNumeral]) -> list[SourceNumeral]:
         """The source's numeral with these digits, or a few in a row, as in 10:30."""
-        runs = (known[n : n + size] for size in (1, 2, 3) for n in range(len(known)))
+        runs = (
+            known[n : n + size] for size in range(1, _LONGEST_RUN + 1) for n in range(len(known))
+        )
         same = [run for run in runs if "".join(own.digits for own in run) == digits(text)]
         return min(same, key=lambda run: run[0].key in self._placed, default=[])
 
-    def _corrected(self, found: re.Match[str], known: list[_Numeral], read: int) -> str:
+    def _corrected(self, found: re.Match[str], known: list[SourceNumeral], read: int) -> str:
         text, after = found[0], found.string[found.end() :]
         if same := self._same_digits(text, known):
             self._placed |= {own.key for own in same}
@@ -75,10 +69,16 @@ class Numbers(Check):
         parts = text.split()
         if parts[1:] and all(self._same_digits(part, known) for part in parts):
             return NUMERAL.sub(lambda part: self._corrected(part, known, read), text)
-        if words := {own.key[0] for own in known if _is_conversion(own, digits(text), after)}:
+        if words := {own.key[0] for own in known if own.converts_to(digits(text), after)}:
             self._placed |= {own.key for own in known if own.key[0] in words}
             return text
-        if len(digits(text)) < 3 and _NUMBER_WORD.search(" ".join(self.words[:read])):
+        source = " ".join(self.words[:read])
+        if _MYRIADS.search(self._previous + found.string + source):
+            self._placed |= {own.key for own in known if own.is_large or _MYRIADS.search(source)}
+            return text
+        # A round number may stand in the source as a word, which is known only in English.
+        may_be_spelled = self._source.language != "en" or _NUMBER_WORD.search(source)
+        if may_be_spelled and len(digits(text).rstrip("0")) < 3:
             return text
         scored = [
             (SequenceMatcher(None, own.digits, digits(text)).ratio(), own)
@@ -90,7 +90,7 @@ class Numbers(Check):
         self._placed |= {best[1].key}
         return self._spell(best[1])
 
-    def _is_right(self, text: str, own: _Numeral) -> bool:
+    def _is_right(self, text: str, own: SourceNumeral) -> bool:
         """``text`` has the digits of ``own``, so only its separators can be wrong."""
         if (text + own.text).isdecimal() or (value := self._source.value(own.text)) is None:
             return True
@@ -101,38 +101,17 @@ class Numbers(Check):
         is_label = (before != before.lower() or own.word[0].isalpha()) and not is_amount
         return written == value or (text == own.text and written is None and is_label)
 
-    def _spell(self, own: _Numeral) -> str:
+    def _spell(self, own: SourceNumeral) -> str:
         return self._source.convert(own.text, self._target)
 
     def missing(self) -> list[str]:
         known = list(self._numerals(len(self.words)))
         placed = {own.digits for own in known if own.key in self._placed}
-        lost = {
-            own.key[0]: own
-            for own in known
-            if own.digits not in placed
-            and not (
-                own.text.isdecimal() and len(own.text) < 3 and int(own.text) <= _OFTEN_IN_WORDS
-            )
-            and not own.word.startswith("24/7")
-        }
+        unplaced = (own for own in known if own.digits not in placed)
+        lost = {own.key[0]: own for own in unplaced if not own.may_become_words}
         texts = []
         for own in lost.values():
             scale = own.after.split()[:1] if own.after[:1] == " " and is_scale(own.after) else []
             words = own.word.replace(own.text, self._spell(own)), *scale
             texts.append(" ".join(words).strip("\"'“”‘’()[].,;:!?"))
         return [f"({', '.join(dict.fromkeys(texts))})"] if texts else []
-
-
-def _is_conversion(own: _Numeral, written: str, after: str) -> bool:
-    """Whether other digits say the same: in another scale, on the clock, or as a whole year."""
-    source = own.digits
-    if source.strip("0") == written.strip("0") and (is_scale(own.after) or is_scale(after)):
-        return True
-    if (clock := _CLOCK.match(own.after)) and len(source) <= 4:
-        hour, minutes = (source[:-2], source[-2:]) if len(source) > 2 else (source, clock[1])
-        hours = {f"{h:0{width}}" for h in (int(hour), (int(hour) + 12) % 24) for width in (1, 2)}
-        return any(written in (h, h + (minutes or "00")) for h in hours)
-    short, long = sorted((source, written), key=len)
-    is_year = len(short) == 2 and long in (f"19{short}", f"20{short}")
-    return is_year or (short.lstrip("0") == long.lstrip("0"))
