@@ -37,7 +37,9 @@ def test_a_full_sentence_in_fp32_is_transformers_own(name):
     output = network.generate(torch.tensor([ids]), max_new_tokens=50, num_beams=1)[0]
     assert output[-1] == tokenizer.eos_token_id
     expected = tokenizer.decode(output[len(ids) * (name == CHAT) :], skip_special_tokens=True)
-    (trace,) = package.load(name, weights="fp32", **PAIR).translate([NEWS], lag=math.inf)
+    (trace,) = package.load(name, weights="fp32", **PAIR).translate(
+        [NEWS], lag=math.inf, checks=False
+    )
     assert trace.text.split() == expected.split()
 
 

@@ -4,6 +4,7 @@ import functools
 import json
 import shutil
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from simulwait import InputError
 from simulwait.models.loading import is_pretrained, load_any
 from simulwait.models.native.loading import SHIPPED
 from simulwait.models.pretrained import conversion, ct2, hub, loading
+from simulwait.models.pretrained.engine import Request
+from simulwait.models.pretrained.ort import OnnxRuntime
 from simulwait.models.threads import thread_count
 
 TEXTS = ["red cats see old dogs", "dogs"]
@@ -165,6 +168,30 @@ def test_two_target_languages_share_their_weights_and_run_side_by_side(built):
     alone = [own.translate(TEXTS * 3, waitk=1) for own in translators]
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(lambda own: own.translate(TEXTS * 3, waitk=1), translators)) == alone
+
+
+def test_a_long_draft_holds_up_no_other_thread(built, monkeypatch):
+    files = hub.open_files(built("marian")[0])
+    engine, passes, waiting = OnnxRuntime(files, False, 1), [], []
+    long, short = (
+        [Request(files.tokenizer(text).input_ids, [], steps, goes_on=True)]
+        for text, steps in zip(TEXTS, (30, 2), strict=True)
+    )
+    expected = [OnnxRuntime(files, False, 1).extend(own, 1, False)[0][0] for own in (long, short)]
+
+    def compute(trees, usual=engine._network.compute):
+        passes.append(len(trees[0].source))
+        if not waiting:
+            waiting.append(pool.submit(engine.extend, short, 1, False))
+        # The short request is never the slower thread, however the machine is loaded.
+        while passes[-1] == passes[0] and not (waiting[0].done() or engine._lock.queue.locked()):
+            time.sleep(0.001)
+        usual(trees)
+
+    monkeypatch.setattr(engine._network, "compute", compute)
+    with ThreadPoolExecutor(1) as pool:
+        found = [engine.extend(long, 1, False)[0][0], waiting[0].result()[0][0]]
+    assert found == expected and len(set(passes[:10])) == 2 and len(set(passes[10:])) == 1
 
 
 def test_the_default_threads_follow_the_environment_and_not_torch(monkeypatch):

@@ -5,20 +5,19 @@ import threading
 
 import pytest
 
+import simulwait
 from chat_mock import ChatServer
-from helpers import streamed, write_lines
+from helpers import piped, streamed, write_lines
 from simulwait import InputError
-from simulwait.models.loading import load_any
 from simulwait.models.server import chat, client, model
 from simulwait.models.server.alignment import remainder
-from simulwait.models.translator import Translator
 
 TEXT = "the old dogs see red cats today."
 KINDS = ["llama", "vllm", "plain", "strict"]
 
 
 def load(url, target="de", glossary=None, **options):
-    return Translator(load_any(url, "cpu", None, "en", target, glossary, None, **options))
+    return simulwait.load(url, source_lang="en", target_lang=target, glossary=glossary, **options)
 
 
 @pytest.fixture
@@ -167,6 +166,13 @@ def test_the_users_prompt_has_the_languages_and_the_terms(server, tmp_path):
     asked = "English>German\nCats=Miezen;dogs=Köter;\nsee < |im_end|> {{ 1 }} Miezen and Köter"
     assert server.bodies[-1]["messages"] == [{"role": "user", "content": asked}]
     assert "Köter" in trace.text
+
+
+def test_the_command_takes_a_name_and_a_prompt(server, tmp_path):
+    prompt = write_lines(tmp_path / "prompt.txt", ["Be brief.", "{{ source }}"])
+    flags = f"--model {server.url} --model-name large --source-lang en --target-lang de --prompt"
+    assert piped(TEXT, "translate", flags, prompt).strip() == TEXT.upper()
+    assert server.bodies[-1]["model"] == "large" and "Be brief." in str(server.bodies[-1])
 
 
 def test_translategemma_gets_the_text_alone_and_the_codes(server):

@@ -55,6 +55,20 @@ class _Cursor:
         return Continuation.of(self.choices, torch.from_numpy(numpy.array(self.attention)))
 
 
+class _FairLock:
+    """A thread that releases it cannot take it again before a thread that is waiting."""
+
+    def __init__(self) -> None:
+        self.queue, self._lock = Lock(), Lock()
+
+    def __enter__(self) -> None:
+        with self.queue:
+            self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+
 def _weights(files: Files, int8: bool, threads: int) -> Weights:
     """Translators into several languages share one copy of a model's weights."""
     if not (weights := _LOADED.get(key := (files.version, int8, threads))):
@@ -76,7 +90,7 @@ class OnnxRuntime:
         self.info = ModelInfo(source_end=None, target_end=self._ends[0])
         self._recent: dict[tuple[int, ...], Tree] = {}
         self._older: dict[tuple[int, ...], Tree] = {}
-        self._lock = Lock()
+        self._lock = _FairLock()
 
     def _begin(self, requests: Sequence[Request]) -> list[_Cursor]:
         sources, kept = [tuple(request.source) for request in requests], self._older | self._recent
@@ -116,10 +130,12 @@ class OnnxRuntime:
                     initial=cursor.node,
                 )
             ]
-            while live := [cursor for cursor in live if cursor.follow(self._ends)]:
-                self._choose(guesses + [(c.tree, c.node, c.request.goes_on) for c in live])
-                guesses = []
-            return [cursor.continuation() for cursor in cursors]
+        while live:
+            with self._lock:  # for one pass, so that a long draft holds up no other thread
+                if live := [cursor for cursor in live if cursor.follow(self._ends)]:
+                    self._choose(guesses + [(c.tree, c.node, c.request.goes_on) for c in live])
+            guesses = []
+        return [cursor.continuation() for cursor in cursors]
 
     def logits(self, requests: Sequence[Request]) -> Tensor:
         with self._lock:
@@ -138,9 +154,10 @@ class OnnxRuntime:
         drafts = Beam(beam)(model, prefixes, [request.steps for request in requests])
         with self._lock:
             cursors = self._begin(requests)
-            for cursor, draft in zip(cursors, drafts, strict=True):
-                for piece, log_prob in zip(draft.tokens, draft.log_probs, strict=True):
+        for cursor, draft in zip(cursors, drafts, strict=True):
+            for piece, log_prob in zip(draft.tokens, draft.log_probs, strict=True):
+                with self._lock:
                     self._network.compute([cursor.tree])
                     cursor.take(Choice(piece, log_prob, 0.0))
                     cursor.node = cursor.tree.grow(cursor.node, [piece])
-            return [cursor.continuation() for cursor in cursors]
+        return [cursor.continuation() for cursor in cursors]

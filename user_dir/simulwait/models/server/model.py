@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from simulwait.core.checks import UNTRANSLATED
 from simulwait.core.errors import InputError
 from simulwait.core.model import Codec, Draft, ModelInfo, Prediction, Prefix
 from simulwait.core.words import UNSPACED, Segmenter, unsplit
@@ -156,7 +157,7 @@ class ServerModel:
                 print(f"simulwait: a sentence is not translated: {error}", file=sys.stderr)
             self._is_down = error.may_pass
             shown = unsplit(words, self._source.is_unspaced)
-            return Draft((f" [not translated: {shown}] ", _END), (0.0, 0.0))
+            return Draft((f" {UNTRANSLATED} {shown}] ", _END), (0.0, 0.0))
         self._is_down = False
         return draft
 
