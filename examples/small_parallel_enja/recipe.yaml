@@ -160,49 +160,28 @@ models:
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4 --label-smoothing 0.1
       --batch-size 128 --lattice-cells 0.25 --dropout 0.2 --lr 3e-3 --warmup-updates 100
       --total-num-update 5474 --max-epoch 14 --validate-interval 7
-  # Each system then has one epoch of its own, with consistency, and 300 updates of risk.
-  paper-wait3-consistent:
-    size: paper
-    variant: before risk
-    start_from: paper-start
-    train: >
-      --arch lstm_waitk --waitk 3 --no-input-feeding --criterion label_smoothed_cross_entropy
-      --label-smoothing 0.1 --consistency 2 --batch-size 128 --dropout 0.2 --lr 8e-4
-      --warmup-updates 40 --total-num-update 391 --max-epoch 1
+  # Each system is then tuned for BLEU under its own policy, in the same way.
   paper-wait3:
     size: paper
-    start_from: paper-wait3-consistent
-    train: >
-      --arch lstm_waitk --waitk 3 --no-input-feeding --criterion risk
-      --batch-size 48 --lr 2e-4 --warmup-updates 20 --total-num-update 300 --max-update 300
-  paper-wait5-consistent:
-    size: paper
-    variant: before risk
     start_from: paper-start
     train: >
-      --arch lstm_waitk --waitk 5 --no-input-feeding --criterion label_smoothed_cross_entropy
-      --label-smoothing 0.1 --consistency 2 --batch-size 128 --dropout 0.2 --lr 8e-4
-      --warmup-updates 40 --total-num-update 391 --max-epoch 1
+      --arch lstm_waitk --waitk 3 --no-input-feeding
+      --criterion risk --batch-size 48 --lr 3e-4 --warmup-updates 20
+      --total-num-update 700 --max-update 700
   paper-wait5:
     size: paper
-    start_from: paper-wait5-consistent
-    train: >
-      --arch lstm_waitk --waitk 5 --no-input-feeding --criterion risk
-      --batch-size 48 --lr 2e-4 --warmup-updates 20 --total-num-update 300 --max-update 300
-  paper-ctc-consistent:
-    size: paper
-    variant: before risk
     start_from: paper-start
     train: >
-      --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4.2 --lattice-cells 0.6
-      --label-smoothing 0.1 --consistency 2 --batch-size 128 --dropout 0.2 --lr 8e-4
-      --warmup-updates 40 --total-num-update 391 --max-epoch 1
+      --arch lstm_waitk --waitk 5 --no-input-feeding
+      --criterion risk --batch-size 48 --lr 3e-4 --warmup-updates 20
+      --total-num-update 700 --max-update 700
   paper-ctc:
     size: paper
-    start_from: paper-ctc-consistent
+    start_from: paper-start
     train: >
-      --arch lstm_ctc_wait --criterion risk
-      --batch-size 48 --lr 2e-4 --warmup-updates 20 --total-num-update 300 --max-update 300
+      --arch lstm_ctc_wait
+      --criterion risk --batch-size 48 --lr 3e-4 --warmup-updates 20
+      --total-num-update 700 --max-update 700
   paper-rollout:
     size: paper
     train: >
