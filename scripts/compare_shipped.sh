@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Compares the shipped model's learned policy with fixed rules on the same weights, all greedy.
+# Compares the shipped model's learned policy with fixed rules on the same weights, all greedy
+# and without the checks.
 #   usage: compare_shipped.sh CORPUS OUT [SPLIT [MODEL]]
 #   CORPUS  the folder of small_parallel_enja; SPLIT is test by default
 set -euo pipefail
@@ -11,7 +12,7 @@ for side in en ja; do cp "$corpus/$split.$side" "$out/corpus/test.$side"; done
 rows=()
 row() {
   mkdir -p "$out/rows/$1"
-  rows+=(--each "$(printf %q "$out/rows/$1/instances.log") ${*:2} --beam 1")
+  rows+=(--each "$(printf %q "$out/rows/$1/instances.log") ${*:2} --beam 1 --no-checks")
 }
 for lag in 1.5 2 2.5 3 4 5; do row learned$lag --lag $lag; done
 for k in 1 2 3 4 5; do row wait$k --waitk $k; done

@@ -51,8 +51,10 @@ def main() -> None:
     offline, body = Translator(Scheduled(live.model, k)), []
     for name, (sources, references) in splits.items():
         decoded = {
-            "Simultaneous": live.translate(sources, waitk=k, split=False),
-            "Beam of 5": offline.translate(sources, lag=math.inf, beam=5, split=False),
+            "Simultaneous": live.translate(sources, waitk=k, split=False, checks=False),
+            "Beam of 5": offline.translate(
+                sources, lag=math.inf, beam=5, split=False, checks=False
+            ),
         }
         for way, traces in decoded.items():
             scores = Quality([trace.text for trace in traces], references, "none").scores()

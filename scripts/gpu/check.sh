@@ -31,10 +31,10 @@ export PATH="$PWD/$venv/bin:$PATH"
 if [[ $device == cuda ]]; then chosen=(-m gpu -n 8) rounds=200; else chosen=(-k cpu) rounds=20; fi
 status=0
 tests=(tests/models/test_{devices,kernels}.py tests/training/test_risk.py)
-if python -c 'import babel, ctranslate2, transformers' 2>/dev/null; then
+if python -c 'import ctranslate2, transformers, wordfreq' 2>/dev/null; then
   tests+=(tests/models/test_pretrained.py tests/training/test_waiting.py)
 else
-  echo "Pretrained models are not checked: the host lacks babel, ctranslate2 or transformers." >&2
+  echo "Pretrained models are not checked: the host lacks ctranslate2, transformers or wordfreq." >&2
 fi
 timeout 260 python -m pytest -q "${chosen[@]}" "${tests[@]}" || status=1
 timeout $((590 - SECONDS)) python scripts/benchmark.py --data-dir "$corpus" --device "$device" \

@@ -23,6 +23,8 @@ from simulwait.training.manifest import read_manifest
 
 BEST, LEARNED = "checkpoint_best.pt", "model"
 _CHECKED = 8  # sentences
+# A recipe compares the systems themselves, so no check mends or holds back what they write.
+_NO_CHECKS = "--no-checks"
 
 
 def _take(wanted: str, flags: list[str]) -> tuple[list[str], int]:
@@ -122,7 +124,8 @@ class Plan:
     def _simuleval(self, folder: Path, flags: list[str]) -> list[str]:
         corpus = self.recipe.corpus
         source, target = (str(self.test_file(side)) for side in (corpus.source, corpus.target))
-        command = ["simuleval", "--agent-class", "simulwait.agent.Agent", "--no-split", *flags]
+        command = ["simuleval", "--agent-class", "simulwait.agent.Agent", "--no-split"]
+        command += [_NO_CHECKS, *flags]
         command += ["--source", source, "--target", target, "--output", str(folder)]
         command += ["--user-dir", str(USER_DIR), "--quality-metrics", "BLEU", "RIBES"]
         command += ["--latency-metrics", "LAAL", "AL", "AP", "DAL", "--no-progress-bar"]
@@ -131,7 +134,8 @@ class Plan:
         return command
 
     def _translate(self, folder: Path, flags: list[str]) -> list[str]:
-        command = ["simulwait", "translate", *flags, "--no-split", "--input", self._source]
+        command = ["simulwait", "translate", *flags, "--no-split", _NO_CHECKS]
+        command += ["--input", self._source]
         return [*command, "--format", "jsonl", "--output", str(folder / TRACES)]
 
     def _row_job(self, row: Row, version: str, **fields: Any) -> Job:
@@ -169,7 +173,7 @@ class Plan:
                 for other in model.rows:
                     output = folder / TRACES if other is row else work / f"{other.name}.jsonl"
                     if other is row or (other.name in self.wanted and only_decodes(other.flags)):
-                        translate += ["--each", shlex.join([str(output), *other.flags])]
+                        translate += ["--each", shlex.join([str(output), *other.flags, _NO_CHECKS])]
             checked = min(_CHECKED, self._count_sentences())
             return [translate, [*self._simuleval(folder, flags), "--end-index", str(checked)]]
 
