@@ -108,6 +108,22 @@ def test_a_word_that_is_heard_again_after_a_restart_is_not_doubled(tmp_path):
             assert said(room, "de") == words(range(stop - 1), "de")
 
 
+def test_a_mark_that_was_found_late_is_not_doubled_by_a_restart(tmp_path):
+    class Late(ToneRecogniser):
+        def flush(self):
+            said = super().flush()
+            if not (said and said[0].text.endswith("!")):
+                return said
+            mark = said[0]._replace(text="!", end=said[0].end + 0.01, joins=True)
+            return [said[0]._replace(text=said[0].text[:-1]), mark]
+
+    for stop in 5, 7:
+        with open_room(tmp_path, recogniser=Late) as room:
+            room.connect("file")
+            play(room, tones(range(stop))[round(room.position("file") * RATE) :])
+            assert said(room, "en") == words(range(stop - 1))
+
+
 def test_nothing_said_in_a_pause_is_captioned_even_after_a_restart(tmp_path):
     sound = tones(range(12))
     with open_room(tmp_path) as room:

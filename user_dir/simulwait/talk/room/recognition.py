@@ -51,7 +51,8 @@ class Recognition:
         if record["type"] == "heard":
             words = [Word(*word) for word in record["words"]]
             self.recent.append(Words(record["time"], words))
-            self._seam, self._is_open = words[-1], True
+            self._seam = next((word for word in words[::-1] if not word.joins), self._seam)
+            self._is_open = True
         elif record["type"] == "lost":
             self.recent.append(Gap(record["time"], record["seconds"]))
         if record["type"] != "command":
@@ -134,7 +135,8 @@ class Recognition:
             said = said[is_near and _letters(said[0].text) == _letters(seam.text) :]
             self._seam = None
         for word in said:
-            last = round(max(word.end or 0, last + _TICK), 3)
+            if not word.joins:  # A late suffix belongs to the word before it, and ends with that.
+                last = round(max(word.end or 0, last + _TICK), 3)
             words.append(word._replace(start=min(round(word.start or 0, 3), last), end=last))
         return words
 
