@@ -27,7 +27,12 @@ from sounds import write_wav
 VOICE = """
 window.spoken = [];
 window.isSlow = true;
-window.finish = () => window.utterance.onend({});
+window.finish = () => {
+  const { onend } = utterance;
+  utterance = null;
+  onend({});
+};
+Object.defineProperty(speechSynthesis, "speaking", { get: () => Boolean(window.utterance) });
 speechSynthesis.getVoices = () => [];
 speechSynthesis.speak = utterance => {
   if (!utterance.text) return;

@@ -3,6 +3,7 @@
 import gc
 import shutil
 import sys
+from contextlib import closing
 from functools import partial
 from threading import Event
 
@@ -227,7 +228,9 @@ def test_a_term_reaches_the_recogniser_and_each_language_and_survives_a_restart(
 
 
 def test_a_folder_with_a_talk_in_another_language_is_refused(tmp_path):
-    Room(tmp_path, "de", []).close()
+    Room(tmp_path, "mistyped", []).close()  # This one never had any sound.
+    with closing(Room(tmp_path, "de", [])) as room:
+        room.connect("file")
     with pytest.raises(InputError, match="holds a talk in de"):
         Room(tmp_path, "en", ["fr"])
 

@@ -44,7 +44,7 @@ class Room:
         self, folder: Path, spoken: str, targets: list[str], clock: Callable[[], float] = time.time
     ) -> None:
         self.folder, self.spoken, self._clock, self._lock = folder, spoken, clock, Lock()
-        self.journal = Journal(folder, {"talk": secrets.token_hex(8), "source_lang": spoken})
+        self.journal = Journal(folder, {"talk": secrets.token_hex(8)})
         self.transcripts = {code: Transcript(self.journal, code) for code in [*targets, spoken]}
         self.recognition = Recognition(self.journal)
         self.languages: dict[str, Language] = {}
@@ -53,8 +53,8 @@ class Room:
         self.level = 0.0  # the peak of the last part of sound, from 0 to 1
         self._command: Command = "resume"
         self._source: Record = {}  # the journal's record of where the sound comes from
-        self._began: float | None = None  # the clock's time at the talk's first sound
-        self._last_sound: float | None = None  # the clock's time at its last
+        self._began: float | None = None  # the time of day of the talk's first sound
+        self._last_sound: float | None = None  # the time of day of its latest sound
         self._is_started = self._has_source_ended = False
         self._now = 0.0  # on the talk's clock: how far the sound has come
         with ExitStack() as failure:
@@ -63,10 +63,6 @@ class Room:
             failure.pop_all()
 
     def _replay(self) -> None:
-        if (before := self.journal.header.get("source_lang")) != self.spoken:
-            raise InputError(
-                f"{self.folder}: holds a talk in {before}, not {self.spoken}; name another folder"
-            )
         for number, offset, record in self.journal.records():
             try:
                 if "until" in record:
@@ -76,6 +72,10 @@ class Room:
                 self._apply(record)
             except (LookupError, TypeError):
                 raise self.journal.damaged(number) from None
+        if (before := self._source.get("spoken", self.spoken)) != self.spoken:
+            raise InputError(
+                f"{self.folder}: holds a talk in {before}, not {self.spoken}; name another folder"
+            )
         self._now = max(self.recognition.settled, self._source.get("time", 0.0))
 
     def _apply(self, record: Record) -> None:
@@ -130,9 +130,9 @@ class Room:
             now = self._clock()
             if self._began is not None:
                 self._now = round(max(self._now + _LEAST_BREAK, now - self._began), 3)
-            place = {"time": self._now, "position": position or 0.0}
+            fields = {"spoken": self.spoken, "time": self._now, "position": position or 0.0}
             self._record(
-                "source", name=source, began=now if self._began is None else self._began, **place
+                "source", name=source, began=now if self._began is None else self._began, **fields
             )
 
     @property

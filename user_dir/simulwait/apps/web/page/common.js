@@ -22,6 +22,11 @@ export function languageName(code, inLanguage = "en") {
   }
 }
 
+// A language's name in that language, as a menu shows it.
+export function ownName(code) {
+  return languageName(code, code).replace(/^./u, letter => letter.toUpperCase());
+}
+
 export function languageTag(code) {
   return code.replaceAll("_", "-");
 }

@@ -6,7 +6,7 @@ const SILENT_MS = 35000;  // The server sends an update at least every 15 s.
 const POLL_MS = 1000, POLLS = 30;  // After so many polls, a WebSocket is tried again.
 
 export async function fetchJson(path) {
-  const response = await fetch(path, { signal: AbortSignal.timeout(10000) });
+  const response = await fetch(path, { signal: AbortSignal.timeout?.(10000) });
   if (!response.ok) throw new Error(response.statusText);
   return response.json();
 }

@@ -11,12 +11,13 @@ export function showOverlay(language) {
   document.body.replaceChildren(box);
   const follower = new Follower(box);
   let finished = [], shown = "", timer;
-  new Feed(language, ({ lines, open, state }, isFresh) => {
+  new Feed(language, ({ from, lines, open, state }, isFresh) => {
     const texts = lines.filter(line => !line.gap).map(line => line.text);
     finished = isFresh && state === "paused" ? [] : [...isFresh ? [] : finished, ...texts].slice(-KEPT);
     const all = [...finished, open].filter(Boolean);
-    if (!all.length || (all.at(-1) === shown && texts.length <= 1)) return;
-    shown = all.at(-1);
+    const newest = `${from + lines.length + Boolean(open)} ${all.at(-1)}`;  // its line number and its text
+    if (!all.length || newest === shown) return;
+    shown = newest;
     box.replaceChildren(...all.map(text => element("p", "", text)));
     follower.resume();
     clearTimeout(timer);

@@ -1,5 +1,5 @@
 // The room's big screen: a QR code for the audience, and captions. `?lang=de,fr` picks the languages.
-import { $, element, keepAwake, languageName, languageTag, setText } from "./common.js";
+import { $, element, keepAwake, languageTag, ownName, setText } from "./common.js";
 import { Feed, fetchRoom } from "./feed.js";
 import { labelsFor } from "./labels.js";
 import { Lines } from "./lines.js";
@@ -13,7 +13,7 @@ const named = (new URLSearchParams(location.search).get("lang") ?? "").split(","
 const translated = room.languages.filter(code => code !== room.spoken).slice(0, MOST_SHOWN);
 for (const code of [named, translated, [room.spoken]].find(codes => codes.length)) {
   const box = element("div", "captions"), lines = new Lines(box, () => "…");
-  const section = element("section", "", element("h2", "", languageName(code, code)), element("div", "frame", box));
+  const section = element("section", "", element("h2", "", ownName(code)), element("div", "frame", box));
   $("columns").append(Object.assign(section, { lang: languageTag(code) }));
   lines.feed = new Feed(code, (update, isFresh) => {
     lines.follower.resume();
@@ -22,6 +22,6 @@ for (const code of [named, translated, [room.spoken]].find(codes => codes.length
   }, { lost: () => showState("lost"), staff: true });
 }
 $("address").textContent = room.watch.replace(/^https?:\/\//, "").replace(/\/watch$/, "");
-$("offered").textContent = room.languages.map(code => languageName(code, code)).join(" · ");
+$("offered").textContent = room.languages.map(ownName).join(" · ");
 $("local").hidden = !/^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(room.watch).hostname);
 keepAwake();

@@ -146,7 +146,8 @@ function draw() {
   $("controls").hidden = !hello || linkProblem === WRONG_KEY;
   $("insecure").hidden = !offersMicrophone || isSecureContext;
   $("start").hidden = !offersMicrophone || !isSecureContext;
-  $("resume").hidden = !isHeld || (offersMicrophone && !status.sound);
+  // Without a source of sound there is nothing to resume, and starting the microphone resumes too.
+  $("resume").hidden = state === "paused" ? offersMicrophone && !status.sound : !isHeld || hello?.takes_sound || !status.sound;
   $("pause").hidden = isHeld;
   $("end").hidden = state === "ended";
   $("resume").disabled = Boolean(linkProblem || command);

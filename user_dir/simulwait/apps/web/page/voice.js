@@ -80,7 +80,9 @@ export class Voice {
   }
 
   speak() {
-    if (this.utterance || !this.waiting.length) return;
+    // Some browsers drop an utterance without an event when the page is hidden.
+    const isSpeaking = this.utterance && (speechSynthesis.speaking || speechSynthesis.pending);
+    if (isSpeaking || !this.waiting.length) return;
     const rate = Math.min(FASTEST, 1 + Math.max(0, this.backlog - UNHURRIED) / DOUBLING);
     let text = this.waiting.shift();
     while (this.waiting.length && text.length + this.waiting[0].length < LONGEST) text += ` ${this.waiting.shift()}`;

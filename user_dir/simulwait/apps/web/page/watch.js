@@ -1,5 +1,5 @@
 // The audience's page, or with `overlay=1` the overlay for a video mixer.
-import { $, element, keepAwake, languageName, languageTag, setText } from "./common.js";
+import { $, element, keepAwake, languageTag, ownName, setText } from "./common.js";
 import { Feed, fetchRoom } from "./feed.js";
 import { labelsFor } from "./labels.js";
 import { Lines } from "./lines.js";
@@ -87,8 +87,8 @@ function setLanguage(language) {
 }
 
 function languageOption(code) {
-  const name = languageName(code, code), mark = code === room.spoken ? ` (${labelsFor(code).spoken})` : "";
-  return Object.assign(new Option(name[0].toUpperCase() + name.slice(1) + mark, code), { lang: languageTag(code) });
+  const mark = code === room.spoken ? ` (${labelsFor(code).spoken})` : "";
+  return Object.assign(new Option(ownName(code) + mark, code), { lang: languageTag(code) });
 }
 
 function applySettings() {

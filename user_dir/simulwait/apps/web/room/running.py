@@ -58,14 +58,19 @@ def play(room: Room, source: LiveSource, name: str, is_live: bool) -> None:
 def _print_links(room: Room, address: Address, url: str | None, key: str) -> None:
     is_any = address.host in ("0.0.0.0", "::", "")
     url = url or address.url(socket.gethostname() if is_any else None)
+    # Without HTTPS, only a page on this machine is given the microphone.
+    own = address.url("localhost") if is_any and not url.startswith("https") else url
     links = {
-        "Audience": "watch",
-        "Screen": "screen",
-        "Overlay": f"watch?lang={quote(next(iter(room.languages)))}&overlay=1",
-        "Speaker": f"speak#key={quote(key)}",  # A browser sends no server what follows the #.
+        "Audience": f"{url}/watch",
+        "Screen": f"{url}/screen",
+        "Overlay": f"{url}/watch?lang={quote(next(iter(room.languages)))}&overlay=1",
+        "Speaker": f"{own}/speak#key={quote(key)}",  # A browser never sends what follows the #.
     }
-    lines = [f"{f'{name}:':<10}{url}/{path}" for name, path in links.items()]
+    lines = [f"{f'{name}:':<10}{link}" for name, link in links.items()]
     print(f"Serving at {address.url()}/", *lines, sep="\n", flush=True)
+    if (state := room.state()) in ("paused", "ended"):
+        message = "the talk in %s is %s; resume it on the speaker's page, or name another folder"
+        logging.getLogger(__name__).warning(message, room.folder, state)
 
 
 async def run(
