@@ -162,6 +162,7 @@ def test_a_talk_loses_and_doubles_nothing_through_every_mishap(window, tmp_path)
         )
         height, line = (float(size.removesuffix("px")) for size in box.split())
         colours = [page.execute_script(f"{style}.backgroundColor", tag) for tag in ("html", "body")]
+        overlaid = until(page, lambda: " ".join(shown(page, "#overlay p")))
         assert height == 2 * line and colours == ["rgba(0, 0, 0, 0)"] * 2
 
         part(speaker(), "#end").click()
@@ -170,7 +171,7 @@ def test_a_talk_loses_and_doubles_nothing_through_every_mishap(window, tmp_path)
         said = range(len(room.transcript("en.txt").split()))
         for language in "en", "de", "fr":
             assert room.transcript(f"{language}.txt").split() == words(said, language)
-        until(overlay(), lambda: shown(page, "#overlay p")[-1:] in ([], words(said, "de")[-1:]))
+        assert overlaid in " ".join(words(said, "de"))
         until(speaker(), lambda: shown(page, "#heard p") == words(said))
         until(french(), lambda: "terminée" in status(page))
         assert shown(page) == words(said, "fr") and fits(page)

@@ -14,9 +14,21 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from helpers import command, refusal
-from scripted_room import KEY, RATE, eventually, fetch, room_process, served, tones, words
+from scripted_room import (
+    KEY,
+    RATE,
+    eventually,
+    fetch,
+    open_room,
+    room_process,
+    served,
+    tones,
+    words,
+)
 from simulwait.apps.web import site
+from simulwait.apps.web.room.running import play
 from simulwait.apps.web.room.speaker import read_key
+from simulwait.speech.sources import Gap, Lost
 from sounds import ASR, T5, errors, pcm, speech, write_wav
 
 SOUND = {"type": "sound", "name": "a", "sample_rate": RATE}
@@ -198,6 +210,24 @@ def test_it_serves_https_with_a_certificate(tmp_path):
 )
 def test_a_wrong_flag_is_refused_before_any_model_is_loaded(tmp_path, flags, message):
     assert message in refusal("room --record", tmp_path, flags)
+
+
+def test_a_stream_that_comes_back_leaves_a_gap(tmp_path):
+    class Stream(list):
+        name = "rtmp://camera"
+
+    with open_room(tmp_path) as room:
+        play(room, Stream([Lost(""), Gap(9), tones([0]), Lost(""), Gap(9), tones([4])]), "a", True)
+        assert room.wait(60) and room.transcripts["de"].as_text() == "de:w0\n[…]\nde:w4\n"
+
+
+def test_a_file_goes_on_where_it_was_after_a_kill(tmp_path):
+    flags = "--input", write_wav(tmp_path / "talk.wav", tones(range(10)))
+    with room_process(tmp_path / "talk", *flags) as room:
+        eventually(lambda: "fr:w1" in room.transcript("fr.txt"))
+    with room_process(tmp_path / "talk", *flags) as room:
+        eventually(lambda: room.health()["state"] == "ended")
+        assert room.transcript("fr.txt").split() == words(range(10), "fr")
 
 
 def test_real_models_caption_a_file_in_three_languages(tmp_path):
