@@ -14,6 +14,7 @@ from simulwait.apps.web.pcm import Pcm
 from simulwait.apps.web.rounds import Rounds
 from simulwait.core.errors import InputError
 from simulwait.core.events import End, Event, Input, SentenceEnd, Text, Words
+from simulwait.core.model import Drafter
 from simulwait.core.words import Word
 from simulwait.models.translator import Translator
 from simulwait.talk.channel import Channel
@@ -56,7 +57,7 @@ class Service(NamedTuple):
             "policies": [name for name in policies.POLICIES if name in _OPTIONS and takes(name)],
             "learned": bool(info.lags),
             "default": {name: value if name in _OPTIONS else None for name, value in own.items()},
-            "waitk_unit": "words" if self.translator.in_words else "pieces",
+            "waitk_unit": "words" if isinstance(self.translator.model, Drafter) else "pieces",
             "source_lang": info.source_lang,
             "target_lang": info.target_lang,
             "source_unit": "word" if info.segmented_source else "char",
