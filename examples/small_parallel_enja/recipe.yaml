@@ -182,6 +182,8 @@ models:
       --arch lstm_ctc_wait
       --criterion risk --batch-size 48 --lr 3e-4 --warmup-updates 20
       --total-num-update 700 --max-update 700
+    # On the dev set, the first three lags are just within the paper's latencies.
+    decode: {lag1: --lag 1, lag3.75: --lag 3.75, lag4.35: --lag 4.35, lag5: --lag 5}
   paper-rollout:
     size: paper
     train: >
@@ -192,7 +194,8 @@ compare:
   - [small-ctc-lag3, small-wait1-brief]
   - [small-ctc-confidence0.3, small-wait1-brief]
   - [small-ctc-lag4, small-wait3-brief]
-  - [paper-ctc, paper-rollout]
+  - [paper-ctc, paper-wait3]
+  - [paper-ctc-lag5, paper-wait5]
   - [small-full, small-wait5]
   - [learned-lag4, small-ctc-lag4]
   - [learned-lag2, multipath-wait1]
