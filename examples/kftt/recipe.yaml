@@ -38,7 +38,7 @@ models:
   wait7: {size: small, train: --arch lstm_waitk --waitk 7}
   ctc:
     size: small
-    train: --arch lstm_ctc_wait --criterion ctc_wait --validate-interval 4
+    train: --arch lstm_ctc_wait --criterion ctc_wait --target-latency 13.15 --validate-interval 4
     decode: {lag5: --lag 5}
   multipath:
     size: multipath
@@ -46,6 +46,15 @@ models:
     train: >
       --criterion label_smoothed_cross_entropy --label-smoothing 0.1
       --warmup-updates 300 --total-num-update 5400 --max-update 5400 --max-epoch 4
+    decode:
+      wait5: --waitk 5
+      wait9: --waitk 9
+      wait14: --waitk 14
+      wait22: --waitk 22
+      catch-up5: --waitk 5 --catch-up
+      catch-up9: --waitk 9 --catch-up
+      catch-up14: --waitk 14 --catch-up
+      catch-up20: --waitk 20 --catch-up
   learned:
     size: multipath
     prepare: *word-ends
@@ -56,4 +65,7 @@ models:
     decode: {lag5: --lag 5, lag7.5: --lag 7.5, lag10: --lag 10}
 
 compare:
+  - [ctc-lag5, wait7]
   - [ctc, full]
+  - [learned-lag5, multipath-wait9]
+  - [learned-lag7.5, multipath-catch-up14]

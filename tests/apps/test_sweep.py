@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import simulwait as package
-from helpers import simulwait, write_lines
+from helpers import refusal, simulwait, write_lines
 from simulwait.apps.cli import sweep
 from simulwait.models.translator import Translator
 
@@ -39,3 +39,8 @@ def test_each_file_is_its_policys_own_and_finished_parts_are_kept(built, tmp_pat
     write_lines(source, ["cats"])
     simulwait(*command)
     assert json.loads(files[""].read_text("utf-8"))["source"] == "cats"
+
+
+def test_an_apostrophe_that_opens_a_quote_is_named(tmp_path):
+    files = "--input", write_lines(tmp_path / "in", ["a"]), "--work", tmp_path / "work"
+    assert "double quotes" in refusal("sweep", *files, "--each", tmp_path / "it's.jsonl")

@@ -4,8 +4,8 @@ import shutil
 
 from helpers import refusal, simulwait, write_lines
 from simulwait.experiment.report.folder import read_system
-from simulwait.experiment.report.results import Report
-from simulwait.experiment.report.tables import all_tables
+from simulwait.experiment.report.results import Report, System
+from simulwait.experiment.report.tables import _published, all_tables
 
 SOURCES = ["a b c d", "</script><b>e f g"]
 REFERENCES = ["w x y z", "p q r s"]
@@ -106,3 +106,13 @@ def test_a_row_stands_beside_the_published_one_of_its_setting(tmp_path):
         ["wait-k, k = 3", "published"],
         ["wait-k, k = 3", "–"],
     ]
+
+
+def test_ctc_wait_stands_beside_the_published_row_of_the_nearest_latency():
+    def own(latency):
+        facts = {"system": "ctc_wait", "setting": 4, "lag": 4, "variant": None}
+        return System(facts | {"latency_mean": latency}, None)
+
+    theirs = [{"system": "ctc_wait", "latency_mean": latency} for latency in (4.3, 4.0, 1.0)]
+    table = _published(Report("", [own(4.2), own(2.5), own(1.1)], published=theirs))
+    assert [line[-1][:3] for line in table.body] == ["4.3", "4.2", "4.0", "1.0", "1.1"]

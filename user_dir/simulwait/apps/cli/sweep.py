@@ -34,6 +34,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _words(entry: str) -> list[str]:
+    try:
+        return shlex.split(entry)
+    except ValueError:
+        raise InputError(
+            f"--each {entry}: a quote is not closed; put a name with an apostrophe in double quotes"
+        ) from None
+
+
 def _settings(flags: Sequence[str]) -> dict[str, Any]:
     parser = options.StrictParser(add_help=False)
     options.add_decoding_arguments(parser)
@@ -57,7 +66,7 @@ def _claimed(starts: list[int], work: Path) -> Iterator[int]:
 
 
 def main(args: argparse.Namespace) -> None:
-    entries = [shlex.split(entry) for entry in args.each]
+    entries = list(map(_words, args.each))
     if not all(entries) or len({Path(entry[0]).resolve() for entry in entries}) < len(entries):
         raise InputError("each --each must begin with a file's name of its own")
     asked = {Path(name): _settings(flags) for name, *flags in entries}

@@ -39,6 +39,7 @@ _KEPT = (
     "piece_delays",
     "waits",
     "repeats",
+    "forced_waits",
 )
 
 

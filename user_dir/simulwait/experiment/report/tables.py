@@ -1,5 +1,6 @@
 """The report's tables as plain cells, which Markdown, HTML and the terminal each lay out."""
 
+import math
 from typing import NamedTuple
 
 from simulwait.experiment.report.results import SYSTEM_NAMES, Report, Row, label
@@ -10,6 +11,7 @@ LAAL = (
     "the speaker. Lower is sooner, and a higher BLEU is better."
 )
 _MISSING = "–"
+_NEAR = 0.5  # pieces
 
 
 class Table(NamedTuple):
@@ -64,21 +66,25 @@ def overview(report: Report) -> Table:
     return Table("Quality and latency", caption, header, body)
 
 
-def _answers(row: Row, published: Row) -> bool:
-    """A CTC-wait model that was trained for a latency stands beside the row that has it."""
-    if row["system"].removesuffix("_rollout") != published["system"] or row.get("lag"):
+def _answers(row: Row, theirs: Row, published: list[Row]) -> bool:
+    """A row stands beside the published one of its setting. CTC-wait with a lag or a target has
+    no such setting, so it stands beside the one of the nearest latency, if that is near."""
+    if row["system"].removesuffix("_rollout") != theirs["system"]:
         return False
-    if row.get("target_lag"):
-        return False
-    if row.get("target_latency"):
-        return abs(row["target_latency"] - published.get("latency_mean", 0)) < 0.015
-    return bool(row["setting"] == published.get("setting"))
+    if not any(row.get(key) for key in ("lag", "target_lag", "target_latency")):
+        return bool(row["setting"] == theirs.get("setting"))
+
+    def distance(other: Row) -> float:
+        return abs(row["latency_mean"] - other.get("latency_mean", math.inf))
+
+    nearest = min((other for other in published if other["system"] == "ctc_wait"), key=distance)
+    return nearest is theirs and distance(theirs) < _NEAR
 
 
 def _published(report: Report) -> Table:
-    body = []
+    body, plain = [], [row for row in report.rows if not row["variant"]]
     for theirs in report.published:
-        same = [row for row in report.rows if _answers(row, theirs) and not row["variant"]]
+        same = [row for row in plain if _answers(row, theirs, report.published)]
         for row in {**theirs, "size": "published"}, *same:
             body.append(
                 [*_name(row), _number(row, "bleu"), _number(row, "ribes"), _paper_latency(row)]
