@@ -172,6 +172,18 @@ def test_a_speaker_may_repeat_a_phrase_but_a_loop_is_dropped(copy, is_kept):
     assert without_loop(words[:3], words[3:]) == words[3 : 8 if is_kept else 4]
 
 
+def test_the_copy_without_sound_may_be_the_first():
+    words = timed([" The", " second", " day."] * 2 + [" And"], [0.01] * 3 + [0.3] * 4)
+    assert without_loop([], words) == words[3:]
+
+
+def test_a_copy_of_the_prompt_and_the_start_of_a_copy_are_dropped():
+    said = timed([" He", " was", " not", " an", " old", " man."], [0.3] * 6)
+    assert without_loop(said, [word._replace(probability=0.01) for word in said]) == []
+    assert without_loop(said, [word._replace(start=2, end=2) for word in said[:4]]) == []
+    assert without_loop(said, said) == said
+
+
 def test_a_loop_is_dropped_from_its_second_copy_though_it_begins_slowly():
     words = timed([" an", " a", " a", " a", " a"], [0.3, 0.3, 0.3, 0.3, 0.01])
     assert without_loop([], words) == words[:2]

@@ -7,8 +7,8 @@ from statistics import median
 from simulwait.speech.whisper import TimedWord
 
 SURE = 0.5  # a word's probability
-_UNLIKELY = 0.1  # a first word's probability
-_PHRASE = 4  # different words
+_UNLIKELY = 0.1  # the probability of a word that is a guess
+_PHRASE = 4  # words
 _HASTE = 0.05  # seconds, in which nobody says a word
 
 
@@ -26,21 +26,29 @@ def is_noise(words: Sequence[TimedWord]) -> bool:
 
 
 def without_loop(earlier: Sequence[TimedWord], new: list[TimedWord]) -> list[TimedWord]:
-    """The new words up to a loop. A speaker takes time to repeat a phrase, but most words of a
-    loop's copy have no sound left for them."""
+    """The new words without a phrase's copy that nobody said. Where that is the later copy, or
+    the start of one, Whisper has lost its place, so the words after it are dropped too."""
     words = [*earlier, *new]
     texts = list(map(plain, words))
     for start in range(len(earlier), len(words)):
-        for size in range(1, min(start, len(words) - start) + 1):
-            is_copy = texts[start - size : start] == texts[start : start + size]
-            if is_copy and _is_hasty(words[start : start + size]):
+        for size in range(1, start + 1):
+            copy = texts[start : start + size]
+            is_copy = len(copy) >= min(size, _PHRASE) and copy == texts[start - size :][: len(copy)]
+            if is_copy and _is_unsaid(words[start : start + size]):
                 return new[: max(0, _second_copy(texts, start, size) - len(earlier))]
+            first = start - size - len(earlier)
+            if is_copy and first >= 0 and _is_unsaid(new[first : first + size]):
+                return without_loop(earlier, new[:first] + new[first + size :])
     return new
 
 
-def _is_hasty(copy: Sequence[TimedWord]) -> bool:
+def _is_unsaid(copy: Sequence[TimedWord]) -> bool:
+    """A speaker takes time to repeat a phrase, but most words of a loop have no sound left for
+    them. A copy of the prompt is improbable, because probabilities are found without the prompt."""
     if len(copy) == 1 and not copy[0].text.startswith(" "):  # a doubled letter or character
         return False
+    if len(copy) >= _PHRASE and median(word.probability for word in copy) < _UNLIKELY:
+        return True
     return median(word.end - word.start for word in copy) < _HASTE
 
 

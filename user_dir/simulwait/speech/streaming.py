@@ -22,6 +22,7 @@ _CONTEXT, _KEPT_CONTEXT = 5.0, 2.0
 _LONGEST = 28.0  # seconds of sound in one call
 # Tokens of earlier speech in the prompt. With many, Whisper drifts into text without punctuation.
 _PROMPT = 32
+_FINAL_MARKS = tuple(".?!。？！")
 _TERMS = 120  # tokens of the prompt
 _LEAST_VOICE = 0.15  # seconds, to be worth a call
 
@@ -99,9 +100,12 @@ class StreamingWhisper:
         is_skipped = len(sound) / RATE - since >= (_SKIPPED / 2 if has_lost_words else _SKIPPED)
         if not (is_skipped and (since or self._earlier)):
             return said
+        since = next((at for at in self._pauses() if 0 <= at - since < _SKIPPED / 2), since)
         rest = _moved(self._believed(sound[round(since * RATE) :], [], []), since)
         overlaps = list(map(plain, last)) == list(map(plain, rest[:1]))  # a word's end is inexact
-        afresh = good + rest[overlaps:]
+        paused = self._tentative[: len(good)]  # with the mark that they had at the pause
+        afresh = paused if list(map(plain, paused)) == list(map(plain, good)) else good
+        afresh += rest[overlaps:]
         return afresh if len(all_tokens(afresh)) > len(all_tokens(said)) else said
 
     def _believed(
@@ -146,12 +150,26 @@ class StreamingWhisper:
         if seconds >= _LONGEST and done < _CONTEXT:  # a voice without words, such as a song
             self._tentative = []
             self._cut(seconds - _CONTEXT, len(known))
-        elif done >= _CONTEXT:
-            pauses = [start - self._start for start in self._detector.starts()]
-            cuts = [at for at in pauses if done - _CONTEXT + 1 < at <= done - _KEPT_CONTEXT + 0.5]
-            cuts = cuts or [w.end for w in known if w.end <= done - _KEPT_CONTEXT]
-            cut = cuts[-1] if cuts else done - _KEPT_CONTEXT
-            self._cut(cut, sum((word.start + word.end) / 2 <= cut for word in known))
+        elif (cut := self._next_start(done)) is not None:
+            self._cut(cut, sum(word.end <= cut for word in known))
+
+    def _pauses(self) -> list[float]:
+        """Where in the window one utterance ends and the next begins. No word is cut there."""
+        return [at - self._start for at in self._detector.starts() if at > self._start + 0.01]
+
+    def _next_start(self, done: float) -> float | None:
+        """Whisper tends to stop at a pause after a sentence, so the window moves past such a pause
+        at once. Otherwise it moves when it is long, and if possible to a pause."""
+        known, pauses = self._known, self._pauses()
+        for pause in reversed(pauses):
+            before = [word for word in (*known, *self._tentative) if word.end <= pause]
+            if 0 < len(before) <= len(known) and before[-1].text.endswith(_FINAL_MARKS):
+                return pause
+        if done < _CONTEXT:
+            return None
+        cuts = [at for at in pauses if done - _CONTEXT + 1 < at <= done - _KEPT_CONTEXT + 0.5]
+        cuts = cuts or [word.end for word in known if word.end <= done - _KEPT_CONTEXT]
+        return cuts[-1] if cuts else done - _KEPT_CONTEXT
 
     def _cut(self, seconds: float, words: int) -> None:
         """Drop the start of the window, and the known words in it."""

@@ -25,8 +25,10 @@ _OWN_CODES = {"jv": "jw", "fil": "tl"}
 # The most tokens in a second of speech. Whisper spells other scripts in single bytes.
 _TOKEN_RATES = {"Latn": 10} | dict.fromkeys(("Cyrl", "Hans", "Hant", "Jpan", "Hang"), 15)
 _BYTE_RATE = 40
-# Without an example, Whisper writes Chinese in either script.
+# Whisper drifts between the two Chinese scripts, so it gets an example and a ban on the other.
 _EXAMPLES = {"Hans": "以下是简体中文的句子。", "Hant": "以下是繁體中文的句子。"}
+_CHARSETS = {"Hans": ("gb2312", "big5"), "Hant": ("big5", "gb2312")}  # its own, and the other
+_HAN = re.compile("[\u4e00-\u9fff]")
 _DOTS = re.compile(r"\.{2,}|…+|\ufffd")
 
 
@@ -74,8 +76,21 @@ class Whisper:
             raise InputError(f"this Whisper does not recognise {named.name}{hint}")
         self._tokenizer = Tokenizer(model.hf_tokenizer, is_multilingual, "transcribe", code)
         self._suppressed = [-1, *get_suppressed_tokens(self._tokenizer, [-1])]  # -1: its own list
+        if named.script in _CHARSETS:
+            self._suppressed += self._tokens_of_other_script(*_CHARSETS[named.script])
         self._token_rate = _TOKEN_RATES.get(named.script, _BYTE_RATE)
         self.example = self.tokens(_EXAMPLES.get(named.script, ""))
+
+    def _tokens_of_other_script(self, own: str, other: str) -> list[int]:
+        texts = self._model.hf_tokenizer.decode_batch([[n] for n in range(self._tokenizer.eot)])
+        return [
+            token
+            for token, text in enumerate(texts)
+            if any(
+                c.encode(other, "ignore") and not c.encode(own, "ignore")
+                for c in _HAN.findall(text)
+            )
+        ]
 
     def tokens(self, text: str) -> list[int]:
         return self._tokenizer.encode(text)
