@@ -194,6 +194,7 @@ class Writing:
     [
         ("en", " ...gathered to ...review …", [" gathered", " to", " review"]),
         ("en", " at 3.5 p.m., well...no", [" at", " 3.5", " p.m.,", " well no"]),
+        ("en", "...gathered", [" gathered"]),
         ("zh", "好，好。", ["好，", "好。"]),
         ("te", " నమస్కారం" * 3, [" నమస్కారం"] * 3),  # over 60 tokens in two seconds
     ],
@@ -227,6 +228,15 @@ def test_a_folder_in_ctranslate2s_format_is_heard(tmp_path):
         speech("0880"), [], [], True
     )
     assert "young man" in "".join(word.text for word in words)
+
+
+def test_chinese_is_kept_in_its_script(model):
+    simplified, traditional = (Whisper(model, tag)._suppressed for tag in ("zh", "zh-Hant"))
+    (this,), (that,), (both,) = (
+        model.hf_tokenizer.encode(c, add_special_tokens=False).ids for c in "这這我"
+    )
+    assert that in simplified and this in traditional
+    assert not {this, both} & {*simplified} and not {that, both} & {*traditional}
 
 
 def test_a_language_that_this_whisper_lacks_is_refused(model):

@@ -30,6 +30,8 @@ def any_level_is_speech(monkeypatch):
 class Scripted:
     """Like Whisper, it ends whatever it hears with a full stop."""
 
+    longest = 28.0
+
     def __init__(self, *parts):
         """Each part is some words, or the seconds of a pause."""
         self.example, self.said, self.prompts, sounds = [], [], [], []
@@ -215,6 +217,14 @@ def test_a_guess_is_kept_only_in_a_clear_voice(monkeypatch, speech, sentences):
     whisper = Scripted("Siobhan", 2)
     whisper.word = lambda text, start, end: TimedWord(text, [0], start, end, 0.01)
     assert sentences_of(whisper) == sentences
+
+
+def test_clicks_after_a_talk_are_not_kept():
+    whisper = Scripted("We are done.", 3)
+    recogniser, click = StreamingWhisper(whisper), [silence(0.05) + 1, silence(2)]
+    for block in blocks(numpy.concatenate([whisper.sound, *click * 20])):
+        recogniser.push(block)
+    assert sum(map(len, recogniser._window)) == 0 and not recogniser.is_speaking
 
 
 def test_terms_reach_whisper_also_when_they_are_added_during_the_talk():

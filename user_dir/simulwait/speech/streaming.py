@@ -19,7 +19,6 @@ _LONG_SILENCE = 1.3  # seconds after which the last word is committed, with its 
 _SKIPPED, _SLOW_TOKEN = 1.5, 0.25  # seconds of voice without a word; more for each of its tokens
 # Committed speech is heard again: at most so many seconds, and after a cut at least so many.
 _CONTEXT, _KEPT_CONTEXT = 5.0, 2.0
-_LONGEST = 28.0  # seconds of sound in one call
 # Tokens of earlier speech in the prompt. With many, Whisper drifts into text without punctuation.
 _PROMPT = 32
 _FINAL_MARKS = tuple(".?!。？！")
@@ -35,7 +34,7 @@ class StreamingWhisper:
         self, whisper: Whisper, chunk: float = DEFAULT_CHUNK, is_live: bool = True
     ) -> None:
         self._whisper, self._detector, self._is_live = whisper, VoiceDetector(), is_live
-        self._chunk = chunk if is_live else _LONGEST
+        self._chunk = chunk if is_live else whisper.longest
         self._window = [numpy.zeros(0, numpy.float32)]
         self._start = 0.0  # of the window, in the detector's kept sound
         self._unheard = 0  # samples since the last recognition
@@ -70,8 +69,8 @@ class StreamingWhisper:
             return []
         words = self._recognise(is_final=True) + self._commit(len(self._tentative))
         self._voiced = self._detector.voiced
-        if not self._known:  # it was noise
-            self._cut(len(self._window[0]) / RATE, 0)
+        if not words:  # it was noise
+            self._cut(len(self._window[0]) / RATE, len(self._known))
         return words
 
     def _recognise(self, is_final: bool) -> list[Word]:
@@ -79,13 +78,13 @@ class StreamingWhisper:
         if self._detector.voiced - self._voiced < _LEAST_VOICE:
             return []
         while self._unheard:
-            sound = self._window[0][: int(_LONGEST * RATE)]
+            sound = self._window[0][: int(self._whisper.longest * RATE)]
             self._unheard = len(self._window[0]) - len(sound)
             before, self._tentative = self._tentative, self._transcribe(sound)
             seconds = len(sound) / RATE
             words += self._commit(self._safe(before, seconds))
             self._trim(seconds)
-            if not (self._is_live or is_final) and self._unheard < _LONGEST * RATE:
+            if not (self._is_live or is_final) and self._unheard < self._whisper.longest * RATE:
                 break
         return words
 
@@ -138,7 +137,7 @@ class StreamingWhisper:
         words = []
         for word in self._tentative[:count]:
             span = self._detector.place(self._start + word.start, self._start + word.end)
-            joins = bool(self._known) and is_continuation(word.text)
+            joins = is_continuation(word.text) and bool(self._known or not plain(word))
             words.append(Word(word.text.strip(), *span, joins=joins))
             self._known.append(word)
         del self._tentative[:count]
@@ -147,7 +146,9 @@ class StreamingWhisper:
     def _trim(self, seconds: float) -> None:
         known = self._known
         done = known[-1].end if known else 0
-        if seconds >= _LONGEST and done < _CONTEXT:  # a voice without words, such as a song
+        if (
+            seconds >= self._whisper.longest and done < _CONTEXT
+        ):  # a voice without words, such as a song
             self._tentative = []
             self._cut(seconds - _CONTEXT, len(known))
         elif (cut := self._next_start(done)) is not None:

@@ -79,6 +79,8 @@ class Whisper:
         if named.script in _CHARSETS:
             self._suppressed += self._tokens_of_other_script(*_CHARSETS[named.script])
         self._token_rate = _TOKEN_RATES.get(named.script, _BYTE_RATE)
+        # The seconds of sound in one call, whose tokens must fit into the decoder's positions.
+        self.longest = 28.0 if self._token_rate < _BYTE_RATE else 10.0
         self.example = self.tokens(_EXAMPLES.get(named.script, ""))
 
     def _tokens_of_other_script(self, own: str, other: str) -> list[int]:
@@ -147,7 +149,7 @@ class Whisper:
 
     def _without_dots(self, word: TimedWord) -> TimedWord:
         """Whisper writes dots where its sound is cut. If they were forced, it would write more."""
-        text = _DOTS.sub("", re.sub(r"(?<=\w)(\.{2,}|…+)(?=\w)", " ", word.text))
+        text = _DOTS.sub("", re.sub(r"(?<![\s.…])(\.{2,}|…+)(?=\w)", " ", word.text))
         return word if text == word.text else word._replace(text=text, tokens=self.tokens(text))
 
 
