@@ -3,34 +3,25 @@ ids. It is all that ``core.model.Model`` asks for."""
 
 import torch
 
-from simulwait.core.model import ModelInfo, Prediction
+from simulwait.core.model import Codec, Model, ModelInfo, Prediction
 from simulwait.text.sentences import SentenceFinder
 
 TARGET_END, SOURCE_END, TYPES = 0, 7, 9
 NAMES = "$abcdef$_"
 
 
-class Letters:
+class Letters(Codec):
     def can_read(self, word):
         return word[0].isalpha()
 
     def encode(self, word):
         return [(word, max(1, NAMES.find(word[0], 1, 7)))]
 
-    def end_source(self, positions=None):
-        return []
-
     def decode(self, token, read):
         return f"{NAMES[token]} "
 
-    def end_target(self):
-        return ""
 
-    def copy(self):
-        return self
-
-
-class Bidirectional:
+class Bidirectional(Model):
     info = ModelInfo(SOURCE_END, TARGET_END, banned=(7, 8), length_ratio=1.5)
 
     def __init__(self, seed):
@@ -49,9 +40,6 @@ class Bidirectional:
 
     def spell(self, token):
         return f"{NAMES[token]} "
-
-    def prefetch(self, sources, caches):
-        return caches
 
     def predict(self, prefixes):
         rows = []

@@ -7,32 +7,23 @@ import pytest
 
 from invariants import assert_batched_equals_streamed_and_served
 from simulwait.core.checks import UNKNOWN
-from simulwait.core.model import Draft, ModelInfo
+from simulwait.core.model import Codec, Draft, Drafter, ModelInfo
 from simulwait.models.translator import Translator
 from simulwait.text.sentences import SentenceFinder
 
 
-class Words:
+class Words(Codec):
     def can_read(self, word):
         return any(map(str.isalnum, word))
 
     def encode(self, word):
         return [(word, word)]
 
-    def end_source(self, positions=None):
-        return []
-
     def decode(self, token, read):
         return token
 
-    def end_target(self):
-        return ""
 
-    def copy(self):
-        return self
-
-
-class Scripted:
+class Scripted(Drafter):
     """A ``Drafter`` that translates word for word, by a dictionary or else by copying. ``whole``
     may give another translation of a whole sentence, as pairs of a word and its source position."""
 
@@ -77,15 +68,6 @@ class Scripted:
 
     def spell(self, token):
         return token
-
-    def prefetch(self, sources, caches):
-        return caches
-
-    def check(self, words):
-        pass
-
-    def predict(self, prefixes):
-        raise NotImplementedError
 
 
 def translated(text, model, live=True):

@@ -85,8 +85,13 @@ class Decoder:
             for h, cache in zip(news, caches, strict=True):
                 h.cache, h.fetched = cache, True
             batch = [h for h in batch if h.can_step]
-        if not batch:
-            return
+        # A first step has no decoder state, so a network cannot batch it with a later one.
+        first = [] if self.drafter else [h for h in batch if not h.read]
+        later = [h for h in batch if h.read] if first else batch
+        for part in filter(None, (first, later)):
+            self._read_or_write(part)
+
+    def _read_or_write(self, batch: Sequence[Decoding]) -> None:
         prediction = self._predict(batch)
         reads = self._ask_policies(batch, prediction)
         drafts = self._propose(batch, prediction, reads)

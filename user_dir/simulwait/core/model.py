@@ -73,7 +73,7 @@ class Draft(NamedTuple):
 
 
 class Codec(Protocol):
-    """Between one sentence's text and its tokens."""
+    """Converts between one sentence's text and its tokens. By default it holds nothing back."""
 
     def can_read(self, word: str) -> bool:
         """Whether it has a letter or a digit that the model knows."""
@@ -83,14 +83,17 @@ class Codec(Protocol):
 
     def end_source(self, positions: int | None = None) -> list[tuple[str, Token]]:
         """Those that were held back. With ``positions``, the source is cut short to so many."""
+        return []
 
     def decode(self, token: Token, read: int) -> str:
         """The text that a token adds, written after ``read`` positions. A space ends a word."""
 
     def end_target(self) -> str:
         """The text that was held back."""
+        return ""
 
-    def copy(self) -> Codec: ...
+    def copy(self) -> Codec:
+        return self
 
 
 class Model(Protocol):
@@ -112,9 +115,9 @@ class Model(Protocol):
     def prefetch(self, sources: Sequence[Sequence[Token]], caches: Sequence[Any]) -> Sequence[Any]:
         """The caches, at first None, now that each source is as given.
 
-        ``predict`` will be asked about prefixes of these. So a causal encoder can do its work
-        here, and any other model returns ``caches``.
+        ``predict`` will be asked about prefixes of these. So a causal encoder can do its work here.
         """
+        return caches
 
     def predict(self, prefixes: Sequence[Prefix]) -> Prediction: ...
 

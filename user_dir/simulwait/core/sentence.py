@@ -165,10 +165,8 @@ class Sentence:
         self.spell()
         del self._texts[cut.length :]
         self._give_to_model(self._end)
-        positions, self._cut = (
-            [*self._starts, len(self.hypothesis.source)][: cut.length + 1][-1],
-            None,
-        )
+        starts, self._cut = [*self._starts, len(self.hypothesis.source)], None
+        positions = starts[min(cut.length, len(self._starts))]
         self._early_pieces = len(self.hypothesis.source)
         self._arrivals = [self._end] * positions
         self.hypothesis.cut(positions)
@@ -205,10 +203,8 @@ class Sentence:
         return self._speller.text
 
     def draft(self) -> list[str]:
-        codec, speller, read = self._codec.copy(), copy(self._speller), len(self.hypothesis.source)
-        text = "".join(
-            codec.decode(token, read) for token in self._decoder.preview(self.hypothesis)
-        )
+        h, codec, speller = self.hypothesis, self._codec.copy(), copy(self._speller)
+        text = "".join(codec.decode(token, len(h.source)) for token in self._decoder.preview(h))
         text = self._checks.copy().correct(text + codec.end_target(), len(self.words), is_last=True)
         return speller.add(f"{text} ")
 

@@ -73,8 +73,6 @@ class NativeModel(Described):
 
     def predict(self, prefixes: Sequence[Prefix]) -> Prediction:
         caches: list[Cache] = [prefix.cache for prefix in prefixes]
-        if len({not cache.state for cache in caches}) > 1:
-            return self._predict_apart(prefixes)
         fed = [t[-1] if len(t) > cache.written else cache.delay for _, t, cache in prefixes]
         previous, visible = self._tensor([fed, [len(prefix.source) for prefix in prefixes]])
         shared, memory = self._memory(caches)
@@ -120,31 +118,6 @@ class NativeModel(Described):
         ]
         alike = len({tuple(tensor.shape for tensor in part) for part in parts}) == 1
         return [] if alike else parts, batched(parts)
-
-    def _predict_apart(self, prefixes: Sequence[Prefix]) -> Prediction:
-        """A first step has no state, so it cannot share a batch with a later one."""
-        rows = [[n for n, p in enumerate(prefixes) if bool(p.cache.state) == b] for b in (0, 1)]
-        a, b = (NativeModel.predict(self, [prefixes[n] for n in half]) for half in rows)
-        order = sorted(range(len(prefixes)), key=[*rows[0], *rows[1]].__getitem__)
-
-        def merged(*halves: Tensor) -> Tensor:
-            if halves[0].shape[1:] != halves[1].shape[1:]:  # attention, over unlike lengths
-                return pad_sequence([*halves[0], *halves[1]], batch_first=True)[order]
-            return torch.cat(halves)[order]
-
-        assert a.features is not None and b.features is not None and a.attention and b.attention
-        caches, attention, wait = (
-            [*a.caches, *b.caches],
-            (a.attention, b.attention),
-            (a.wait, b.wait),
-        )
-        return Prediction(
-            merged(a.logits, b.logits),
-            [caches[n] for n in order],
-            merged(a.features, b.features),
-            lambda: merged(*(half() for half in attention)),
-            (lambda setting: merged(*(half(setting) for half in wait if half))) if a.wait else None,
-        )
 
 
 def _rows(state: State, count: int) -> list[State]:

@@ -4,13 +4,12 @@ looks both ways. The committed words are forced."""
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from typing import Any
 
 import torch
 
 from simulwait.core.checks import UNKNOWN
 from simulwait.core.errors import InputError
-from simulwait.core.model import Codec, Draft, ModelInfo, Prediction, Prefix
+from simulwait.core.model import Codec, Draft, Drafter, ModelInfo, Prediction, Prefix
 from simulwait.core.words import Segmenter, unsplit
 from simulwait.models.pretrained import DEFAULT_POLICY
 from simulwait.models.pretrained.drafting import DraftBuilder
@@ -33,7 +32,7 @@ _PROMPT = 32  # positions that are kept free for a prefix and tags
 _BATCH_WORDS = 1200  # A larger batch would only take more memory.
 
 
-class PretrainedModel:
+class PretrainedModel(Drafter):
     def __init__(
         self,
         files: Files,
@@ -106,9 +105,6 @@ class PretrainedModel:
 
     def spell(self, token: Unit) -> str:
         return token.text
-
-    def prefetch(self, sources: Sequence[Any], caches: Sequence[Any]) -> Sequence[Any]:
-        return caches
 
     def _builder(self, prefix: Prefix, whole: bool) -> DraftBuilder:
         """A whole draft is a guess at all that has been read, so the model does not wait in it."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
+from simulwait.core.model import Codec
 from simulwait.models.pretrained.glossary import Glossary
 from simulwait.models.pretrained.pieces import Pieces
 
@@ -26,7 +27,7 @@ class Unit:
 SOURCE_END, TARGET_END = SourceWord(""), Unit("")
 
 
-class WordCodec:
+class WordCodec(Codec):
     def __init__(self, pieces: Pieces, context: str, glossary: Callable[[], Glossary]) -> None:
         self._pieces, self._context, self._glossary = pieces, context, cache(glossary)
 
@@ -36,14 +37,5 @@ class WordCodec:
     def encode(self, word: str) -> list[tuple[str, SourceWord]]:
         return [(word, SourceWord(word, self._context, self._glossary()))]
 
-    def end_source(self, positions: int | None = None) -> list[tuple[str, SourceWord]]:
-        return []
-
     def decode(self, token: Unit, read: int) -> str:
         return token.text
-
-    def end_target(self) -> str:
-        return ""
-
-    def copy(self) -> "WordCodec":
-        return self
