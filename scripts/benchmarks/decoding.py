@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
 from functools import partial
@@ -27,6 +28,7 @@ _REPEATS = 5
 def rows(setup: Setup, model: Path) -> Iterator[Row]:
     for part in _batched, _under_simuleval, _streaming, _small_weights:
         yield from in_new_process(part, setup, model)
+    yield in_new_process(_checks, setup)
     ours, peer = (in_new_process(_memory, setup, model, peer) for peer in (False, True))
     yield compare("Peak memory in batched translation, against fairseq's", ours, peer, "MB")
 
@@ -35,6 +37,30 @@ def in_turns(*contenders: Callable[[], Any]) -> list[float]:
     """The median seconds of each."""
     times = [[timed(work)[0] for work in contenders] for _ in range(_REPEATS)]
     return [median(column) for column in zip(*times, strict=True)]
+
+
+def cost_of_checks(
+    name: str, load: Callable[[], Translator], lines: list[str], **options: Any
+) -> Row:
+    """The two sides take turns at each line, and have a translator each, so they share no cache."""
+    translators, seconds = (load(), load()), [0.0, 0.0]
+    for turn, line in enumerate([lines[0], *lines]):
+        for checks in (False, True) if turn % 2 else (True, False):
+            start, stream = (
+                time.process_time(),
+                translators[checks].stream(checks=checks, **options),
+            )
+            for word in line.split():
+                stream.push(word)
+            stream.finish()
+            seconds[checks] += (time.process_time() - start) * bool(turn)  # The first warms up.
+    bare, checked = (1e3 * own / len(" ".join(lines).split()) for own in seconds)
+    return compare(f"A word of {name} with the checks, against without", checked, bare, "CPU ms", 2)
+
+
+def _checks(setup: Setup) -> Row:
+    load = partial(simulwait.load, device=setup.device)
+    return cost_of_checks("the shipped model", load, setup.lines("test.en"))
 
 
 class Writing:
@@ -67,11 +93,10 @@ def _peer(setup: Setup, model: Path) -> Callable[[], list[str]]:
 def _batched(setup: Setup, model: Path) -> list[Row]:
     translator, sources = simulwait.load(model, device=setup.device), setup.lines("test.en")
     generate = _peer(setup, model)
-    whole = translator.translate(sources, waitk=ENDLESS, split=False)
+    whole = translator.translate(sources, waitk=ENDLESS, split=False, checks=False)
     equal = sum(trace.text == text for trace, text in zip(whole, generate(), strict=True))
-    ours, peer = (
-        len(sources) / s for s in in_turns(partial(translator.translate, sources), generate)
-    )
+    translate = partial(translator.translate, sources, checks=False)
+    ours, peer = (len(sources) / seconds for seconds in in_turns(translate, generate))
     work = "Batched wait-k, against fairseq's greedy generator"
     work += f" (as full sentences, {equal} of {len(sources)} are equal)"
     return [compare(work, ours, peer, "sentences/s")]
@@ -122,7 +147,7 @@ def _streaming(setup: Setup, model: Path) -> list[Row]:
     times = torch.zeros(_REPEATS, 2, len(words))
     for turn in range(_REPEATS):
         for side, contender in enumerate(models):
-            stream = Translator(Writing(contender)).stream(split=False)
+            stream = Translator(Writing(contender)).stream(split=False, checks=False)
             times[turn, side] = torch.tensor([timed(stream.push, word)[0] for word in words])
 
     def at(side: int, word: int) -> float:

@@ -42,7 +42,7 @@ def _streaming(setup: Setup, models: dict[str, Path]) -> list[Row]:
     words = " ".join(setup.lines("test.en")).split()[:_WORDS]
 
     def stream(translator: Translator) -> int:
-        live = translator.stream(split=False)
+        live = translator.stream(split=False, checks=False)
         for word in words:
             live.push(word)
         return len(live.trace.pieces)

@@ -13,6 +13,7 @@ import torch
 import transformers
 
 import simulwait
+from benchmarks.decoding import cost_of_checks
 from benchmarks.harness import Row, compare, resident_megabytes, timed
 from simulwait.scoring.latency import word_latencies
 from simulwait.text.reading import read_lines, read_parallel
@@ -77,6 +78,8 @@ def rows(news: Path, count: int, model: str, lag: float, device: str) -> Iterato
         works = f"A word of T5-small under {name}, against the usual loop", "Its BLEU", "Its LAAL"
         for work, unit, ours, peer in zip(works, ("ms", "", "words"), own, figures[0], strict=True):
             yield compare(work, ours, peer, unit, 2)
+    lines = [source for source, _ in pairs]
+    yield cost_of_checks("T5-small", partial(_load, model, device), lines, lag=lag)
 
 
 def memory(news: Path, model: str, lag: float, device: str) -> Iterator[Row]:
