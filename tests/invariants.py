@@ -1,9 +1,20 @@
 """The invariants of docs/architecture.md, as assertions that any translator can be put through."""
 
 import itertools
+import math
 
-from helpers import streamed
+from helpers import random_translator, streamed
 from simulwait.core.batching import advance
+
+
+def drafting_translator(system):
+    """The first random model that has a draft after "a b". Some would only ever end there."""
+    for seed in range(1, 20):
+        stream = (translator := random_translator(system, seed)).stream(lag=math.inf)
+        stream.push("a b")
+        if stream.draft:
+            return translator
+    raise AssertionError(f"no random {system} drafts")
 
 
 def served(translator, requests):

@@ -8,6 +8,7 @@ import torch
 
 from bidirectional import NAMES, SOURCE_END, TARGET_END, TYPES, Bidirectional
 from helpers import random_translator
+from invariants import drafting_translator
 from simulwait.core.model import Prediction, Prefix
 from simulwait.core.search import Beam
 from simulwait.core.trace import Trace
@@ -110,7 +111,7 @@ def test_a_wide_beam_finds_the_best_of_all_short_drafts(seed):
 
 @pytest.mark.parametrize("system", ["waitk", "ctc_wait", "transformer", "bidirectional"])
 def test_the_draft_is_what_would_be_written_next_and_asking_changes_nothing(system):
-    translator, words = random_translator(system, seed=1), ["a", "b", "c", "d", "e"]
+    translator, words = drafting_translator(system), ["a", "b", "c", "d", "e"]
     stream, drafts = translator.stream(lag=math.inf), []
     for count, word in enumerate(words, 1):
         assert stream.push(word) == []

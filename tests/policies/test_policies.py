@@ -6,25 +6,36 @@ import pytest
 import torch
 
 import simulwait
+from bidirectional import TYPES, Bidirectional
 from helpers import piped, random_translator, write_lines
+from invariants import drafting_translator
 from simulwait import InputError
+from simulwait.core.model import Prediction
+from simulwait.models.translator import Translator
 
 TEXTS = ["a b c d e f a b", "f e d"]
 
 
+class Steady(Bidirectional):
+    """It writes a to f and then ends, whatever it reads."""
+
+    def __init__(self):
+        pass
+
+    def predict(self, prefixes):
+        best = [(len(prefix.target) + 1) % 7 for prefix in prefixes]
+        return Prediction(torch.eye(TYPES)[best], [None] * len(best))
+
+
 @pytest.mark.parametrize(("k", "length"), [(1, 6), (3, 6), (3, 3), (5, 2), (3, 1)])
 def test_wait_k_has_read_k_plus_j_minus_1(k, length):
-    source = " ".join("abcdef"[:length])
-    traces = [random_translator("full", seed).translate([source], waitk=k)[0] for seed in range(8)]
-    steady = [trace for trace in traces if not trace.waits]
-    assert steady
-    for trace in steady:
-        assert trace.piece_delays == [min(k + j, length) for j in range(len(trace.pieces))]
+    (trace,) = Translator(Steady()).translate([" ".join("abcdef"[:length])], waitk=k)
+    assert trace.piece_delays == [min(k + j, length) for j in range(6)]
 
 
 def test_catch_up_writes_at_the_length_ratio():
-    (trace,) = random_translator("bidirectional").translate(TEXTS[:1], waitk=3, catch_up=True)
-    assert trace.piece_delays[:4] == [3, 3, 4, 5]
+    (trace,) = Translator(Steady()).translate(TEXTS[:1], waitk=3, catch_up=True)
+    assert trace.piece_delays == [3, 3, 4, 5, 5, 6]
 
 
 def test_hold_n_commits_all_of_the_draft_but_its_last_words():
@@ -75,7 +86,7 @@ def test_a_users_policy_sees_the_tokens_the_drafts_and_the_attention(system):
         assert float(now.attention.sum()) == pytest.approx(1)
         return now.read < 4
 
-    (trace,) = random_translator(system, seed=1).translate(TEXTS[:1], policy=should_read)
+    (trace,) = drafting_translator(system).translate(TEXTS[:1], policy=should_read)
     sources, targets, drafts, last_drafts = zip(*seen, strict=True)
     assert sources[:4] == tuple(list("abcd"[:n]) for n in range(1, 5))
     assert last_drafts[1:4] == drafts[:3] and any(drafts)

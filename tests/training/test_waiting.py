@@ -1,12 +1,16 @@
 """`simulwait learn`, on tiny models."""
 
+import copy
 import json
 import math
 import random
+import shutil
+from unittest.mock import patch
 
 import pytest
 import torch
 
+import families
 import simulwait as package
 from families import say
 from helpers import DEVICES, simulwait, streamed, write_lines
@@ -55,20 +59,40 @@ def test_the_gate_learns_to_wait_before_a_wrong_piece_and_the_words_follow_the_t
     assert of_words[1, 2] < 0 < of_words[1, 1] and not of_words[:, 0].any()
 
 
+def sure_teacher(built, family, folder):
+    """The family's tiny model, trained on until its translations have no near ties. It is to put
+    the words in one fixed order, because a T5 of one layer cannot learn to follow the source's."""
+    _, tokenizer, network = built(family)
+    network, rng, updates = copy.deepcopy(network), random.Random(1), 200
+    optimizer = torch.optim.Adam(network.parameters(), lr=7e-3)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0.05, updates)
+    for _ in range(updates):
+        optimizer.zero_grad()
+        with patch("families.say", lambda ns, to: say(ns if to == "en" else sorted(ns), to)):
+            families._loss(family, tokenizer, network, rng).backward()
+        optimizer.step()
+        schedule.step()
+    network.save_pretrained(shutil.copytree(built(family)[0], folder))
+    return folder
+
+
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("family", ["t5", "mbart50", "llama"])
 def test_the_folder_serves_as_a_model(built, text, tmp_path, family, device):
     flags = f"--source-lang en --target-lang de --updates {UPDATES} --device {device} --text"
-    simulwait("learn --model", built(family)[0], flags, text, "--out", tmp_path / "new")
+    taught_by = sure_teacher(built, family, tmp_path / "teacher")
+    simulwait("learn --model", taught_by, flags, text, "--out", tmp_path / "new")
     lags = [lag for lag, _ in json.loads((tmp_path / "new/simulwait.json").read_text())["lags"]]
     assert lags == sorted(lags) and lags[0] < lags[-1]
     assert not (tmp_path / "new/unfinished").exists()
     translator = package.load(tmp_path / "new", weights="fp32", device=device)
-    teacher = package.load(built(family)[0], weights="fp32", source_lang="en", target_lang="de")
+    teacher = package.load(taught_by, weights="fp32", source_lang="en", target_lang="de")
     lines = text.read_text("utf-8").splitlines()[:40]
-    full, taught = (model.translate(lines, lag=math.inf) for model in (translator, teacher))
-    # It goes on if its teacher stops short. So weak a teacher has near ties, which rounding turns.
-    assert sum(a.text.startswith(b.text) for a, b in zip(full, taught, strict=True)) >= 16
+    full, taught = (
+        model.translate(lines, lag=math.inf, checks=False) for model in (translator, teacher)
+    )
+    same = sum(a.text == b.text for a, b in zip(full, taught, strict=True))
+    assert same >= 36
     traces = translator.translate(TEXTS, lag=1)
     assert traces[0].delays[0] < 6
     assert [streamed(translator, line, lag=1)[2] for line in TEXTS] == traces

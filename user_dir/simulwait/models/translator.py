@@ -62,7 +62,6 @@ class Translator:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.in_words = isinstance(model, Drafter)  # Whether its tokens are words, not pieces.
         self._checks = checks_for(model)
         self._adding = Lock()
         self._decoders: WeakValueDictionary[tuple[Policy, int, bool], Decoder] = (
@@ -76,7 +75,7 @@ class Translator:
 
     def readable(self, text: str) -> str:
         """A translation as people read it: without the corpus's spaces, if the model says so."""
-        if self.in_words:  # A word that was given out may have turned out to need a mark.
+        if isinstance(self.model, Drafter):  # A committed word may turn out to need a mark.
             text = re.sub(" (?=[,.]( |$))", "", text)
         return without_spaces(text) if self.model.info.shown_without_spaces else text
 
