@@ -152,6 +152,13 @@ models:
       --arch lstm_uni --criterion label_smoothed_cross_entropy --label-smoothing 0.1
       --lr 2e-3 --warmup-updates 100 --total-num-update 9384 --max-epoch 12
     decode: {beam5: --beam 5}
+  paper-wait3-cold:
+    size: paper
+    variant: input feeding, not tuned
+    train: >
+      --arch lstm_waitk --waitk 3 --criterion label_smoothed_cross_entropy --label-smoothing 0.1
+      --dropout 0.2 --lr 2e-3 --warmup-updates 100 --total-num-update 12512 --max-epoch 16
+      --best-checkpoint-metric bleu --maximize-best-checkpoint-metric
   # The start that CTC-wait and wait-k share. Its translator learns every source prefix.
   paper-start:
     size: paper
@@ -160,10 +167,12 @@ models:
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4 --label-smoothing 0.1
       --batch-size 128 --lattice-cells 0.25 --dropout 0.2 --lr 3e-3 --warmup-updates 100
       --total-num-update 5474 --max-epoch 14 --validate-interval 7
-  # Each system is then tuned for BLEU under its own policy, in the same way.
+  # Each system is then tuned for BLEU under its own policy, in the same way. Tuning makes the
+  # translations too long, and the average with the start mends that.
   paper-wait3:
     size: paper
     start_from: paper-start
+    average_with: paper-start
     train: >
       --arch lstm_waitk --waitk 3 --no-input-feeding
       --criterion risk --batch-size 48 --lr 3e-4 --warmup-updates 20
@@ -171,6 +180,7 @@ models:
   paper-wait5:
     size: paper
     start_from: paper-start
+    average_with: paper-start
     train: >
       --arch lstm_waitk --waitk 5 --no-input-feeding
       --criterion risk --batch-size 48 --lr 3e-4 --warmup-updates 20
@@ -178,12 +188,13 @@ models:
   paper-ctc:
     size: paper
     start_from: paper-start
+    average_with: paper-start
     train: >
       --arch lstm_ctc_wait
       --criterion risk --batch-size 48 --lr 3e-4 --warmup-updates 20
       --total-num-update 700 --max-update 700
-    # On the dev set, the first three lags are just within the paper's latencies.
-    decode: {lag1: --lag 1, lag3.75: --lag 3.75, lag4.35: --lag 4.35, lag5: --lag 5}
+    # On the dev set, the default and --lag 3.75 are just within the paper's latencies.
+    decode: {lag1: --lag 1, lag3.75: --lag 3.75, lag5: --lag 5}
   paper-rollout:
     size: paper
     train: >

@@ -19,7 +19,7 @@ sizes: {tiny: --max-epoch 2}
 models:
   a: {size: tiny, train: --arch lstm_uni, decode: {k2: --waitk 2}}
   b: {size: tiny, train: --arch lstm_waitk --waitk 3, start_from: a}
-  c: {size: tiny, train: --arch lstm_waitk --waitk 4}
+  c: {size: tiny, train: --arch lstm_waitk --waitk 4, average_with: a}
 """
 EXAMPLES = sorted(path.parent for path in ROOT.glob("examples/*/recipe.yaml"))
 
@@ -35,7 +35,12 @@ def versions(folder, text, **digests):
     [
         ("--waitk 4", "--waitk 5", {}, "train c, evaluate c"),
         ("--waitk 2", "--waitk 1", {}, "evaluate a-k2"),
-        ("uni", "uni --seed 2", {}, "train a, train b, evaluate a, evaluate a-k2, evaluate b"),
+        (
+            "uni",
+            "uni --seed 2",
+            {},
+            "train a, train b, evaluate a, evaluate a-k2, evaluate b, evaluate c",
+        ),
         ("", "", {"test": "2"}, "evaluate a, evaluate a-k2, evaluate b, evaluate c"),
         ("sizes:", "title: New\nsizes:", {}, ""),
     ],

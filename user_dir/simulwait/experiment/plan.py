@@ -51,12 +51,15 @@ class Plan:
         self._source = str(self.test_file(self.recipe.corpus.source))
         self._prepared: dict[str, Job] = {}
         self.training: dict[str, Job] = {}
+        self._averaging: dict[str, Job] = {}
         self.evaluation: dict[str, Job] = {}
         for model in self.recipe.models.values():
             if model.learns_from or not model.pretrained:
                 self.training[model.name] = (self._learn if model.pretrained else self._train)(
                     model
                 )
+            if model.average_with:
+                self._averaging[model.name] = self._average(model.name, model.average_with)
             evaluate = self._evaluate_pretrained if model.pretrained else self._evaluate
             self.evaluation |= {row.name: evaluate(model, row) for row in model.rows}
 
@@ -100,6 +103,13 @@ class Plan:
             epochs=epochs,
             updates=_take("--max-update", flags)[1],
         )
+
+    def _average(self, *names: str) -> Job:
+        folder, needs = self.out / "averages" / names[0], [self.training[name] for name in names]
+        command = ["simulwait", "average", *(str(job.folder / BEST) for job in needs)]
+        command += ["--out", str(folder / BEST)]
+        settings = fingerprint([job.version for job in needs])
+        return Job(f"average {names[0]}", folder, lambda device: [command], settings, needs)
 
     def _count_sentences(self) -> int:
         source = Path(self._source)  # which a dry run does not write
@@ -145,16 +155,17 @@ class Plan:
 
     def _evaluate(self, model: Model, row: Row) -> Job:
         folder, training = self.out / "rows" / row.name, self.training[model.name]
+        weights = self._averaging.get(model.name, training)
 
         def commands(device: str) -> list[list[str]]:
-            flags = ["--model", str(training.folder / BEST), *row.flags, "--device", device]
+            flags = ["--model", str(weights.folder / BEST), *row.flags, "--device", device]
             manifest = read_manifest(self._prepare(model).folder) or {}
             unit = ["--eval-latency-unit", manifest.get("target_unit", "word")]
             return [self._translate(folder, flags), self._simuleval(folder, flags) + unit]
 
         finish = partial(finish_evaluation, folder, training.folder / BEST, row.flags)
         return self._row_job(
-            row, training.version, commands=commands, needs=[training], finish=finish
+            row, weights.version, commands=commands, needs=[weights], finish=finish
         )
 
     def _evaluate_pretrained(self, model: Model, row: Row) -> Job:

@@ -47,6 +47,7 @@ class Model:
     rows: list[Row]
     pretrained: str | None = None  # a Hugging Face name or folder, in place of a training
     learns_from: str | None = None  # source text for `simulwait learn`, which takes ``flags``
+    average_with: str | None = None  # an earlier model, whose weights count half in the rows
 
 
 @dataclass(frozen=True)
@@ -174,9 +175,11 @@ def _model(
     if "pretrained" in _typed(value, dict, where):
         entry = _section(value, where, "pretrained", "learn variant decode")
     else:
-        entry = _section(value, where, "train", "size prepare start_from variant decode")
+        entry = _section(
+            value, where, "train", "size prepare start_from average_with variant decode"
+        )
     size = _known(entry["size"], sizes, "size") if "size" in entry else None
-    start_from = entry.get("start_from")
+    start_from, average_with = entry.get("start_from"), entry.get("average_with")
     variant = _typed(entry.get("variant", ""), str, f"{where}: variant")
     rows = [Row(name, [], variant or None)]
     for suffix, flags in _typed(entry.get("decode", {}), dict, f"{where}: decode").items():
@@ -194,6 +197,7 @@ def _model(
         flags=common + (sizes[size] if size else []) + _flags(entry["train"], f"{where}: train"),
         start_from=start_from and _known(start_from, trained, "earlier model"),
         rows=rows,
+        average_with=average_with and _known(average_with, trained, "earlier model"),
     )
 
 

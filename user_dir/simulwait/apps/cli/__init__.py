@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from simulwait.apps.cli import (
+    average,
     export,
     learn,
     prepare,
@@ -32,6 +33,7 @@ _COMMANDS = (
     learn,
     sweep,
     score,
+    average,
     export,
     run,
     report,
