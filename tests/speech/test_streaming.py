@@ -240,6 +240,18 @@ def test_terms_reach_whisper_also_when_they_are_added_during_the_talk():
     ]
 
 
+def test_a_scrap_of_speech_does_not_become_a_term():
+    class Copying(Scripted):
+        def transcribe(self, sound, prompt, known, is_quick):
+            words = super().transcribe(sound, prompt, known, is_quick)
+            return [word._replace(text=bytes(prompt).decode() or word.text) for word in words]
+
+    whisper = Copying(1, "Since", 2)
+    recogniser = StreamingWhisper(whisper)
+    recogniser.add_terms(["Strasbourg"])
+    assert [w.text for block in blocks(whisper.sound) for w in recogniser.push(block)] == ["Since."]
+
+
 def test_of_a_long_glossary_whisper_gets_the_terms_that_it_may_have_heard():
     terms = Terms(["TeamViewer", "Southwark", *(f"term {n}" for n in range(5000))])
     prompt = terms.prompt("leaves team viewer with")

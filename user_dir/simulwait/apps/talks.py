@@ -59,7 +59,7 @@ def channels(args: argparse.Namespace) -> list[Channel]:
 
 def spoken_language(args: argparse.Namespace, made: list[Channel]) -> str | None:
     translator = made[0].translator
-    return args.source_lang or (translator and translator.model.info.source_lang)
+    return args.source_lang or (translator.model.info.source_lang if translator else None)
 
 
 def from_sound(

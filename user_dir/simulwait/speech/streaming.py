@@ -23,6 +23,7 @@ _CONTEXT, _KEPT_CONTEXT = 5.0, 2.0
 _PROMPT = 32
 _FINAL_MARKS = tuple(".?!。？！")
 _TERMS = 120  # tokens of the prompt
+_SCRAP = 0.5  # seconds; for a shorter utterance, Whisper would write any term of its prompt
 _LEAST_VOICE = 0.15  # seconds, to be worth a call
 
 
@@ -111,7 +112,8 @@ class StreamingWhisper:
         self, sound: ndarray, earlier: list[TimedWord], known: list[TimedWord]
     ) -> list[TimedWord]:
         whisper = self._whisper
-        terms = whisper.tokens(self._terms.prompt(self.tentative))[-_TERMS:]
+        is_scrap = not self._detector.is_speaking and self._detector.last_length < _SCRAP
+        terms = [] if is_scrap else whisper.tokens(self._terms.prompt(self.tentative))[-_TERMS:]
         prompt = whisper.example + terms + all_tokens(earlier)[-_PROMPT:]
         said = without_loop(
             earlier + known, whisper.transcribe(sound, prompt, known, self._is_live)

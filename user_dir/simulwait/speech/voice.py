@@ -52,6 +52,11 @@ class VoiceDetector:
         """The seconds since the last speech."""
         return self._quiet * _FRAME / RATE
 
+    @property
+    def last_length(self) -> float:
+        """The seconds from the last utterance's first voice to its last."""
+        return self._utterances[-1].voice_end - self._utterances[-1].voice_start
+
     def push(self, samples: ndarray) -> list[ndarray]:
         """Returns the frames by which the kept sound grows."""
         held, kept = numpy.concatenate([self._held, samples], dtype=numpy.float32), []
