@@ -2,6 +2,8 @@
 
 ``stored/format-1.tar.xz`` is the output of ``simulwait run`` on the recipe inside it, with the toy
 corpus. ``stored/multipath-1.tar.xz`` has a multipath checkpoint, its bundle and what they wrote.
+``stored/format-2.tar.xz`` has a CTC-wait checkpoint, its bundle, a folder of ``simulwait learn`` and
+what they wrote, all by 0.2.
 Never make them again: a new format gets an archive of its own.
 """
 
@@ -32,7 +34,7 @@ def report_arguments(stored, out):
 def test_a_stored_checkpoint_writes_what_it_wrote(stored, name, tmp_path):
     model = stored / "models" / name / "checkpoint_last.pt"
     files = "--input", stored / "corpus/test.en", "--output", tmp_path / "log"
-    simulwait("translate --format jsonl --model", model, *files)
+    simulwait("translate --no-checks --format jsonl --model", model, *files)
     now, then = (
         [(entry["prediction"], entry["delays"]) for entry in read_jsonl(log)]
         for log in (tmp_path / "log", stored / "outputs" / f"{name}.jsonl")
@@ -51,11 +53,30 @@ def test_a_stored_checkpoint_writes_what_it_wrote(stored, name, tmp_path):
 def test_a_stored_multipath_model_writes_what_it_wrote(stored, name, tmp_path):
     folder = stored / "multipath"
     files = "--input", folder / "typed.en", "--output", tmp_path / "log"
-    simulwait("translate --format jsonl --lag 2 --model", folder / name, *files)
+    simulwait("translate --no-checks --format jsonl --lag 2 --model", folder / name, *files)
     for now, then in zip(
         *map(read_jsonl, [tmp_path / "log", folder / f"{name}.jsonl"]), strict=True
     ):
         assert now.items() >= then.items()
+
+
+@pytest.mark.parametrize(
+    ("model", "source", "log", "flags"),
+    [
+        ("ctc/checkpoint_last.pt", "test.en", "ctc.jsonl", ""),
+        ("bundle", "test.en", "ctc.jsonl", ""),
+        ("learned", "mono.en", "learned.jsonl", "--weights fp32 --lag 2"),
+    ],
+)
+def test_a_model_of_format_2_writes_what_it_wrote(model, source, log, flags, tmp_path):
+    shutil.unpack_archive(ROOT / "tests/stored/format-2.tar.xz", tmp_path, filter="data")
+    files = "--model", tmp_path / model, "--input", tmp_path / source, "--output", tmp_path / "now"
+    simulwait("translate --no-split --no-checks --format jsonl", flags, *files)
+    now, then = (
+        [(entry["prediction"], entry["delays"]) for entry in read_jsonl(tmp_path / name)]
+        for name in ("now", log)
+    )
+    assert now == then
 
 
 def test_stored_data_and_a_stored_checkpoint_train_on(stored):
