@@ -2,8 +2,9 @@
 
 ``stored/format-1.tar.xz`` is the output of ``simulwait run`` on the recipe inside it, with the toy
 corpus. ``stored/multipath-1.tar.xz`` has a multipath checkpoint, its bundle and what they wrote.
-``stored/format-2.tar.xz`` has a CTC-wait checkpoint, its bundle, a folder of ``simulwait learn`` and
-what they wrote, all by 0.2.
+``stored/format-2.tar.xz`` has a CTC-wait checkpoint, its bundle, a folder of ``simulwait learn``
+and what they wrote, all by 0.2.
+
 Never make them again: a new format gets an archive of its own.
 """
 

@@ -129,7 +129,8 @@ def test_a_second_recogniser_needs_only_the_protocol(t5):
     talk = Talk([Channel.spoken("en"), Channel.translated(t5)], Wav2Vec2())
     sound = in_blocks([silence(2), speech("0880", pause=4)])
     events = [event for block in sound for event in talk.hear(block)]
-    english, german = (event for event in events if isinstance(event, SentenceEnd))
+    ends = [event for event in events if isinstance(event, SentenceEnd)]
+    german, english = sorted(ends, key=lambda event: event.language)
     assert errors(english.text, "0880") < 0.3 and "Mann" in german.text
     assert english.trace.span == pytest.approx((2.2, 4.8), abs=0.3)
 

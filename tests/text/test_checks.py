@@ -7,8 +7,10 @@ import pytest
 
 from invariants import assert_batched_equals_streamed_and_served
 from simulwait.core.checks import UNKNOWN
+from simulwait.core.hypothesis import Hypothesis
 from simulwait.core.model import Codec, Draft, Drafter, ModelInfo
 from simulwait.models.translator import Translator
+from simulwait.text.checks.terms import Terms
 from simulwait.text.sentences import SentenceFinder
 
 
@@ -273,3 +275,11 @@ def test_a_late_part_of_a_word_is_joined_to_it_for_the_model():
     stream.push("Mr Dash")
     stream._live[0].join("wood.", stream._now)
     assert stream.finish() == ["Mr", "HERR."] and stream.trace.source_length == 2
+
+
+def test_a_term_that_a_later_check_cuts_away_follows_the_sentence():
+    check, hypothesis = Terms(str, lambda words: ["Ufer", "Ufer", "Rock"]), Hypothesis(1)
+    hypothesis.target += ["das ", "Ufer ", "und ", "das ", "Ufer ", "Ufer "]
+    assert list(check.review(hypothesis)) == check.missing() == []
+    del hypothesis.target[2:]
+    assert check.missing() == ["Ufer"]

@@ -1,7 +1,7 @@
 """Chooses the checks that suit a model, in the order in which they are applied."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -19,6 +19,7 @@ from simulwait.text.checks.inventions import Inventions
 from simulwait.text.checks.letters import Letters
 from simulwait.text.checks.loops import Loops
 from simulwait.text.checks.numbers import Numbers
+from simulwait.text.checks.terms import Terms
 from simulwait.text.numerals import Notation
 from simulwait.text.sentences import language_code
 
@@ -37,6 +38,11 @@ def _size(model: Any, word: str) -> float:
     return model.size([word]) if hasattr(model, "size") else len(model.codec(()).encode(word))
 
 
+def _terms(model: Any, words: Sequence[str]) -> list[str]:
+    glossed = model.glossary.apply(words, not model.info.segmented_source, True)
+    return [term.target for term in glossed.terms]
+
+
 def checks_for(model: Model) -> Callable[[], list[Check]]:
     """A function that makes one sentence's checks."""
     info, spell, drafts = model.info, model.spell, isinstance(model, Drafter)
@@ -50,6 +56,8 @@ def checks_for(model: Model) -> Callable[[], list[Check]]:
     makers += [partial(Addresses, copies=drafts)]
     if can_write := getattr(model, "can_write", None):
         makers += [partial(Letters, target, can_write)]
+    if hasattr(model, "glossary"):
+        makers += [partial(Terms, spell, partial(_terms, model))]
     if drafts:
         ways = [_ALIGNATT, _WAIT_K] if info.attends else [_WAIT_K]
         makers += [inventions := partial(Inventions, spell, info.attends, ways)]
