@@ -55,6 +55,9 @@ def terms_of(model, sources, targets, kernels=None):
 def test_every_term_of_a_batch_equals_the_sum_over_each_sentences_paths(seed):
     model = random_lstm(seed, types=7).requires_grad_(False)
     sources, targets = random_sentences(seed, 8, 4, 7), random_sentences(seed + 100, 8, 3, 7)
+    # Random weights may never wait, so <wait> is made likelier until they do.
+    while not terms_of(model, sources, targets).waits:
+        model.output.bias[WAIT] += 0.5
     expected = dict.fromkeys(
         ["cross_entropy", "ctc", "delay_penalty", "waits", "repeats", "no_path"], 0
     )
