@@ -16,7 +16,9 @@ from simulwait.text.reading import read_lines
 
 
 def mean_laal(model, toy, **policy):
-    traces = package.load(model).translate(read_lines(toy / "valid.en"), split=False, **policy)
+    traces = package.load(model).translate(
+        read_lines(toy / "valid.en"), split=False, checks=False, **policy
+    )
     return fmean(
         word_latencies(trace.delays, len(trace.source.split()), len(reference.split()))["laal"]
         for trace, reference in zip(traces, read_lines(toy / "valid.ja"), strict=True)

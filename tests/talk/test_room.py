@@ -14,8 +14,13 @@ import webvtt
 from helpers import random_translator
 from scripted_room import RATE, ScriptedTranslator, ToneRecogniser, open_room, tones, words
 from simulwait import InputError
+from simulwait.core.events import Words
+from simulwait.core.words import Word
 from simulwait.talk.channel import Channel
+from simulwait.talk.journal import Journal
+from simulwait.talk.room.language import Language
 from simulwait.talk.room.room import Room, Target
+from simulwait.talk.room.transcript import Transcript
 
 GAP = "[…]"
 
@@ -66,9 +71,10 @@ def test_each_language_and_the_speech_itself_have_a_transcript(tmp_path):
         assert "&lt;b&gt;" in cues[0].raw_text
 
 
-def test_after_a_kill_at_any_record_the_talk_ends_as_an_unbroken_one_does(tmp_path):
+@pytest.mark.parametrize("seed", [0, 100])
+def test_after_a_kill_at_any_record_the_talk_ends_as_an_unbroken_one_does(tmp_path, seed):
     """One language has a real decoder, which trails the source and holds words back."""
-    translator = random_translator("full")
+    translator = random_translator("full", seed)
 
     class Letters(ToneRecogniser):
         def flush(self):
@@ -95,6 +101,25 @@ def test_after_a_kill_at_any_record_the_talk_ends_as_an_unbroken_one_does(tmp_pa
         (folder / "journal.jsonl").write_bytes(b"".join(lines[:count]) + lines[count][:9])
         assert run(folder) == expected, count
         shutil.rmtree(folder)
+
+
+def test_words_that_a_slow_language_read_at_once_are_read_so_again_after_a_kill(tmp_path):
+    def steps_of(work):
+        steps = []
+        with closing(Journal(tmp_path, {})) as journal:
+            transcript = Transcript(journal, "de")
+            for _, offset, record in journal.records():
+                transcript.apply(record, offset)
+            language = Language(transcript, partial(Channel.spoken, "de"), print, Clock())
+            language._push = lambda step: steps.append(
+                [word.text for item in step if isinstance(item, Words) for word in item.words]
+            )
+            work(language)
+        return steps
+
+    a, b, c, d = (Words(n + 1, [Word(text, n, n + 1)]) for n, text in enumerate("abcd"))
+    live = steps_of(lambda own: [own._work(part, 0) for part in ([[a]], [[b], [c]], [[d]])])
+    assert live == [["a"], ["b", "c"], ["d"]] == steps_of(lambda own: own.resume([a, b, c, d]))
 
 
 def test_a_word_that_is_heard_again_after_a_restart_is_not_doubled(tmp_path):

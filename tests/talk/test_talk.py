@@ -3,6 +3,7 @@
 import gc
 import itertools
 import json
+import math
 
 import numpy
 import pytest
@@ -72,9 +73,13 @@ def test_each_channel_gives_what_its_stream_gives_alone():
 
 
 def test_sound_and_a_transcript_share_one_pause_rule():
+    def whole():
+        """It writes only when a sentence has ended."""
+        return Channel("xx", random_translator("full").stream(lag=math.inf))
+
     words = [*timed("a b"), *timed("c", 3), *timed("d e", 9)]
-    by_ear = heard(Talk([translated(0)], Scripted(words)), 11)
-    by_text = Talk([translated(0)]).run(as_spoken(words))
+    by_ear = heard(Talk([whole()], Scripted(words)), 11)
+    by_text = Talk([whole()]).run(as_spoken(words))
     first, second = (
         [(end.trace.source, end.trace.times) for end in sentences(events)]
         for events in (by_ear, by_text)

@@ -1,9 +1,7 @@
 """One language of a room. It has its own thread, so its faults and its lag stay its own."""
 
 import logging
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from itertools import groupby
 
 from simulwait.core.events import Event, Gap, Input, Pause, SentenceEnd, Text, Words
 from simulwait.talk.channel import Channel
@@ -44,17 +42,21 @@ class Language:
         The open sentence is translated again, and the units that it already has are left out.
         The source is read in the same steps as before, so those units come out the same.
         """
-        done, times = self.transcript.done, list(self.transcript.open_times)
-        inputs: list[Input] = []
+        done, batches = self.transcript.done, list(self.transcript.batches)
+        steps: list[list[Input]] = [[]]
+        last = done  # the end of the last word so far
         for item in (item for item in heard if end_of(item) > done):
             if isinstance(item, Words):
                 words = [word for word in item.words if (word.end or 0) > done]
-                inputs += [Pause(words[0].start or 0), Words(item.time, words)]
+                if not any(start <= last and end_of(item) <= end for start, end in batches):
+                    steps.append([])
+                steps[-1] += [Pause(words[0].start or 0), Words(item.time, words)]
+                last = end_of(item)
             else:
-                inputs.append(item)
-        self._repeated = len(times)
-        for _, step in groupby(inputs, lambda item: bisect_left(times, item.time or 0)):
-            self._push(list(step))
+                steps[-1].append(item)
+        self._repeated = len(self.transcript.open_times)
+        for step in filter(None, steps):
+            self._push(step)
 
     def put(self, inputs: Sequence[Input], came: float) -> None:
         if self.worker.queued_for > MOST_BEHIND and (dropped := self.worker.drop_queue()):
@@ -63,7 +65,11 @@ class Language:
         self.worker.put([inputs], came)
 
     def _work(self, queued: list[Sequence[Input]], came: float) -> None:
-        self._push([item for inputs in queued for item in inputs])
+        step = [item for inputs in queued for item in inputs]
+        ends = [end_of(item) for item in step if isinstance(item, Words) and item.words]
+        if len(ends) > 1:
+            self.transcript.note_batch(ends[0], ends[-1])
+        self._push(step)
 
     def _push(self, inputs: list[Input]) -> None:
         before = self.transcript.snapshot, self.is_failing

@@ -36,6 +36,8 @@ class Transcript:
         self.snapshot = Snapshot(0, 0, "")
         self.open_times: list[float] = []  # when each unit of the open sentence was committed
         self.done = 0.0  # The finished lines cover the source up to this time.
+        # The spans of source after that which the model has read at once, because it was behind.
+        self.batches: list[tuple[float, float]] = []
         self._is_after_sentence = False
 
     def add_text(self, text: str, time: float, clock: float) -> None:
@@ -52,12 +54,19 @@ class Transcript:
             self.end_sentence(min(self.done, start), start)
         self._record("gap", start=start, end=end)
 
+    def note_batch(self, start: float, end: float) -> None:
+        """The times are those at which the first and the last part of its words end."""
+        self._record("batch", start=start, end=end)
+
     def _record(self, kind: str, **fields: object) -> None:
         """The journal has a record before any listener can see it."""
         record = {"type": kind, "language": self.language, **fields}
         self.apply(record, self._journal.append(record))
 
     def apply(self, record: Record, offset: int) -> None:
+        if record["type"] == "batch":
+            self.batches.append((record["start"], record["end"]))
+            return
         text = ""
         if record["type"] == "text":
             text = (self.snapshot.open + record["text"]).lstrip()
@@ -69,6 +78,7 @@ class Transcript:
                 self._offsets.append(offset)
                 self._is_after_sentence = not is_gap
             self.done, self.open_times = max(self.done, record["end"]), []
+            self.batches = [batch for batch in self.batches if batch[1] > self.done]
         self.snapshot = Snapshot(offset, len(self._offsets), text)
 
     def lines(self, first: int, stop: int) -> Iterator[Line]:
