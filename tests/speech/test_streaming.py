@@ -174,6 +174,13 @@ def test_a_speaker_may_repeat_a_phrase_but_a_loop_is_dropped(copy, is_kept):
     assert without_loop(words[:3], words[3:]) == words[3 : 8 if is_kept else 4]
 
 
+def test_a_copy_that_differs_in_a_word_is_dropped_if_it_has_no_sound():
+    said = timed([" He", " was", " not", " and", " he", "'ll", " go."], [0.3] * 7)
+    copy = timed([" He", " was", " not,", " and", " he'll", " go."], [0] * 6)
+    assert without_loop(said[:5], said[5:] + copy) == said[5:]
+    assert without_loop(said[:5], said[5:] + copy[:1]) == said[5:] + copy[:1]
+
+
 def test_the_copy_without_sound_may_be_the_first():
     words = timed([" The", " second", " day."] * 2 + [" And"], [0.01] * 3 + [0.3] * 4)
     assert without_loop([], words) == words[3:]

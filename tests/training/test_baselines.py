@@ -72,7 +72,8 @@ def test_each_latency_weight_gives_the_policy_a_gradient(trained, system, weight
 
 def test_mma_waits_less_under_a_greater_latency_weight(toy, tmp_path):
     def mean_delay(weight):
-        flags = f"{BASELINE} infinite_lookback --energy-bias --latency-avg-weight {weight}"
+        flags = f"{BASELINE} infinite_lookback --latency-avg-weight {weight}"
+        flags += " --energy-bias --energy-bias-init -4"  # It begins by waiting for everything.
         train(
             toy / "data",
             tmp_path / str(weight),

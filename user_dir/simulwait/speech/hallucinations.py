@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from itertools import takewhile
 from statistics import median
 
 from simulwait.speech.whisper import TimedWord
@@ -26,6 +27,15 @@ def is_noise(words: Sequence[TimedWord]) -> bool:
 
 
 def without_loop(earlier: Sequence[TimedWord], new: list[TimedWord]) -> list[TimedWord]:
+    """The new words without those that Whisper repeats. A copy may differ from its phrase in a
+    word, so a last phrase that has no sound at all is dropped whatever it says."""
+    kept = _without_copy(earlier, new)
+    silent = list(takewhile(lambda word: word.end <= word.start, reversed(kept)))
+    is_phrase = sum(word.text.startswith(" ") for word in silent) >= 2
+    return kept[: -len(silent)] if is_phrase else kept
+
+
+def _without_copy(earlier: Sequence[TimedWord], new: list[TimedWord]) -> list[TimedWord]:
     """The new words without a phrase's copy that nobody said. Where that is the later copy, or
     the start of one, Whisper has lost its place, so the words after it are dropped too."""
     words = [*earlier, *new]
@@ -38,7 +48,7 @@ def without_loop(earlier: Sequence[TimedWord], new: list[TimedWord]) -> list[Tim
                 return new[: max(0, _second_copy(texts, start, size) - len(earlier))]
             first = start - size - len(earlier)
             if is_copy and first >= 0 and _is_unsaid(new[first : first + size]):
-                return without_loop(earlier, new[:first] + new[first + size :])
+                return _without_copy(earlier, new[:first] + new[first + size :])
     return new
 
 

@@ -24,7 +24,7 @@ _UPDATES_BETWEEN, _SENTENCES = 20, 48
 _FIRST_ALPHA = 1.5  # over the mean source length
 _GAIN = 0.3  # on log α, for a miss of that whole length
 _LEAST_ALPHA, _GREATEST_ALPHA = 1e-3, 10.0
-_GREATEST_BIAS, _HALVINGS = 16.0, 9
+_GREATEST_BIAS, _HALVINGS = 16.0, 15
 _TOLERANCE = 0.01  # as a share of the target
 
 
