@@ -33,7 +33,8 @@ from sounds import CASCADE, T5, errors, silence, speech, write_wav
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
     folder = tmp_path_factory.mktemp("browser")
-    voice = write_wav(folder / "voice.wav", numpy.concatenate([silence(1), speech("0880")]))
+    # A microphone's timing differs in each run. Whisper hears this clip well however it is cut.
+    voice = write_wav(folder / "voice.wav", numpy.concatenate([silence(1), speech("0930")]))
     with chromium(folder, f"{voice}%noloop") as running:
         yield running
 
@@ -221,20 +222,21 @@ def test_the_microphone_and_a_file_give_captions(visit, cascade, tmp_path):
     assert texts(page, "#languages") == ["English → German"]
     paste(page, "Good morning.\n")
     part(page, "#speak").click()
-    until(page, lambda: "junger Mann" in "".join(texts(page, ".committed")))
+    until(page, lambda: re.match(r"(?i)er .*\.$", "".join(texts(page, ".committed")[1:])))
     part(page, "#speak").click()
     until(page, part(page, "#pick").is_enabled)
-    assert heard(page)[0] == "Good morning." and errors(" ".join(heard(page)[1:]), "0880") < 0.4
+    assert heard(page)[0] == "Good morning." and errors(" ".join(heard(page)[1:]), "0930") < 0.3
     before = len(heard(page))
-    part(page, "#file").send_keys(str(write_wav(tmp_path / "a.wav", speech("0930", pause=0))))
+    part(page, "#file").send_keys(str(write_wav(tmp_path / "a.wav", speech("0880", pause=0.3))))
     until(
         page,
         lambda: texts(page, "#playing") == ["a.wav"] and " of 0:03" in texts(page, "#position")[0],
     )
     until(page, lambda: heard(page)[before:] and part(page, "#pick").is_enabled())
-    assert errors(" ".join(heard(page)[1:]), "0880", "0930") < 0.4
+    assert errors(" ".join(heard(page)[1:]), "0930", "0880") < 0.4
     own = saved(page, "#save-subtitles", "captions.vtt", "a.vtt")[1]
-    assert own.startswith(("WEBVTT\n\n00:00:00.", "WEBVTT\n\n00:00:01.")) and "Mann" not in own
+    assert own.startswith(("WEBVTT\n\n00:00:00.", "WEBVTT\n\n00:00:01.")) and "Mann" in own
+    assert texts(page, ".committed")[1][-12:] not in own
     rows = texts(page, "#transcript p")
     page.refresh()
     until(page, lambda: texts(page, "#transcript p") == rows)

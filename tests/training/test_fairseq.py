@@ -37,9 +37,9 @@ def hypotheses(output):
 
 
 def texts(model, sources, **options):
-    return [
-        trace.text for trace in simulwait.load(model).translate(sources, split=False, **options)
-    ]
+    """fairseq's programs do not use the checks."""
+    traces = simulwait.load(model).translate(sources, split=False, checks=False, **options)
+    return [trace.text for trace in traces]
 
 
 def in_process(program, *parts, monkeypatch):
@@ -68,7 +68,7 @@ def test_ctc_wait_aims_at_half_of_the_source_and_logs_how(trained, toy, system):
     loss, entropy, ctc, penalty, lag, latency, alpha = (float(valid[f"valid_{n}"]) for n in names)
     assert loss == pytest.approx(entropy + ctc, abs=0.002) and penalty > 0
     sources, references = (read_lines(toy / f"valid.{side}") for side in ("en", "ja"))
-    traces = translator.translate(sources, split=False)
+    traces = translator.translate(sources, split=False, checks=False)
     scores = Summary(with_references(traces, references, "valid"), "none").scores()
     assert [scores["laal"], scores["latency_mean"]] == pytest.approx([lag, latency], abs=0.01)
     target = translator.model.card.target_lag

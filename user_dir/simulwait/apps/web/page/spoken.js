@@ -90,6 +90,7 @@ export class Spoken {
       this.hasFailed = true;
       this.notify(problem);
     }
+    if (this.context && !this.parts.length) this.noteSilence();
     this.release?.();
     this.context?.close();
     this.context = null;
@@ -144,6 +145,11 @@ export class Spoken {
     this.dropOldSound(!open.source && !open.tentative);
     if (!finished) return;
     [this.isEnding, this.parts] = [false, []];
+    this.noteSilence();
+  }
+
+  noteSilence() {
+    const { recording } = this;
     if (this.sentences.length === this.sentencesBefore && !this.hasFailed) {
       this.notify(`No speech was heard ${recording ? `in ${recording.name}` : "from the microphone"}.`);
     }
