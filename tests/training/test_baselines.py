@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from statistics import fmean
 
 import pytest
 import torch
@@ -82,7 +83,9 @@ def test_mma_waits_less_under_a_greater_latency_weight(toy, tmp_path):
             "--max-epoch 2",
         )
         model = simulwait.load(tmp_path / str(weight) / "checkpoint_best.pt")
-        return sum(t.piece_delays[0] for t in model.translate(read_lines(toy / "test.en"))) / 20
+        # The first word needs little source under any weight, so the first five pieces count.
+        traces = model.translate(read_lines(toy / "test.en"), split=False, checks=False)
+        return fmean(fmean(trace.piece_delays[:5]) for trace in traces)
 
     assert mean_delay(3) < mean_delay(0) - 2
 
