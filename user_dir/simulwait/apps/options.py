@@ -1,9 +1,6 @@
 """The flags that the commands and the SimulEval agent share."""
 
 import argparse
-import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import simulwait
@@ -28,21 +25,6 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
     return int(text)
-
-
-@contextmanager
-def interruptible() -> Iterator[Callable[[], bool]]:
-    """The first Ctrl-C is only noted, so that the work in hand is finished."""
-    noted: list[object] = []
-
-    def note(*_: object) -> None:
-        noted.append(signal.signal(signal.SIGINT, signal.default_int_handler))
-
-    previous = signal.signal(signal.SIGINT, note)
-    try:
-        yield lambda: bool(noted)
-    finally:
-        signal.signal(signal.SIGINT, previous)
 
 
 def add_loading_arguments(parser: argparse.ArgumentParser) -> None:
@@ -90,6 +72,11 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_device_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", default="cpu", help="cpu, cuda, cuda:1, … (default: cpu)")
+
+
+def add_sample_rate_argument(parser: argparse.ArgumentParser) -> None:
+    help = "of raw PCM, which is mono, 16-bit and little-endian (default: %(default)s)"
+    parser.add_argument("--sample-rate", type=positive, default=16_000, metavar="HZ", help=help)
 
 
 def add_program_arguments(parser: argparse.ArgumentParser) -> None:

@@ -25,10 +25,7 @@ def main(args: argparse.Namespace) -> None:
     sums = {name: w.double() for name, w in weights.items() if w.is_floating_point()}
     for path in args.checkpoints[1:]:
         other, more = read_checkpoint(path)
-        if (other.source.symbols, other.target.symbols) != (
-            card.source.symbols,
-            card.target.symbols,
-        ):
+        if not other.has_dictionaries_of(card):
             raise InputError(f"{path}: its dictionaries are not those of {args.checkpoints[0]}")
         if {name: tensor.shape for name, tensor in more["model"].items()} != shapes:
             raise InputError(f"{path}: its network is not that of {args.checkpoints[0]}")

@@ -28,13 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a file, which is played in real time; a stream's URL; mic or mic:DEVICE; or - for "
         "standard input (default: the microphone of the speaker's page)",
     )
-    add(
-        "--sample-rate",
-        type=options.positive,
-        default=16_000,
-        metavar="HZ",
-        help="of raw PCM, which is mono, 16-bit and little-endian (default: %(default)s)",
-    )
+    options.add_sample_rate_argument(parser)
     help = "of a file or stream with several, from 1 (default: the one in the spoken language)"
     add("--audio-track", type=options.positive, metavar="N", help=help)
     add(

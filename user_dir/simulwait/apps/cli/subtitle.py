@@ -43,13 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--input", required=True, metavar="SOURCE", help=_INPUTS)
     add("--rate", type=float, metavar="WORDS", help="words a second at which a text is spoken")
-    add(
-        "--sample-rate",
-        type=options.positive,
-        default=16_000,
-        metavar="HZ",
-        help="of raw PCM, which is mono, 16-bit and little-endian (default: %(default)s)",
-    )
+    options.add_sample_rate_argument(parser)
     add(
         "--audio-track",
         type=options.positive,

@@ -44,6 +44,10 @@ class Card:
         """Whether the model is one of fairseq's own, and needs fairseq to run."""
         return self.system.startswith("fairseq_")
 
+    def has_dictionaries_of(self, other: "Card") -> bool:
+        same_source = self.source.symbols == other.source.symbols
+        return same_source and self.target.symbols == other.target.symbols
+
     def to_json(self) -> dict[str, Any]:
         sides = {"source": self.source.to_json(), "target": self.target.to_json()}
         return {

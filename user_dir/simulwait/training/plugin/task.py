@@ -71,10 +71,7 @@ class SimulTranslationTask(TranslationTask):
         if CARD_KEY not in state_dict:
             return None
         card, own = Card.from_json(state_dict[CARD_KEY], origin), self._card
-        if own and (own.source.symbols, own.target.symbols) != (
-            card.source.symbols,
-            card.target.symbols,
-        ):
+        if own and not own.has_dictionaries_of(card):
             raise InputError(
                 f"{self.cfg.data}: its dictionaries are not those of {origin}; "
                 "`simulwait prepare --vocabulary MODEL` reuses a model's"
