@@ -17,7 +17,7 @@ from simulwait.core.words import Word, split
 from simulwait.text import reading
 
 _SUBTITLES = ".srt", ".vtt", ".ass", ".ssa"
-_TIMED = (*_SUBTITLES, ".ctm", ".json")
+TIMED = (*_SUBTITLES, ".ctm", ".json")
 
 
 @dataclass(frozen=True)
@@ -31,15 +31,15 @@ class Transcript:
 
 def is_transcript(path: Path, rate: float | None) -> bool:
     """Any other file is taken for sound."""
-    return rate is not None or path.suffix.lower() in (*_TIMED, ".txt")
+    return rate is not None or path.suffix.lower() in (*TIMED, ".txt")
 
 
 def read_speech(path: Path, rate: float | None) -> Transcript:
     """With a ``rate`` in words a second the file is plain text; otherwise its suffix decides."""
     suffix = path.suffix.lower()
-    if (suffix in _TIMED) == (rate is not None):
+    if (suffix in TIMED) == (rate is not None):
         raise InputError(
-            f"{path}: give either a timed file ({', '.join(_TIMED)}) or text with --rate"
+            f"{path}: give either a timed file ({', '.join(TIMED)}) or text with --rate"
         )
     if rate is not None and not 0 < rate < math.inf:
         raise InputError(f"--rate must be above 0, not {rate}")

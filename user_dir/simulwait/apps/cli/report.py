@@ -1,4 +1,4 @@
-"""Compare systems on one test set: finished runs, and any SimulEval output folders."""
+"""Compare systems on one test set: finished runs, SimulEval's output folders, or logs of talks."""
 
 import argparse
 from pathlib import Path
@@ -13,9 +13,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="FOLDER",
-        help="the --out of `simulwait run`, a recipe's folder, or the --output of simuleval",
+        help="the --out of `simulwait run`, a recipe's folder, or the --output of simuleval; with "
+        "--segments, a log of `sweep` or `subtitle`",
     )
-    add("--source", required=True, type=Path, metavar="FILE", help="the test set's sources")
+    test_set = parser.add_mutually_exclusive_group(required=True).add_argument
+    test_set("--source", type=Path, metavar="FILE", help="the test set's sources")
+    test_set("--segments", type=Path, metavar="YAML", help="for talks: each reference's time")
     add("--reference", required=True, type=Path, metavar="FILE", help="its references")
     add("--out", required=True, type=Path, metavar="DIR", help="where to write the report")
     add("--against", metavar="NAME", help="the row to test the others against (default: the first)")
@@ -26,7 +29,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def main(args: argparse.Namespace) -> None:
+def _check_names(names: list[str]) -> None:
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"two systems are called {twice[0]}; rename one")
+
+
+def _of_talks(args: argparse.Namespace) -> None:
+    from simulwait.experiment.report.talks import write_talks_report
+    from simulwait.text.reading import read_lines
+
+    if args.against:
+        raise InputError("--against does not apply to talks, which get no paired tests")
+    _check_names([log.stem for log in args.folders])
+    references = read_lines(args.reference)
+    write_talks_report(args.folders, references, args.segments, args.tokenize, args.out)
+
+
+def _of_sentences(args: argparse.Namespace) -> None:
     from simulwait.experiment.report.folder import (
         read_system,
         stored_results,
@@ -48,8 +67,7 @@ def main(args: argparse.Namespace) -> None:
         for facts, log in stored_rows(folder) or [({"name": name, "system": name}, folder)]:
             systems.append(read_system(facts, log, test_set, tokenize))
     names = [system.facts["name"] for system in systems]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"two systems are called {twice[0]}; rename a folder")
+    _check_names(names)
     against = args.against or names[0]
     if against not in names:
         raise InputError(f"--against {against} is none of the rows: {', '.join(names)}")
@@ -63,4 +81,8 @@ def main(args: argparse.Namespace) -> None:
         known_tests=[test for run in runs for test in run.get("comparisons", [])],
     )
     write_report(report, args.out)
+
+
+def main(args: argparse.Namespace) -> None:
+    (_of_talks if args.segments else _of_sentences)(args)
     print(f"The report: {args.out / 'report.html'}")

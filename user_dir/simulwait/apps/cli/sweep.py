@@ -5,25 +5,30 @@ import json
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from simulwait.apps import options
+from simulwait.apps import hearing, options
+from simulwait.apps.sweeping import open_test_set, state
 from simulwait.core.errors import InputError
 from simulwait.text.files import check_output, fingerprint, write_text
-from simulwait.text.reading import source_lines
-
-_PART = 96  # lines that are saved together
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_loading_arguments(parser)
     options.add_device_argument(parser)
+    hearing.add_arguments(parser)
     add = parser.add_argument
-    add("--input", required=True, type=Path, metavar="FILE", help="a sentence on each line")
+    add(
+        "--input",
+        required=True,
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="one file with a sentence on each line, or recordings or timed transcripts of talks",
+    )
     add("--work", required=True, type=Path, metavar="DIR", help="for the parts that are done")
     add(
         "--each",
@@ -49,13 +54,6 @@ def _settings(flags: Sequence[str]) -> dict[str, Any]:
     return options.decoding(parser.parse_args(flags))
 
 
-def _state(values: dict[str, Any]) -> str:
-    """It changes with a file or a folder that a value names."""
-    paths = [Path(value) for value in values.values() if isinstance(value, str)]
-    files = [file for path in paths for file in [path, *sorted(path.glob("*"))] if file.is_file()]
-    return fingerprint(values, [(file.stat().st_size, file.stat().st_mtime_ns) for file in files])
-
-
 def _claimed(starts: list[int], work: Path) -> Iterator[int]:
     """Programs with the same folder divide the parts. Each is yielded while it is locked."""
     for timeout in 0, -1:
@@ -65,34 +63,30 @@ def _claimed(starts: list[int], work: Path) -> Iterator[int]:
                 starts.remove(start)
 
 
+def _json_lines(entries: Sequence[dict[str, Any]]) -> str:
+    return "".join(f"{json.dumps(entry, ensure_ascii=False)}\n" for entry in entries)
+
+
 def main(args: argparse.Namespace) -> None:
     entries = list(map(_words, args.each))
     if not all(entries) or len({Path(entry[0]).resolve() for entry in entries}) < len(entries):
         raise InputError("each --each must begin with a file's name of its own")
     asked = {Path(name): _settings(flags) for name, *flags in entries}
     for path, settings in asked.items():
-        check_output(
-            path, args.input, args.model, args.glossary, args.prompt, settings.get("policy")
-        )
-    lines = list(source_lines(args.input, True))
+        read = args.model, args.glossary, args.prompt, args.asr, settings.get("policy")
+        check_output(path, *args.input, *read)
+    test_set = open_test_set(args)
     names = [name for name in ("model", *options.LOADING) if name != "threads"]
-    shared = lines, _state({name: vars(args)[name] for name in names})
-    folders = {path: args.work / fingerprint(shared, _state(own)) for path, own in asked.items()}
+    shared = test_set.content, state({name: vars(args)[name] for name in names})
+    folders = {path: args.work / fingerprint(shared, state(own)) for path, own in asked.items()}
     args.work.mkdir(parents=True, exist_ok=True)
-    translator = cache(partial(options.load_translator, args))
-    # Lines of one length make the fullest batches.
-    order = sorted(range(len(lines)), key=lambda n: len(lines[n].split()))
-    starts = range(0, len(lines), _PART)
-    for start in _claimed(list(starts), args.work):
-        numbers, name = order[start : start + _PART], f"{start}.jsonl"
-        if missing := [path for path in asked if not (folders[path] / name).exists()]:
-            texts, each = [lines[n] for n in numbers], [asked[path] for path in missing]
-            for path, traces in zip(missing, translator().sweep(texts, each), strict=True):
-                logged = (trace.to_json(n) for n, trace in zip(numbers, traces, strict=True))
-                write_text(folders[path] / name, "".join(f"{json.dumps(e)}\n" for e in logged))
-            print(f"lines {start + 1} to {start + len(numbers)} of {len(lines)}", flush=True)
+    for part in _claimed(list(test_set.parts), args.work):
+        if missing := [path for path in asked if not (folders[path] / f"{part}.jsonl").exists()]:
+            logs = test_set.translate(part, [asked[path] for path in missing])
+            for path, log in zip(missing, logs, strict=True):
+                write_text(folders[path] / f"{part}.jsonl", _json_lines(log))
+            print(test_set.parts[part], flush=True)
     for path, folder in folders.items():
-        parts = ((folder / f"{start}.jsonl").read_text("utf-8") for start in starts)
+        parts = ((folder / f"{part}.jsonl").read_bytes() for part in test_set.parts)
         done = [json.loads(line) for part in parts for line in part.splitlines()]
-        done.sort(key=lambda entry: entry["index"])
-        write_text(path, "".join(f"{json.dumps(e, ensure_ascii=False)}\n" for e in done))
+        write_text(path, _json_lines(sorted(done, key=lambda entry: entry.get("index", 0))))

@@ -19,10 +19,16 @@ def markdown_table(table: Table) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
 
 
-def markdown_report(report: Report, pictures: dict[str, str]) -> str:
+def markdown_page(
+    title: str, paragraphs: list[str], pictures: dict[str, str], tables: list[Table]
+) -> str:
     """``pictures`` maps a file name to its description."""
-    parts = [f"# {_plain(report.title)}", _plain(report.note), LAAL]
+    parts = [f"# {_plain(title)}", *map(_plain, paragraphs)]
     parts += [f"![{description}]({name})" for name, description in pictures.items()]
-    for table in all_tables(report):
+    for table in tables:
         parts += [f"## {table.title}", markdown_table(table), _plain(table.caption)]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def markdown_report(report: Report, pictures: dict[str, str]) -> str:
+    return markdown_page(report.title, [report.note, LAAL], pictures, all_tables(report))

@@ -7,15 +7,32 @@ import jinja2
 
 from simulwait.core.words import split
 from simulwait.experiment.report.results import Report, label
-from simulwait.experiment.report.tables import LAAL, all_tables
+from simulwait.experiment.report.tables import LAAL, Table, all_tables
 
 
 def _address(svg: str) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
 
 
-def html_report(report: Report, pictures: dict[str, list[str]]) -> str:
+def html_page(
+    title: str,
+    paragraphs: list[str],
+    pictures: dict[str, list[str]],
+    tables: list[Table],
+    sentences: object = None,
+) -> str:
     """``pictures`` maps a description to its SVG for a wide screen, and for a narrow one."""
+    source = files("simulwait.experiment.report").joinpath("page.html").read_text(encoding="utf-8")
+    return jinja2.Template(source, autoescape=True).render(
+        title=title,
+        paragraphs=filter(None, paragraphs),
+        tables=tables,
+        pictures={name: list(map(_address, svgs)) for name, svgs in pictures.items()},
+        sentences=sentences,
+    )
+
+
+def html_report(report: Report, pictures: dict[str, list[str]]) -> str:
     summaries = [(system.row, system.summary) for system in report.systems if system.summary]
     traces = summaries[0][1].traces if summaries else []
     sentences = {
@@ -33,11 +50,4 @@ def html_report(report: Report, pictures: dict[str, list[str]]) -> str:
             for row, summary in summaries
         ],
     }
-    source = files("simulwait.experiment.report").joinpath("page.html").read_text(encoding="utf-8")
-    return jinja2.Template(source, autoescape=True).render(
-        report=report,
-        tables=all_tables(report),
-        pictures={name: list(map(_address, svgs)) for name, svgs in pictures.items()},
-        laal=LAAL,
-        sentences=sentences,
-    )
+    return html_page(report.title, [report.note, LAAL], pictures, all_tables(report), sentences)

@@ -1,8 +1,9 @@
-"""The report's two pictures, as SVG."""
+"""The reports' pictures, as SVG."""
 
 import io
 from collections import defaultdict
 from itertools import cycle
+from operator import itemgetter
 from typing import Any
 
 import matplotlib
@@ -39,6 +40,19 @@ def _svg(figure: Figure) -> str:
     return text.getvalue()
 
 
+def _two_panels(lines: int, narrow: bool) -> tuple[Figure, Any]:
+    inches = (_NARROW, 6.2 + 0.22 * lines) if narrow else (9, 3.8 + 0.07 * lines)
+    figure = Figure(figsize=inches, layout="constrained")
+    return figure, figure.subplots(1 + narrow, 2 - narrow)
+
+
+def _with_legend(figure: Figure, narrow: bool) -> str:
+    handles, names = figure.axes[0].get_legend_handles_labels()
+    layout = {"ncols": 1 if narrow else 3, "frameon": False, "fontsize": 8.5}
+    figure.legend(handles, names, loc="outside lower center", **layout)
+    return _svg(figure)
+
+
 def _looks(report: Report) -> dict[str, tuple[str, str]]:
     """A known system has the same colour and marker in every report."""
     systems = dict.fromkeys([*SYSTEM_NAMES, *(row["system"] for row in report.rows)])
@@ -69,10 +83,7 @@ def curves(report: Report, narrow: bool = False) -> str:
     for row in report.rows:
         if not row["variant"] and "laal" in row:
             lines[row["system"], system_name(row), row["size"]].append(row)
-    inches = (_NARROW, 6.2 + 0.22 * len(lines)) if narrow else (9, 3.8 + 0.07 * len(lines))
-    figure = Figure(figsize=inches, layout="constrained")
-    looks = _looks(report)
-    panels = figure.subplots(1 + narrow, 2 - narrow)
+    (figure, panels), looks = _two_panels(len(lines), narrow), _looks(report)
     for axes, metric in zip(panels, ("bleu", "ribes"), strict=True):
         drawn: list[str] = []
         ends: list[tuple[Row, str]] = []
@@ -96,10 +107,24 @@ def curves(report: Report, narrow: bool = False) -> str:
         _note_settings(axes, metric, ends)
         axes.set(xlabel="LAAL (source words)", ylabel=metric.upper())
         axes.grid(alpha=0.2)
-    handles, names = panels[0].get_legend_handles_labels()
-    layout = {"ncols": 1 if narrow else 3, "frameon": False, "fontsize": 8.5}
-    figure.legend(handles, names, loc="outside lower center", **layout)
-    return _svg(figure)
+    return _with_legend(figure, narrow)
+
+
+@matplotlib.rc_context(_STYLE)
+def talk_curves(rows: list[Row], narrow: bool = False) -> str:
+    """A line for each system. A row that wrote nothing before the end has no LongYAAL."""
+    lines: dict[str, list[Row]] = defaultdict(list)
+    for row in sorted((row for row in rows if "long_yaal" in row), key=itemgetter("long_yaal")):
+        lines[row["system"]].append(row)
+    figure, panels = _two_panels(len(lines), narrow)
+    for axes, metric in zip(panels, ("BLEU", "chrF"), strict=True):
+        looks = cycle(_COLOURS), cycle(_MARKERS)
+        for (system, own), colour, marker in zip(lines.items(), *looks, strict=False):
+            x, y = [row["long_yaal"] / 1000 for row in own], [row[metric.lower()] for row in own]
+            axes.plot(x, y, color=colour, marker=marker, label=system)
+        axes.set(xlabel="LongYAAL (seconds)", ylabel=metric)
+        axes.grid(alpha=0.2)
+    return _with_legend(figure, narrow)
 
 
 @matplotlib.rc_context(_STYLE)

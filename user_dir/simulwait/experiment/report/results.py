@@ -98,7 +98,7 @@ class System:
         spread = {"laal_spread": numpy.percentile(laal, PERCENTILES).tolist() if laal else None}
         intervals = {f"{name}_ci": bootstrap.interval(s) for name, s in self.resampled.items()}
         blank = dict.fromkeys(["name", "system", "backbone", "size", "setting", "variant"])
-        return _rounded(blank | self.facts | self.summary.scores() | intervals | spread)
+        return rounded(blank | self.facts | self.summary.scores() | intervals | spread)
 
 
 @dataclass
@@ -135,7 +135,7 @@ class Report:
                     f"{metric}_ci": bootstrap.interval(differences),
                     f"{metric}_p": bootstrap.p_value(differences),
                 }
-            tests.append(_rounded(test))
+            tests.append(rounded(test))
         return tests
 
     def to_json(self) -> dict[str, Any]:
@@ -144,10 +144,10 @@ class Report:
         return {"format": FORMAT, **about, **figures}
 
 
-def _rounded(value: Any) -> Any:
+def rounded(value: Any) -> Any:
     """To four places, so that a results file changes only when a result does."""
     if isinstance(value, dict):
-        return {key: item if key == "setting" else _rounded(item) for key, item in value.items()}
+        return {key: item if key == "setting" else rounded(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_rounded(item) for item in value]
+        return [rounded(item) for item in value]
     return round(value, 4) if isinstance(value, float) else value

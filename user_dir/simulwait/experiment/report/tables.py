@@ -21,7 +21,7 @@ class Table(NamedTuple):
     body: list[list[str]]
 
 
-def _number(row: Row, key: str, style: str = ".2f") -> str:
+def number(row: Row, key: str, style: str = ".2f") -> str:
     return _MISSING if row.get(key) is None else format(row[key], style)
 
 
@@ -49,10 +49,10 @@ def overview(report: Report) -> Table:
         [
             *_name(row),
             _with_interval(row, "bleu"),
-            _number(row, "chrf"),
+            number(row, "chrf"),
             *(_with_interval(row, key) for key in ("ribes", "laal")),
             _paper_latency(row),
-            *(_number(row, key, ".0%") for key in ("waited_to_end", "silent_to_end")),
+            *(number(row, key, ".0%") for key in ("waited_to_end", "silent_to_end")),
         ]
         for row in report.rows
     ]
@@ -87,7 +87,7 @@ def _published(report: Report) -> Table:
         same = [row for row in plain if _answers(row, theirs, report.published)]
         for row in {**theirs, "size": "published"}, *same:
             body.append(
-                [*_name(row), _number(row, "bleu"), _number(row, "ribes"), _paper_latency(row)]
+                [*_name(row), number(row, "bleu"), number(row, "ribes"), _paper_latency(row)]
             )
     header = ["System", "Size", "BLEU", "RIBES", "Latency (pieces)"]
     return Table("Beside the published figures", "", header, body)
@@ -99,7 +99,7 @@ def _tests(report: Report) -> Table:
     for test in report.tests:
         cells = [", ".join(n for n in _name(rows[test[side]]) if n != _MISSING) for side in "ab"]
         for key in "bleu", "ribes":
-            cells += [_with_interval(test, key, "+.2f"), _number(test, f"{key}_p", ".3f")]
+            cells += [_with_interval(test, key, "+.2f"), number(test, f"{key}_p", ".3f")]
         body.append([*cells, _with_interval(test, "laal", "+.2f")])
     caption = (
         f"A minus B, by paired bootstrap over sentences ({RESAMPLES} resamples, two-sided). "
@@ -112,14 +112,14 @@ def _kinds_of_delay(row: Row) -> list[str]:
     """Under our other policies every read may be a wait, so their count says nothing."""
     if row["system"] in SYSTEM_NAMES and not row["system"].startswith("ctc_wait"):
         return [_MISSING] * 2
-    return [_number(row, "waits"), _number(row, "repeats")]
+    return [number(row, "waits"), number(row, "repeats")]
 
 
 def _delays(report: Report) -> Table:
     body = []
     for system in report.systems:
         spread = (system.row["laal_spread"] or [])[1::2]
-        cells = [_number(system.row, key) for key in ("yaal", "al", "dal", "ap", "atd")]
+        cells = [number(system.row, key) for key in ("yaal", "al", "dal", "ap", "atd")]
         cells += _kinds_of_delay(system.row)
         body.append([*_name(system.row), " / ".join(f"{value:.1f}" for value in spread), *cells])
     header = ["System", "Size", "LAAL 10 / 50 / 90%", "YAAL", "AL", "DAL", "AP", "ATD"]
@@ -135,12 +135,12 @@ def _training(report: Report) -> Table:
     body = [
         [
             *_name(row),
-            _number(row, "parameters", ","),
+            number(row, "parameters", ","),
             row.get("warm_start") or _MISSING,
-            _number(row, "epochs", "g"),
-            _number(row, "training_minutes", ".0f"),
+            number(row, "epochs", "g"),
+            number(row, "training_minutes", ".0f"),
             row["hardware"],
-            _number(row.get("simuleval") or {}, "differing_sentences", "d"),
+            number(row.get("simuleval") or {}, "differing_sentences", "d"),
         ]
         for row in report.rows
         if "hardware" in row
