@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
 
 from helpers import write_lines
 from simulwait import InputError
@@ -58,6 +59,8 @@ def test_no_part_of_a_translation_is_taken_for_a_preamble(source, answer):
 class Scripted:
     """A tokenizer of characters, and an engine that wraps its answer unless it is given a start."""
 
+    attends = True
+
     def __init__(self, wrapped):
         self.wrapped = wrapped
 
@@ -71,7 +74,7 @@ class Scripted:
         ((_, target, steps, *_),) = requests
         text = "Er kam."[len(target) :] if target else self.wrapped.format("Er kam.")
         pieces = [*map(ord, text), 0][:steps]
-        return [Continuation(pieces, [-1.0] * len(pieces), None)]
+        return [Continuation(pieces, [-1.0] * len(pieces), torch.ones(len(pieces), 1))]
 
 
 @pytest.mark.parametrize("answer", ["{}", *WRAPPED, "<think>" + "Hm. " * 99 + "</think>{}"])
@@ -79,7 +82,8 @@ def test_a_local_model_writes_the_translation_alone(answer):
     inner = Scripted(answer)
     request = Request([1], [], 40, text="He came.")
     (result,) = ChatEngine(inner, inner, [0], GERMAN).extend([request], 1, True)
-    assert inner.decode(result.pieces) == "Er kam.\0" and len(result.log_probs) == 8
+    assert inner.decode(result.pieces) == "Er kam.\0"
+    assert len(result.log_probs) == len(result.attention) == 8
 
 
 @pytest.mark.parametrize(

@@ -113,14 +113,18 @@ def test_tuned_decoding_gives_the_plain_scores(rows, weights, tolerance, kind, p
     model = random_lstm(width=24, kind=kind).requires_grad_(False)
     for parameter in model.parameters():
         parameter.mul_(0.3)
-    source = padded(random_sentences(3, rows))
+    sentences = random_sentences(3, 9)
 
-    def scores(backbone):
+    def steps(backbone, source):
         memory, _ = backbone.encode(source, None)
         state = backbone.start(memory)
         for token in source.t():
             logits, state, *_ = backbone.score(token, state, memory, (source != PAD).sum(dim=1))
-        return logits
+            yield logits
+
+    def scores(backbone):
+        batches = (padded(sentences[start : start + rows]) for start in range(0, 9, rows))
+        return torch.cat([logits for source in batches for logits in steps(backbone, source)])
 
     tuned, plain = scores(model.for_decoding(weights)), scores(plain(model, Kernels()))
     assert (tuned - plain).norm() < tolerance * plain.norm()

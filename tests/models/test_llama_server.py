@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,9 @@ from safetensors.torch import load_file
 
 import simulwait
 from helpers import piped, read_jsonl, simuleval, write_lines
+from scripted_room import eventually, open_room, tones
+from simulwait.talk.channel import Channel
+from simulwait.talk.room.room import Target
 
 pytestmark = pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama-server")
 
@@ -106,3 +110,26 @@ def test_it_goes_on_from_the_committed_words_after_a_kill_and_a_restart(llama):
     late = stream.finish()
     restart.join()
     assert late and stream.text.split() == early + late and "not translated" not in stream.text
+
+
+def test_a_room_loses_nothing_when_the_server_is_killed_in_mid_sentence(
+    llama, tmp_path, monkeypatch
+):
+    said = ["I", "love", "my", "old", "dog!", "The", "sky", "is", "blue!"]
+    monkeypatch.setattr("scripted_room.word", said.__getitem__)
+    translator = simulwait.load(llama.url, source_lang="en", target_lang="fr")
+    french = Target(partial(Channel.translated, translator, waitk=3), translator.add_term)
+    with open_room(tmp_path, {"fr": french}) as room:
+        room.connect("test")
+        room.hear(tones(range(5)))
+        early = eventually(lambda: room.transcripts["fr"].snapshot.open)
+        llama.kill()
+        room.hear(tones(range(5, 9)))
+        eventually(lambda: "de:is" in room.transcripts["de"].as_text())  # which does not wait
+        assert room.transcripts["fr"].snapshot.total == 0
+        llama.start()
+        room.end_source()
+        assert room.wait(120)
+        first, second = room.transcripts["fr"].as_text().splitlines()
+    assert first.startswith(early) and len(first) > len(early) and len(second.split()) > 1
+    assert "not translated" not in first + second and "[…]" not in first + second

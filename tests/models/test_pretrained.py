@@ -3,8 +3,9 @@
 import functools
 import math
 import shutil
-from copy import copy
+from copy import copy, deepcopy
 
+import numpy
 import pytest
 import torch
 
@@ -16,13 +17,13 @@ from simulwait import InputError, policies
 from simulwait.core.model import Prefix
 from simulwait.models.pretrained import conversion, loading
 from simulwait.models.pretrained.engine import Request
-from simulwait.models.pretrained.learned import Learned
+from simulwait.models.pretrained.profile import Profile
 from simulwait.models.pretrained.words import SourceWord
 from simulwait.models.translator import Translator
 
 TEXTS = ["red cats see old dogs", "dogs", "", "old cats see today", "today red dogs see cats"]
 MANY = ["marian-many", "m2m100", "nllb", "mbart50"]
-CT2, TORCH, LEARNED = "+ct2", "+torch", "+learned"
+CT2, TORCH, LEARNED, PROFILED = "+ct2", "+torch", "+learned", "+profiled"
 ON_CT2 = [family + CT2 for family in FAMILIES[:-2]]
 ENGINES = [*FAMILIES, *ON_CT2, "t5+torch", "nllb+torch", "marian-separate"]
 POLICIES = [
@@ -61,7 +62,11 @@ def tiny(built, tmp_path_factory):
             folder = built(family)[0]
             if family.endswith(LEARNED):
                 folder = shutil.copytree(folder, tmp_path_factory.mktemp("learned") / "model")
-                Learned(family, source, target, 1.0, [(1.0, 0.0), (5.0, 5.0)]).write(folder)
+                Profile(family, source, target, 1.0, [(1.0, 0.0), (5.0, 5.0)]).write(folder)
+            if PROFILED in family:
+                lags, heads = [(2.0, 2.5), (5.0, 6.0)], [(0, 1)]
+                profile = Profile(folder, source, target, 1.0, lags, False, heads, 2.0)
+                profile.write(folder := tmp_path_factory.mktemp("profile"))
             return simulwait.load(folder, weights=weights, **pair, **options)
 
     return load
@@ -97,7 +102,8 @@ def test_every_policy_is_tried():
 
 
 @pytest.mark.parametrize(
-    ("family", "target"), [(f, "de") for f in [*ENGINES, "t5" + LEARNED]] + [("nllb", "ja")]
+    ("family", "target"),
+    [(f, "de") for f in [*ENGINES, "t5" + LEARNED, "llama" + PROFILED]] + [("nllb", "ja")],
 )
 def test_the_invariants_hold_on_every_engine_under_every_policy(tiny, family, target):
     translator = tiny(family, target)
@@ -125,6 +131,37 @@ def test_probabilities_are_the_networks_alone_in_a_batch_and_under_a_beam(built,
             logits = network(torch.tensor([[*source, *target, *pieces[:-1]]])).logits
         expected = logits[0, -len(pieces) :].log_softmax(dim=1)[range(len(pieces)), pieces]
         assert log_probs == pytest.approx(expected.tolist(), abs=0.01)
+
+
+@pytest.mark.parametrize("family", ["t5+profiled", "t5+profiled+torch", "llama+profiled"])
+def test_attention_is_that_of_the_profiles_heads_whatever_else_is_asked(built, tiny, family):
+    model, network = tiny(family).model, deepcopy(built(family)[2])
+    network.set_attn_implementation("eager")
+    sources = [
+        model._prompt.encode(text, "", False) for text in ("red cats see old", "red", "dogs")
+    ]
+    requests = [Request(source, [], 3) for source in sources]
+    # In a batch, a language model's prompts are padded. Alone, each finds the last one's cache.
+    together = model._engine.extend(requests, 1, True)
+    alone = [model._engine.extend([request], 1, True)[0] for request in requests]
+    for source, *results in zip(sources, together, alone, strict=True):
+        fed = results[0].pieces[:-1]
+        if network.config.is_encoder_decoder:
+            inputs = {"decoder_input_ids": torch.tensor([[0, *fed]]), "output_attentions": True}
+            (layer,) = network(torch.tensor([source]), **inputs).cross_attentions
+        else:
+            (layer,) = network(torch.tensor([source + fed]), output_attentions=True).attentions
+        expected = 2 * layer[0, 1, -len(fed) - 1 :, : len(source)]
+        for result in results:
+            torch.testing.assert_close(result.attention, expected, atol=1e-4, rtol=1e-3)
+
+
+def test_a_chat_models_attention_is_traced_to_the_source_words_alone(built, tiny):
+    model, words = tiny("llama+profiled").model, ["red", "Köter,", "this", "</s>", "text"]
+    source = model._encode(tuple(SourceWord(word, "Old text.") for word in words), False)
+    owned = (numpy.array(source.pieces)[column > 0] for column in source.owners.T)
+    found = [built("llama")[1].decode(pieces).replace(" ", "") for pieces in owned]
+    assert found == words
 
 
 def test_a_word_that_is_given_out_is_not_lengthened(tiny):

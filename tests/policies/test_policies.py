@@ -1,17 +1,20 @@
 """Each policy's own promise, and what a user's policy sees."""
 
 from itertools import takewhile
+from statistics import fmean
 
 import pytest
 import torch
 
 import simulwait
 from bidirectional import TYPES, Bidirectional
-from helpers import piped, random_translator, write_lines
+from copying import Copying
+from helpers import piped, random_translator, streamed, write_lines
 from invariants import drafting_translator
 from simulwait import InputError
 from simulwait.core.model import Prediction
 from simulwait.models.translator import Translator
+from simulwait.scoring.latency import word_latencies
 
 TEXTS = ["a b c d e f a b", "f e d"]
 
@@ -147,3 +150,46 @@ def test_a_policys_file_works_in_python_too_and_may_import_its_neighbours(tmp_pa
 def test_a_setting_that_makes_no_sense_is_refused(system, options, message):
     with pytest.raises(InputError, match=message):
         random_translator(system).translate(["a"], **options)
+
+
+LONG = "One " + " ".join(f"w{n}" for n in range(20)) + " end!"
+
+
+def lags_of(model, sentences, **options):
+    stream = Translator(model).stream(checks=False, **options)
+    stream.push(" ".join(sentences)), stream.finish()
+    return [word_latencies(t.delays, t.source_length, 1)["laal"] for t in stream.pop_sentences()]
+
+
+@pytest.mark.parametrize("early", [-3, 3])
+def test_the_lag_corrects_itself_over_a_talk(early):
+    lags = lags_of(Copying(early), [LONG] * 60, lag=5)
+    # A reference would add 0.4 to the lag that the translation's own length gives.
+    assert abs(lags[0] - 4.6) > 1 and fmean(lags[30:]) == pytest.approx(4.6, abs=0.25)
+
+
+def test_short_sentences_leave_the_lag_as_it_is():
+    *_, after_short = lags_of(Copying(), ["Thank you!"] * 20 + [LONG], lag=5)
+    assert [after_short] == lags_of(Copying(), [LONG], lag=5)
+
+
+def test_a_corrected_lag_is_the_same_in_a_batch_and_in_a_stream():
+    translator, texts = Translator(Copying(3)), [" ".join([LONG] * 5), LONG]
+    traces = translator.translate(texts, lag=5, checks=False)
+    assert [streamed(translator, text, lag=5, checks=False)[2] for text in texts] == traces
+
+
+@pytest.mark.parametrize(("asked", "setting"), [(3, 5), (5, 8), (2, 4), (8, 12)])
+def test_a_profile_gives_the_setting_for_a_lag(asked, setting):
+    profiled = Copying(lags=((3.0, 5.0), (7.0, 11.0)))
+    assert lags_of(profiled, [LONG], lag=asked) == lags_of(Copying(), [LONG], lag=setting)
+
+
+def test_the_default_rule_writes_a_probable_word_sooner_and_so_after_a_comma():
+    sure, unsure = (lags_of(Copying(probability=p), [LONG], lag=5) for p in (0.99, 0.01))
+    assert sure < unsure
+    with_commas, without = (
+        sum(lags_of(Copying(), [text], lag=lag)[0] for lag in (3, 3.5, 4, 4.5))
+        for text in (LONG.replace(" w", ", w"), LONG)
+    )
+    assert with_commas < without

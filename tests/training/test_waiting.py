@@ -5,25 +5,32 @@ import json
 import math
 import random
 import shutil
+from pathlib import Path
+from statistics import quantiles
 from unittest.mock import patch
 
 import pytest
 import torch
+from safetensors.torch import load_file
 
 import families
 import simulwait as package
 from families import say
-from helpers import DEVICES, simulwait, streamed, write_lines
+from helpers import DEVICES, refusal, simulwait, streamed, write_lines
 from simulwait import InputError
 from simulwait.models.pretrained.engine import Continuation
 from simulwait.models.pretrained.glossary import Glossary
-from simulwait.models.pretrained.learned import Learned
+from simulwait.models.pretrained.hub import open_files
 from simulwait.models.pretrained.loading import open_model
 from simulwait.models.pretrained.model import PretrainedModel
+from simulwait.models.pretrained.profile import Profile, read_profile
 from simulwait.models.translator import Translator
 from simulwait.training.losses.waiting import Taught, safety, waiting_loss
 from simulwait.training.waiting import tuning
-from simulwait.training.waiting.run import learn
+from simulwait.training.waiting.corpus import Sentence, with_references
+from simulwait.training.waiting.examples import whole
+from simulwait.training.waiting.heads import best_heads
+from simulwait.training.waiting.run import Options, learn
 
 CPU, UPDATES = torch.device("cpu"), 24
 TEXTS = ["red cats see old dogs today", "dogs", "today red dogs see cats"]
@@ -96,7 +103,7 @@ def test_the_folder_serves_as_a_model(built, text, tmp_path, family, device):
     traces = translator.translate(TEXTS, lag=1)
     assert traces[0].delays[0] < 6
     assert [streamed(translator, line, lag=1)[2] for line in TEXTS] == traces
-    with pytest.raises(InputError, match="for en into de only"):
+    with pytest.raises(InputError, match="made for en into de only"):
         package.load(tmp_path / "new", source_lang="en", target_lang="fr")
 
 
@@ -129,15 +136,17 @@ def test_a_doubtful_end_of_an_ended_source_loses_no_text(built, beam, probabilit
         for numbers in ([0], range(1, 6))
     )
     engine = EndsEarly(first, rest, files.tokenizer.eos_token_id, probability)
-    learned = Learned("marian", "en", "de", 1.0, [(1.0, 0.0), (5.0, 5.0)])
+    learned = Profile("marian", "en", "de", 1.0, [(1.0, 0.0), (5.0, 5.0)])
     translator = Translator(PretrainedModel(files, prompt, engine, Glossary({}), learned))
     (trace,) = translator.translate(TEXTS[:1], lag=math.inf, beam=beam, checks=False)
     assert trace.text == say(range(words), "de")
 
 
-def test_a_run_that_is_stopped_goes_on_to_the_same_weights(built, text, tmp_path, monkeypatch):
+@pytest.mark.parametrize("lora", [None, 2])
+def test_a_stopped_run_goes_on_to_the_same_weights(built, text, tmp_path, monkeypatch, lora):
     def run(out, updates=UPDATES):
-        return learn(built("marian")[0], None, None, text, tmp_path / out, updates, CPU)
+        options = Options(lora=lora)
+        return learn(built("marian")[0], None, None, text, tmp_path / out, updates, CPU, options)
 
     def counted(*given):
         calls.append(None)
@@ -145,12 +154,13 @@ def test_a_run_that_is_stopped_goes_on_to_the_same_weights(built, text, tmp_path
             raise KeyboardInterrupt
         return waiting_loss(*given)
 
+    monkeypatch.setattr(tuning, "_PIECES_AT_ONCE", 10_000)  # so an update is one call
     expected, calls = run("whole"), []
     monkeypatch.setattr(tuning, "_SAVED_EVERY", 10)
     monkeypatch.setattr(tuning, "waiting_loss", counted)
     with pytest.raises(KeyboardInterrupt):
         run("stopped")
-    with pytest.raises(InputError):
+    with pytest.raises(InputError, match="`simulwait learn` has not finished it"):
         package.load(tmp_path / "stopped")
     with pytest.raises(InputError, match="has a run of another"):
         run("stopped", UPDATES + 1)
@@ -183,3 +193,107 @@ def test_too_little_text_is_refused(built, tmp_path):
     with pytest.raises(InputError, match="has 2 different sentences"):
         learn(built("marian")[0], None, None, few, tmp_path / "out", UPDATES, CPU)
     assert not (tmp_path / "out").exists()
+
+
+def stored(folder):
+    return {file.name: file.read_bytes() for file in Path(folder).iterdir()}
+
+
+@pytest.mark.parametrize("family", ["t5", "llama"])
+def test_a_profile_alone_changes_no_weight_and_serves_as_a_model(built, text, tmp_path, family):
+    model, out = Path(shutil.copytree(built(family)[0], tmp_path / "model")), tmp_path / "profile"
+    before, pair = stored(model), {"source_lang": "en", "target_lang": "de"}
+    flags = "--source-lang en --target-lang de --updates 0 --text"
+    simulwait("learn --model", model, flags, text, "--out", out)
+    assert stored(model) == before and list(stored(out)) == ["simulwait.json"]
+    profile = read_profile(out)
+    assert profile.heads == [[0, 0], [0, 1]]
+    assert profile.lags[0][0] < profile.lags[-1][0]
+    own, plain = package.load(out, weights="fp32"), package.load(model, weights="fp32", **pair)
+    full = [m.translate(TEXTS, lag=math.inf, checks=False) for m in (own, plain)]
+    assert [trace.text for trace in full[0]] == [trace.text for trace in full[1]]
+    traces = plain.translate(text.read_text("utf-8").splitlines(), lag=math.inf, checks=False)
+    low, _, high = quantiles(len(trace.delays) / trace.source_length for trace in traces)
+    assert 0 < low <= profile.length_ratio <= high
+    assert own.translate(TEXTS, alignatt=0)[0].delays[0] < 6
+    assert "was made by `learn`" in refusal(
+        "learn --model", out, flags, text, "--out", tmp_path / "b"
+    )
+    shutil.rmtree(model)
+    with pytest.raises(InputError, match="no longer there"):
+        package.load(out)
+
+
+def test_the_heads_are_those_whose_distance_tells_a_safe_piece():
+    generator = torch.Generator().manual_seed(0)
+    safe = (torch.rand(400, generator=generator) > 0.5).float()
+    attention = torch.rand(400, 6, 4, generator=generator)
+    attention[:, 0] = torch.tensor([9.0, 0, 0, 0])  # It always looks at the last word.
+    attention[:, 1, 0] += 9 * safe  # It tells the opposite.
+    # Each of two heads is right for half of the pieces.
+    attention[:200, 2, 0] += 9 * (1 - safe[:200])
+    attention[200:, 5, 0] += 9 * (1 - safe[200:])
+    assert sorted(best_heads(safe, attention, 2)) == [2, 5]
+
+
+@pytest.mark.parametrize("family", ["t5", "llama"])
+def test_adapters_are_merged_into_a_folder_that_gives_their_scores(built, text, tmp_path, family):
+    files, prompt = open_model(model := built(family)[0], "en", "de")
+    before, engine = stored(model), EndsEarly([], [], 0, 1)
+    form = PretrainedModel(files, prompt, engine, Glossary({})).format
+    with patch.object(tuning, "has_bf16", lambda device: False):
+        student = tuning.Student(files, form, CPU, is_whole=False)
+        student.add_adapters(2)
+        pairs = with_references(files, form, [Sentence(("red", "cats", "see"), "alte Hunde heute")])
+        examples = [whole(form, *pairs[0])]
+        untuned = student._scores(examples).detach()
+        student.tune(student.teacher_targets(pairs, True), 8, tmp_path / "tuning.pt")
+        tuned = student._scores(examples).detach()
+        student.save(tmp_path / "merged")
+        merged = tuning.Student(open_files(str(tmp_path / "merged")), form, CPU, is_whole=False)
+        torch.testing.assert_close(merged._scores(examples), tuned, atol=1e-3, rtol=1e-3)
+    assert (tuned - untuned).abs().max() > 0.1 and stored(model) == before
+    old, new = (load_file(Path(f) / "model.safetensors") for f in (model, tmp_path / "merged"))
+    ranks = [torch.linalg.matrix_rank(new[k] - old[k], rtol=1e-3) for k in old if old[k].dim() == 2]
+    assert max(ranks) == 2
+
+
+def test_references_teach_their_own_words(built, text, tmp_path):
+    lines = text.read_text("utf-8").splitlines()
+    # Against all that the model knows, every sentence has the same translation.
+    references = write_lines(tmp_path / "de", ["heute Hunde sehen"] * len(lines))
+    flags = "--updates 150 --text", text, "--reference", references
+    with patch.object(tuning, "_RATE", 1e-2):
+        simulwait("learn --model", built("marian")[0], *flags, "--out", tmp_path / "new")
+    shares = []
+    for model in built("marian")[0], tmp_path / "new":
+        traces = package.load(model).translate(lines, lag=math.inf, checks=False)
+        shares.append(sum(trace.text.startswith("heute") for trace in traces) / len(lines))
+    assert shares[0] < 0.5 and shares[1] > 0.8
+    short = write_lines(tmp_path / "short", ["heute"])
+    assert "has 1 line" in refusal(
+        "learn --model", built("marian")[0], *flags[:-1], short, "--out", tmp_path / "b"
+    )
+
+
+@pytest.mark.parametrize(
+    ("lags", "said"),
+    [
+        ([0.2, 0.4], "only at 1.0 words"),
+        ([0.4, 5.25], "from 1.0 to 5.2"),
+        ([2, 6], "from 2.0 to 6.0"),
+    ],
+)
+def test_the_last_message_names_only_lags_that_can_be_asked_for(tmp_path, capsys, lags, said):
+    profile = Profile("m", "en", "de", 1.0, [(lag, 0.0) for lag in lags])
+    with patch("simulwait.training.waiting.run.learn", return_value=profile):
+        simulwait("learn --text", tmp_path / "text", "--out", tmp_path / "out")
+    assert said in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [("--updates 0 --lora 4", "changes no weight"), ("--model http://127.0.0.1:9/v1", "weights")],
+)
+def test_what_cannot_be_learned_is_refused(text, tmp_path, flags, message):
+    assert message in refusal("learn", flags, "--text", text, "--out", tmp_path / "out")

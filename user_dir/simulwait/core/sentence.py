@@ -8,6 +8,7 @@ from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
 from simulwait.core.checks import Checks
+from simulwait.core.correction import LagCorrection
 from simulwait.core.model import Token
 from simulwait.core.spelling import Speller
 from simulwait.core.trace import Trace
@@ -40,9 +41,15 @@ class Sentence:
     """
 
     def __init__(
-        self, decoder: Decoder, unit: str, before: int, earlier: Sequence[str] = ()
+        self,
+        decoder: Decoder,
+        unit: str,
+        correction: LagCorrection,
+        before: int = 0,
+        earlier: Sequence[str] = (),
     ) -> None:
         self.hypothesis = decoder.begin()
+        self.hypothesis.correction = correction
         self.before, self._earlier = before, earlier  # the stream's words and sentences before it
         self.words: list[Word] = []
         self.units: list[str] = []
@@ -64,12 +71,15 @@ class Sentence:
         self._end: Moment | None = None
         self._cut: Cut | None = None  # an end that waits until the decoder has caught up
         self._spelled = False
+        self._correction: list[float] | None = None  # the stream's, once this sentence is in it
 
     def following(self) -> Sentence:
         """The next of its stream, once this one has ended."""
         earlier = [*self._earlier, self._unsplit(self.words)] if self.words else self._earlier
-        before = self.before + len(self.words)
-        return Sentence(self._decoder, self._unit, before, earlier[-_EARLIER_SENTENCES:])
+        before, correction = self.before + len(self.words), self.hypothesis.correction
+        return Sentence(
+            self._decoder, self._unit, correction, before, earlier[-_EARLIER_SENTENCES:]
+        )
 
     def read(self, word: Word, now: Moment) -> None:
         self.words.append(word)
@@ -158,7 +168,16 @@ class Sentence:
                 self._retry = self._decoder.retry(h, request)
             except StopIteration:
                 self._retry = None
+                self._measure_lag()
         return [self._retry] if self._retry else [h] * h.busy
+
+    def _measure_lag(self) -> None:
+        h = self.hypothesis
+        if h.policy.corrects and h.target and not self._correction:
+            delays = [h.words[read - 1] for read in h.visible]
+            if (error := h.policy.lag_error(delays, h.words[-1])) is not None:
+                h.correction.add(error)
+                self._correction = [h.correction.words, h.correction.sentences]
 
     def _cut_short(self, cut: Cut) -> None:
         assert self._end
@@ -229,4 +248,5 @@ class Sentence:
             forced_waits=h.forced_waits,
             span=None if start is None or end is None else (start, end),
             times=None if end is None else times,
+            lag_correction=self._correction,
         )

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from simulwait.core import words
+from simulwait.core.correction import LagCorrection
 from simulwait.core.errors import InputError
 from simulwait.core.sentence import Moment, Sentence
 from simulwait.core.trace import Trace, joined
@@ -33,7 +34,9 @@ class Stream:
     ) -> None:
         self.decoder, info = decoder, decoder.model.info
         self.separator = "" if unit == info.target_unit == "char" else " "  # between sentences
-        self._begin(partial(Sentence, decoder, unit, 0), segmenter, not info.segmented_source)
+        self.correction, self._is_serial = LagCorrection(), decoder.policy.corrects
+        first = partial(Sentence, decoder, unit, self.correction)
+        self._begin(first, segmenter, not info.segmented_source)
 
     def _begin(
         self, first: Callable[[], Any], segmenter: Callable[[], Segmenter] | None, characters: bool
@@ -160,7 +163,12 @@ class Stream:
             self._live[-1].read(word, self._now)
 
     def unfinished(self) -> list[Decoding]:
-        return [hypothesis for sentence in self._live for hypothesis in sentence.unfinished()]
+        found: list[Decoding] = []
+        for sentence in self._live:
+            found += sentence.unfinished()
+            if found and self._is_serial:
+                break
+        return found
 
     @property
     def busy(self) -> bool:

@@ -38,9 +38,10 @@ def finish_evaluation(folder: Path, checkpoint: Path, flags: list[str]) -> None:
 
 def finish_pretrained(folder: Path, name: str, place: str, flags: list[str]) -> None:
     """``place`` is the model that translated: ``name`` itself, or what was learned from it."""
-    from simulwait.models.pretrained.learned import read_learned  # needs the extra
+    from simulwait.models.pretrained.profile import read_profile  # needs the extra
 
-    has_learned, (asked, others) = read_learned(Path(place)), _policy_flags(flags)
+    profile, (asked, others) = read_profile(Path(place)), _policy_flags(flags)
+    has_learned = profile and profile.is_tuned
     options = policies.with_default(DEFAULT_POLICY, vars(asked))
     systems = {"waitk": "pretrained_waitk", "lag": "learned_wait" if has_learned else "steered"}
     facts = _policy(options, systems)

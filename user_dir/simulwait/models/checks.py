@@ -59,9 +59,11 @@ def checks_for(model: Model) -> Callable[[], list[Check]]:
     if hasattr(model, "glossary"):
         makers += [partial(Terms, spell, partial(_terms, model))]
     if drafts:
+        # A chat model's heads show where it is in the source, but not what it has left out.
+        covers = info.attends and not getattr(model, "is_chat", False)
         ways = [_ALIGNATT, _WAIT_K] if info.attends else [_WAIT_K]
-        makers += [inventions := partial(Inventions, spell, info.attends, ways)]
-        if info.attends:
+        makers += [inventions := partial(Inventions, spell, covers, ways)]
+        if covers:
             per_word = 1 if info.segmented_source else 2
             makers += [partial(Clauses, spell, FULL_SENTENCE, _ALIGNATT, inventions(), per_word)]
     elif info.attends and not isinstance(info.own_wait, FixedWait):

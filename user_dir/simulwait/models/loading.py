@@ -17,6 +17,7 @@ from simulwait.models.native.loading import (
     other_pair,
     read_card,
 )
+from simulwait.models.pretrained import PROFILE, UNFINISHED
 from simulwait.models.pretrained.errors import NoModel
 from simulwait.models.threads import thread_count
 
@@ -42,7 +43,7 @@ def is_pretrained(name: str | os.PathLike[str] | None, target_lang: str | None =
         return target_lang is not None
     path = Path(name)
     if path.exists():
-        return (path / "config.json").is_file()
+        return any((path / file).is_file() for file in ("config.json", PROFILE))
     if not isinstance(name, str) or path.suffix == ".pt":
         return False
     if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
@@ -92,6 +93,8 @@ def load_any(
         raise InputError("--model-name needs a server's URL as --model")
     if prompt and name is None:
         raise InputError("--prompt needs a chat model or a server as --model")
+    if (path / UNFINISHED).is_dir() and not (path / PROFILE).exists():
+        raise InputError(f"{name}: `simulwait learn` has not finished it; run that again to go on")
     may_be_pretrained = is_pretrained(name, target_lang)
     if may_be_pretrained and name is not None and (downloaded := _hub_bundle(str(name))):
         path = downloaded

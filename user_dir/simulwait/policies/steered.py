@@ -1,14 +1,27 @@
 """``--lag`` for a model without a wait of its own: a fixed rule that corrects itself as it goes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
+
+import numpy
 
 from simulwait.core.policy import Policy, PolicyState, Reads
+from simulwait.policies.evidence import LEAST_REACH, Weights, evidence
 
-# The first two are in source words, and were set on T5's dev sentences.
-_UNSEEN = 0.7  # The part of LAAL that the draft's own pace does not show.
-_TOLERATED = 2.0  # Correcting a sentence that strays less than this costs quality.
-_GOLDEN = 0.618  # Its multiples spread evenly between whole numbers.
+_WEIGHTS = Weights(
+    distance=0.55,
+    peak=0.45,
+    confidence=1.35,
+    agreement=0.73,
+    drafted=0.1,
+    clause_end=0.55,
+    backlog=0.15,
+)
+_EVIDENCE_LAG = 0.8  # How far LAAL lies above the evidence that is asked for, without a profile.
+_PACE_LAG = 0.7  # The part of LAAL that the draft's own pace does not show.
+_REFERENCE_LAG = 0.4  # The part that only a reference's length would show.
 
 
 @dataclass(frozen=True)
@@ -16,22 +29,39 @@ class Steered(Policy):
     """The draft gives the pace, so no length ratio of the two languages has to be known."""
 
     lag: float = math.inf
-    attention_lag: float | None = None  # How far LAAL lies above AlignAtt's words, if known.
-    needs_draft = True
+    attends: bool = False
+    lags: tuple[tuple[float, ...], ...] = ()  # Rising pairs of a LAAL and the lag that gave it.
+    needs_draft = corrects = True
+
+    def _setting(self) -> float:
+        """The lag to aim at, so that the one asked for comes out."""
+        found, settings = numpy.array(self.lags or [(0, 0)]).T
+        return self.lag + float(numpy.interp(self.lag, found, settings - found))
 
     def should_read(self, now: PolicyState) -> Reads:
-        attends = self.attention_lag is not None
-        past = now.words_past_attention.tolist() if attends else [None] * len(now)
-        rows = zip(now.words.tolist(), now.delays, now.draft, past, strict=True)
-        return [self._reads(words, delays, len(draft), p) for words, delays, draft, p in rows]
+        setting = self._setting()
+        aims = [setting + correction for correction in now.corrections]
+        return self._lacks_evidence(now, aims) if self.attends else self._is_ahead(now, aims)
 
-    def _reads(self, words: int, delays: list[int], drafted: int, past: int | None) -> bool:
-        """With attention, AlignAtt at the distance that gives the lag; without, an even pace."""
-        pace = words / max(1, len(delays) + drafted)  # source words for each target token
-        *earlier, own = (d - n * pace - self.lag + _UNSEEN for n, d in enumerate([*delays, words]))
-        excess = sum(earlier) / (len(earlier) + 3)
-        if past is None or self.attention_lag is None:
-            return own + excess < 0
-        correction = math.copysign(max(0, abs(excess) - _TOLERATED), excess)
-        fraction = (0.5 + _GOLDEN * len(delays)) % 1
-        return past + fraction < self.lag - self.attention_lag - correction
+    def _lacks_evidence(self, now: PolicyState, aims: list[float]) -> list[bool]:
+        """AlignAtt, with the mean distance of the attention, and with other signs added to it."""
+        found = evidence(now, _WEIGHTS, [max(LEAST_REACH, aim - 0.5) for aim in aims])
+        needed = numpy.array(aims) * (1 + _WEIGHTS.backlog) - _EVIDENCE_LAG
+        return list(map(bool, found < needed))
+
+    def _is_ahead(self, now: PolicyState, aims: list[float]) -> list[bool]:
+        """An even pace. It is quicker if the sentence has so far lagged too much."""
+        reads, rows = [], zip(now.words.tolist(), now.delays, now.draft, aims, strict=True)
+        for words, delays, draft, aim in rows:
+            pace = words / max(1, len(delays) + len(draft))  # source words for each target token
+            *earlier, own = (d - n * pace - aim + _PACE_LAG for n, d in enumerate([*delays, words]))
+            reads.append(own + sum(earlier) / (len(earlier) + 3) < 0)
+        return reads
+
+    def lag_error(self, delays: Sequence[int], words: int) -> float | None:
+        """By the sentence's LAAL. One that is hardly longer than the lag tells nothing."""
+        if words <= self.lag + 1:
+            return None
+        counted = delays[: 1 + sum(delay < words for delay in delays)]
+        laal = fmean(delay - n * words / len(delays) for n, delay in enumerate(counted))
+        return laal + _REFERENCE_LAG - self.lag

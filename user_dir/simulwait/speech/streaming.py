@@ -13,8 +13,9 @@ from simulwait.speech.terms import Terms
 from simulwait.speech.voice import VoiceDetector
 from simulwait.speech.whisper import TimedWord, Whisper, all_tokens, is_continuation
 
-# Seconds of sound after a word that make it safe: alone, and if the last recognition agrees.
-_AFTER_SURE, _AFTER_DOUBTED = (0.8, 0.3), (1.6, 1.1)
+# The seconds of sound that must follow a word grow with Whisper's doubt of it. A word that the last
+# recognition did not have needs more.
+_PER_DOUBT, _PER_NEW_DOUBT, _AFTER_NEW, _LONGEST_WAIT = 2.5, 4.0, 0.25, 2.6
 _LONG_SILENCE = 1.3  # seconds after which the last word is committed, with its mark
 _SKIPPED, _SLOW_TOKEN = 1.5, 0.25  # seconds of voice without a word; more for each of its tokens
 # Committed speech is heard again: at most so many seconds, and after a cut at least so many.
@@ -127,11 +128,7 @@ class StreamingWhisper:
         is_paused = not (self._detector.is_speaking or self._unheard)
         for n, word in enumerate(self._tentative[:-1]):
             agrees = n < len(before) and plain(before[n]) == plain(word)
-            is_sure = word.probability > SURE and not any(map(str.isdigit, word.text))
-            if (
-                seconds - word.end
-                < (_AFTER_SURE if is_sure else _AFTER_DOUBTED)[agrees or is_paused]
-            ):
+            if seconds - word.end < _wait(word, is_new=not (agrees or is_paused)):
                 return n
         return max(0, len(self._tentative) - 1)
 
@@ -183,6 +180,12 @@ class StreamingWhisper:
         self._start += round(seconds * RATE) / RATE
         self._unheard = min(self._unheard, len(self._window[0]))
         self._detector.forget(self._start)
+
+
+def _wait(word: TimedWord, is_new: bool) -> float:
+    """A number is always doubted, because its next digits may be still to come."""
+    doubt = 1 - min(word.probability, SURE if any(map(str.isdigit, word.text)) else 1)
+    return min(_LONGEST_WAIT, _AFTER_NEW + _PER_NEW_DOUBT * doubt if is_new else _PER_DOUBT * doubt)
 
 
 def _is_brisk(word: TimedWord) -> bool:

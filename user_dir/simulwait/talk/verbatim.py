@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from simulwait.core.correction import LagCorrection
 from simulwait.core.sentence import Moment
 from simulwait.core.stream import Stream
 from simulwait.core.trace import Trace
@@ -15,6 +16,7 @@ class Verbatim(Stream):
     def __init__(self, language: str) -> None:
         characters = language_code(language) in _UNSPACED_LANGUAGES
         self.separator = "" if characters else " "
+        self.correction, self._is_serial = LagCorrection(), False
         finder = partial(SentenceFinder, language, None, characters)
         self._begin(partial(_CopiedSentence, characters), finder, characters)
 

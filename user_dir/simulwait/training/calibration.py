@@ -11,6 +11,7 @@ import numpy
 
 from simulwait.core.decoder import Decoder
 from simulwait.core.model import Model
+from simulwait.core.policy import Policy
 from simulwait.core.trace import Trace
 from simulwait.core.words import split
 from simulwait.models.native.read_head import GREATEST_PRICE, LEAST_PRICE
@@ -25,25 +26,26 @@ _PRICES = numpy.geomspace(GREATEST_PRICE, LEAST_PRICE, 9).tolist()
 _BIASES = [-8.0, -4.0, -2.5, -1.5, -0.75, 0.0, 0.75, 1.5, 2.5, 4.0, 8.0]
 
 
-def _decoder(model: Model, setting: float) -> Decoder:
-    return Decoder(model, replace(model.info.own_wait, setting=setting))
-
-
 def own_traces(model: Model, sources: Sequence[str], setting: float) -> list[Trace]:
-    return translate_by_each([_decoder(model, setting)], sources, split=False)[0]
+    decoder = Decoder(model, replace(model.info.own_wait, setting=setting))
+    return translate_by_each([decoder], sources, split=False)[0]
+
+
+def mean_laal(traces: Sequence[Trace], lengths: Sequence[int]) -> float:
+    """``lengths`` are those of the references."""
+    timed = [(t, n) for t, n in zip(traces, lengths, strict=True) if t.delays]
+    return fmean([word_latencies(t.delays, t.source_length, n)["laal"] for t, n in timed] or [0])
 
 
 def measure_lags(
-    model: Model, settings: Sequence[float], sources: Sequence[str], lengths: Sequence[int]
+    model: Model, policies: Sequence[Policy], sources: Sequence[str], lengths: Sequence[int]
 ) -> list[float]:
-    """The mean LAAL at each setting, made to rise. ``lengths`` are those of the references."""
-    decoders, lags = [_decoder(model, setting) for setting in settings], []
+    """The mean LAAL under each policy, made to rise."""
+    decoders, lags = [Decoder(model, policy) for policy in policies], []
     for _, sharing in groupby(decoders, lambda decoder: decoder.batch_key):
         for traces in translate_by_each(list(sharing), sources, split=False):
-            timed = [(t, n) for t, n in zip(traces, lengths, strict=True) if t.delays]
-            laal = [word_latencies(t.delays, t.source_length, n)["laal"] for t, n in timed]
-            lags.append(fmean(laal or [0]))
-            logger.info("calibrating the lags, %d of %d: %.2f", len(lags), len(settings), lags[-1])
+            lags.append(mean_laal(traces, lengths))
+            logger.info("calibrating the lags, %d of %d: %.2f", len(lags), len(policies), lags[-1])
     return list(accumulate(lags, max))
 
 
@@ -53,9 +55,8 @@ def calibrate(model: Model, pairs: Sequence[tuple[str, str]]) -> list[list[float
     lengths = [reference_length(reference, model.info.target_unit) for reference in references]
     is_gated = isinstance(model.info.own_wait, StepWait)
     values = _BIASES if is_gated else _PRICES
-    lags = measure_lags(
-        model, values if is_gated else list(map(math.log, values)), sources, lengths
-    )
+    waits = [replace(model.info.own_wait, setting=v if is_gated else math.log(v)) for v in values]
+    lags = measure_lags(model, waits, sources, lengths)
     counts = [len(split(source, not model.info.segmented_source)) for source in sources]
     whole = max(lags[-1], fmean([count for count in counts if count] or [0]))
     return [*map(list, zip(lags, values, strict=True)), [whole, 0.0]]

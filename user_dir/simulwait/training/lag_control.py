@@ -12,8 +12,8 @@ from statistics import fmean
 from simulwait.core.model import Model
 from simulwait.core.words import split
 from simulwait.models.native.card import Card
-from simulwait.scoring.latency import paper_latency, reference_length, word_latencies
-from simulwait.training.calibration import own_traces
+from simulwait.scoring.latency import paper_latency, reference_length
+from simulwait.training.calibration import mean_laal, own_traces
 
 logger = logging.getLogger(__name__)
 
@@ -31,15 +31,8 @@ _TOLERANCE = 0.01  # as a share of the target
 def measure(model: Model, pairs: Pairs, bias: float) -> dict[str, float]:
     """The mean ``lag``, which is LAAL in words, and the paper's mean ``latency`` in pieces."""
     traces = own_traces(model, [source for source, _ in pairs], bias)
-    lags = [
-        word_latencies(t.delays, t.source_length, reference_length(reference, t.target_unit))
-        for t, (_, reference) in zip(traces, pairs, strict=True)
-        if t.delays
-    ]
-    return {
-        "lag": fmean([lag["laal"] for lag in lags] or [0]),
-        "latency": fmean(map(paper_latency, traces)),
-    }
+    lengths = [reference_length(reference, model.info.target_unit) for _, reference in pairs]
+    return {"lag": mean_laal(traces, lengths), "latency": fmean(map(paper_latency, traces))}
 
 
 class LagController:

@@ -16,10 +16,9 @@ class ChatEngine:
     """Only an answer's start can be a preamble. If it is one, the model is asked again, with the
     first word of the translation in its place. The model goes on from there as from any word."""
 
-    attends = False
-
     def __init__(self, engine: Engine, tokenizer: Any, ends: list[int], target: Language) -> None:
         self._engine, self._tokenizer, self._ends, self._target = engine, tokenizer, ends, target
+        self.attends = engine.attends
 
     def logits(self, requests: Sequence[Request]) -> Tensor:
         return self._engine.logits(requests)
@@ -58,10 +57,11 @@ class ChatEngine:
         if not (pieces := self._tokenizer(first, add_special_tokens=False)["input_ids"]):
             return Continuation(self._ends[:1], [0.0] * detailed, None)
         (rest,) = self._engine.extend([request._replace(target=pieces)], beam, detailed)
-        # The first word was not scored in this place, so it gets the score of the piece after it.
-        return Continuation(
-            pieces + rest.pieces, rest.log_probs[:1] * len(pieces) + rest.log_probs, None
-        )
+        # The first word was not scored in this place, so it gets the scores of the piece after it.
+        rows = [0] * len(pieces) + list(range(len(rest.pieces)))
+        attention = None if rest.attention is None else rest.attention[rows]
+        log_probs = rest.log_probs[:1] * len(pieces) + rest.log_probs
+        return Continuation(pieces + rest.pieces, log_probs, attention)
 
     def _cut(self, request: Request, result: Continuation) -> Continuation:
         """Ends the answer where a note begins, and at the length that was asked for."""
@@ -72,4 +72,6 @@ class ChatEngine:
             )
             pieces = [*pieces[:count], self._ends[0]]
         size = min(len(pieces), request.steps)
-        return Continuation(pieces[:size], result.log_probs[:size], None, result.end_odds[:size])
+        attention = None if result.attention is None else result.attention[:size]
+        odds = result.end_odds[:size]
+        return Continuation(pieces[:size], result.log_probs[:size], attention, odds)

@@ -90,9 +90,8 @@ class DraftBuilder:
             if not target.units():  # No sentence has an empty translation.
                 return Draft((Unit(f"{self._source.glossed.text} "), TARGET_END))
             self._terms.append_missing()
-        waits = own_wait.wait_odds(target, self._ratio) if self._ratio else []
         has_end = self._closed or not target.drafted
         end = [DraftedWord(TARGET_END, 0.0, target.no_attention())] * has_end
-        units, log_probs, attention, *_ = zip(*target.drafted, *end, strict=True)
+        units, log_probs, attention, waits, _ = zip(*target.drafted, *end, strict=True)
         # The model takes a prefix for a whole sentence, so its last word is a guess as its end is.
-        return Draft(units, log_probs, attention, (*waits, NO_WAIT), closing=2 * has_end)
+        return Draft(units, log_probs, attention, waits, closing=2 * has_end)

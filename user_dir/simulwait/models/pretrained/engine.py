@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, TypeVar
 import torch
 from torch import Tensor
 
+from simulwait.core.errors import InputError
 from simulwait.core.tensors import argmax
 
 _LOOK_AHEAD = 6  # Six pieces usually hold two words and the start of a third.
@@ -100,6 +101,23 @@ def choose(logits: Tensor, ends: Sequence[int], goes_on: Sequence[bool]) -> list
 def alignment_layer(layers: int) -> int:
     """AlignAtt takes the mean of all heads in the layer two thirds of the way up the decoder."""
     return math.ceil(layers * 2 / 3) - 1
+
+
+class Alignment(NamedTuple):
+    """The heads whose mean attention says which source a piece translates."""
+
+    heads: Sequence[Sequence[int]] = ()  # pairs of a layer and a head; by default, AlignAtt's
+    scale: float = 1.0  # With it, the source's words get half of a piece's attention on average.
+
+    def weights(self, layers: int, heads: int) -> Tensor:
+        """[layers, heads]"""
+        own = self.heads or [(alignment_layer(layers), head) for head in range(heads)]
+        weights = torch.zeros(layers, heads)
+        for layer, head in own:
+            if not (0 <= layer < layers and 0 <= head < heads):
+                raise InputError("the profile names heads that its model lacks; measure it again")
+            weights[layer, head] = self.scale / len(own)
+        return weights
 
 
 def end_tokens(generation: object) -> list[int]:

@@ -12,7 +12,6 @@ from onnxruntime import InferenceSession
 from torch import Tensor, nn
 
 from simulwait.models.native.kernels.graph import Graph
-from simulwait.models.pretrained.engine import alignment_layer
 from simulwait.models.pretrained.layers import Block, Layers, Stack
 
 _HIDDEN = -1e9  # the bias of a key that may not be seen
@@ -76,10 +75,15 @@ class _Pass:
         return projected
 
     def attend_to_source(self, block: Block, key: str, value: str, bias: str) -> str:
-        """Returns the mean of the heads' weights [N, S]."""
+        """Returns the heads' weights [B, H, Q, S]."""
         (query,) = self._heads(self._project(block, 1), 1)
-        weights = self._attend(block, query, key, value, bias)
-        return self._pack(self.graph("ReduceMean", weights, [1], keepdims=0), axis=2)
+        return self._attend(block, query, key, value, bias)
+
+    def aligned(self, attentions: list[str]) -> str:
+        """The sum [N, S] of all layers' heads, each times its input in ``heads`` [L · H, 1, 1]."""
+        graph = self.graph
+        weighted = graph("Mul", graph("Concat", *attentions, axis=1), graph.input("heads"))
+        return self._pack(graph("ReduceSum", weighted, [1], keepdims=0), axis=2)
 
     def feed_forward(self, block: Block) -> None:
         graph, name = self.graph, self._layers.activation
@@ -139,8 +143,7 @@ def _decoder(layers: Layers, int8: bool) -> tuple[Graph, list[str]]:
         known += graph.split(built.attend_to_itself(own, before), 3, axis=1)[1:]
         attentions.append(built.attend_to_source(cross, key, value, bias))
         built.feed_forward(feed_forward)
-    attention = attentions[alignment_layer(len(attentions))]
-    return graph, [built.result(), attention, graph("Concat", *known, axis=1)]
+    return graph, [built.result(), built.aligned(attentions), graph("Concat", *known, axis=1)]
 
 
 def _output(layers: Layers, int8: bool) -> tuple[Graph, list[str]]:

@@ -12,16 +12,16 @@ from simulwait.models.download import NotCached, NotOnHub
 from simulwait.models.native.kernels.graph import MOST_THREADS
 from simulwait.models.pretrained import ct2, cuda, languages
 from simulwait.models.pretrained.conversion import converted
-from simulwait.models.pretrained.engine import Engine, end_tokens
+from simulwait.models.pretrained.engine import Alignment, Engine, end_tokens
 from simulwait.models.pretrained.errors import NoModel, UnknownPair
 from simulwait.models.pretrained.glossary import Glossary
 from simulwait.models.pretrained.glossary_file import read_glossary
 from simulwait.models.pretrained.hub import Files, open_files
 from simulwait.models.pretrained.languages import Language
 from simulwait.models.pretrained.layers import has_known_layers
-from simulwait.models.pretrained.learned import read_learned
 from simulwait.models.pretrained.model import PretrainedModel
 from simulwait.models.pretrained.ort import OnnxRuntime
+from simulwait.models.pretrained.profile import Profile, read_profile
 from simulwait.models.pretrained.prompts import Prompt, prompt_for
 from simulwait.models.pretrained.stepping import Transformers
 from simulwait.models.threads import thread_count
@@ -41,15 +41,27 @@ def load_pretrained(
     threads: int | None,
     template: Path | None,
 ) -> PretrainedModel:
-    learned = read_learned(Path(name)) if name else None
-    if learned:
-        source_lang, target_lang = learned.languages(name, source_lang, target_lang)
+    if profile := read_profile(Path(name)) if name else None:
+        source_lang, target_lang = profile.languages(name, source_lang, target_lang)
+        if (
+            not (profile.is_tuned or Path(profile.model).exists())
+            and Path(profile.model).is_absolute()
+        ):
+            raise InputError(f"{name}: is a profile of {profile.model}, which is no longer there")
+        name = name if profile.is_tuned else profile.model
     files, prompt = open_model(name, source_lang, target_lang, template)
     terms = read_glossary(glossary, prompt.source, prompt.target) if glossary else Glossary({})
-    engine = engine_for(files, device, weights, learned is not None, threads)
-    if not (files.config.is_encoder_decoder or learned):
-        engine = ChatEngine(engine, files.tokenizer, end_tokens(files.generation), prompt.target)
-    return PretrainedModel(files, prompt, engine, terms, learned)
+    engine = engine_for(files, device, weights, profile, threads)
+    return PretrainedModel(files, prompt, answering(files, prompt, engine, profile), terms, profile)
+
+
+def answering(
+    files: Files, prompt: Prompt, engine: Engine, profile: Profile | None = None
+) -> Engine:
+    """A chat model may say more than the translation, unless it has been tuned."""
+    if files.config.is_encoder_decoder or (profile and profile.is_tuned):
+        return engine
+    return ChatEngine(engine, files.tokenizer, end_tokens(files.generation), prompt.target)
 
 
 def open_model(
@@ -114,19 +126,21 @@ def engine_for(
     files: Files,
     device: torch.device,
     weights: str | None,
-    has_own_wait: bool = False,
+    profile: Profile | None = None,
     threads: int | None = None,
 ) -> Engine:
-    """CTranslate2 is avoided in two cases. It decodes an encoder-decoder's committed pieces again
-    one by one after every source word, which is slow on a CPU. And it cannot rule out the end while
-    it scores the end, which a learned wait needs."""
+    """CTranslate2 is avoided in three cases. It decodes an encoder-decoder's committed pieces again
+    one by one after every source word, which is slow on a CPU. It cannot rule out the end while it
+    scores the end, which a learned wait needs. And it cannot give the attention of any heads."""
     weights = weights or _usual_weights(files, device)
     if weights not in _TYPES:
         raise InputError(f"weights must be one of {', '.join(_TYPES)}, not {weights!r}")
     if weights == "fp16" and "gemma" in files.config.model_type:
         raise InputError(f"{files.name}: overflows in fp16 and writes nothing; use --weights bf16")
+    heads = Alignment(profile.heads, profile.attention_scale) if profile and profile.heads else None
     if device.type == "cpu" and weights in ("int8", "fp32") and has_known_layers(files.config):
-        return OnnxRuntime(files, weights == "int8", thread_count(threads, MOST_THREADS))
+        return OnnxRuntime(files, weights == "int8", thread_count(threads, MOST_THREADS), heads)
     suits = device.type != "cpu" or not files.config.is_encoder_decoder
-    engine = on_ctranslate2(files, device, weights, threads) if suits and not has_own_wait else None
-    return engine or Transformers(files, device, _TYPES[weights], thread_count(threads))
+    suits = suits and not (heads or (profile and profile.is_tuned))
+    engine = on_ctranslate2(files, device, weights, threads) if suits else None
+    return engine or Transformers(files, device, _TYPES[weights], thread_count(threads), heads)

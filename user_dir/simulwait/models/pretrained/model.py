@@ -16,18 +16,17 @@ from simulwait.models.pretrained.drafting import DraftBuilder
 from simulwait.models.pretrained.engine import Continuation, Engine, choose, end_tokens
 from simulwait.models.pretrained.glossary import Glossary
 from simulwait.models.pretrained.hub import Files
-from simulwait.models.pretrained.learned import Learned
 from simulwait.models.pretrained.pieces import Pieces
+from simulwait.models.pretrained.profile import Profile
 from simulwait.models.pretrained.prompts import Prompt
 from simulwait.models.pretrained.source import EncodedSource, InputFormat
 from simulwait.models.pretrained.words import SOURCE_END, TARGET_END, Unit, WordCodec
-from simulwait.policies.lag import OwnWait
+from simulwait.policies.evidence import TunedWait, Weights
 from simulwait.policies.steered import Steered
 from simulwait.text.sentences import SentenceFinder
 from simulwait.text.tagger import general_tagger
 
 _POSITIONS = 512  # for a network that does not state how many it has
-_ATTENTION_LAG = 2.0  # how far LAAL lies above AlignAtt's words, on T5's dev sentences
 _PROMPT = 32  # positions that are kept free for a prefix and tags
 _BATCH_WORDS = 1200  # A larger batch would only take more memory.
 
@@ -39,7 +38,7 @@ class PretrainedModel(Drafter):
         prompt: Prompt,
         engine: Engine,
         glossary: Glossary,
-        learned: Learned | None = None,
+        profile: Profile | None = None,
     ) -> None:
         self._name, self._prompt, self._engine = files.name, prompt, engine
         self._pieces = Pieces(files.tokenizer, files.target_tokenizer, end_tokens(files.generation))
@@ -53,8 +52,10 @@ class PretrainedModel(Drafter):
         self.format = InputFormat(prompt, self._pieces, longest_target, engine.attends)
         self._encode = lru_cache(maxsize=256)(partial(EncodedSource, self.format))
         self.glossary = glossary
-        self._has_own_wait = learned is not None
-        self._ratio = learned.length_ratio if learned else 0.0
+        self.is_chat = not files.config.is_encoder_decoder
+        self._has_own_wait = bool(profile and profile.is_tuned)
+        self._ratio = profile.length_ratio if profile and profile.is_tuned else 0.0
+        lags = tuple(map(tuple, profile.lags)) if profile else ()
         self.info = ModelInfo(
             source_end=SOURCE_END,
             target_end=TARGET_END,
@@ -64,11 +65,11 @@ class PretrainedModel(Drafter):
             target_lang=prompt.target.tag,
             default_policy=DEFAULT_POLICY,
             attends=engine.attends,
-            own_wait=OwnWait(),
-            lag_rule=Steered(attention_lag=_ATTENTION_LAG if engine.attends else None),
+            own_wait=TunedWait(Weights(**profile.weights), self._ratio) if profile else None,
+            lag_rule=Steered(attends=engine.attends, lags=() if self._has_own_wait else lags),
             batch_positions=_BATCH_WORDS,
-            lags=learned.lags if learned else (),
-            length_ratio=learned.length_ratio if learned else 1.0,
+            lags=lags if self._has_own_wait else (),
+            length_ratio=profile.length_ratio if profile else 1.0,
         )
 
     def codec(self, earlier: Sequence[str]) -> Codec:

@@ -17,7 +17,14 @@ from torch import Tensor
 
 from simulwait.core.model import ModelInfo, Prediction, Prefix
 from simulwait.core.search import Beam
-from simulwait.models.pretrained.engine import Choice, Continuation, Request, choose, end_tokens
+from simulwait.models.pretrained.engine import (
+    Alignment,
+    Choice,
+    Continuation,
+    Request,
+    choose,
+    end_tokens,
+)
 from simulwait.models.pretrained.hub import Files
 from simulwait.models.pretrained.layers import layers_of
 from simulwait.models.pretrained.trees import ROOT, Network, Tree, Weights
@@ -82,9 +89,12 @@ def _weights(files: Files, int8: bool, threads: int) -> Weights:
 class OnnxRuntime:
     attends = True
 
-    def __init__(self, files: Files, int8: bool, threads: int) -> None:
+    def __init__(
+        self, files: Files, int8: bool, threads: int, alignment: Alignment | None = None
+    ) -> None:
         weights = _weights(files, int8, threads)
-        self._network, self._rows = Network(weights), max(1, _LOGITS_AT_ONCE // weights.types)
+        self._network = Network(weights, alignment or Alignment())
+        self._rows = max(1, _LOGITS_AT_ONCE // weights.types)
         self._ends = end_tokens(files.generation)
         self._first = files.generation.decoder_start_token_id
         self.info = ModelInfo(source_end=None, target_end=self._ends[0])

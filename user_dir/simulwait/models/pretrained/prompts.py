@@ -2,8 +2,9 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -32,6 +33,9 @@ class Prompt:
     encode: Encode
     start: tuple[int, ...] = ()  # what every output begins with
     takes_context: bool = False
+    # For a prompt that goes on after the text. It takes the arguments of ``encode``, and gives each
+    # piece's last character as a place in the text without its spaces, or -1 outside the text.
+    locate: Callable[..., list[int]] | None = None
 
 
 def prompt_for(
@@ -149,9 +153,7 @@ def _chat(tokenizer: Any, source: Language, target: Language, file: Path | None)
         file, source, target, "{{ source }}" if takes_codes else template.DEFAULT
     )
 
-    def encode(
-        text: str, context: str, is_unfinished: bool, terms: Sequence[Term] = ()
-    ) -> list[int]:
+    def render(text: str, context: str, is_unfinished: bool, terms: Sequence[Term] = ()) -> str:
         asked = question.render(text, context, is_unfinished, terms)
         content = [{"type": "text", "text": asked, **codes}] if takes_codes else asked
         chat = tokenizer.apply_chat_template(
@@ -161,8 +163,21 @@ def _chat(tokenizer: Any, source: Language, target: Language, file: Path | None)
             tokenize=False,
         )
         # Some templates begin the model's thinking for it, whatever they are told.
-        chat += "\n</think>\n\n" if chat.rstrip().endswith("<think>") else ""
-        return list(tokenizer(chat, add_special_tokens=False, verbose=False)["input_ids"])
+        return str(chat + ("\n</think>\n\n" if chat.rstrip().endswith("<think>") else ""))
+
+    def encode(*given: Any) -> list[int]:
+        return list(tokenizer(render(*given), add_special_tokens=False, verbose=False)["input_ids"])
+
+    def locate(text: str, *rest: Any) -> list[int]:
+        chat, start = render(text, *rest), render("\0", *rest).rfind("\0")
+        encoded = tokenizer(
+            chat, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )
+        places = [-1, *(n - 1 for n in accumulate(not c.isspace() for c in text))]
+        if start < 0 or not chat.startswith(text, start):  # The user's template changes the text.
+            places = []
+        ends = (stop - start for _, stop in encoded["offset_mapping"])
+        return [places[end] if 0 <= end < len(places) else -1 for end in ends]
 
     try:
         encode("a", "", False)
@@ -170,4 +185,4 @@ def _chat(tokenizer: Any, source: Language, target: Language, file: Path | None)
         raise UnknownPair(
             f"the chat template refuses {source.tag} into {target.tag}: {error}"
         ) from None
-    return Prompt(source, target, encode, takes_context=question.takes_context)
+    return Prompt(source, target, encode, takes_context=question.takes_context, locate=locate)

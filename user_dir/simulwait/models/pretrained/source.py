@@ -29,16 +29,22 @@ class EncodedSource:
         glossary = source[0].glossary
         self.glossed = glossary.apply(self.words, prompt.source.is_unspaced, self.has_ended)
         text, context = map(pieces.as_text, (self.glossed.text, source[0].context))
-        self.pieces = tuple(prompt.encode(text, context, self.may_wait, self.glossed.terms))
+        self._asked = text, context, self.may_wait, self.glossed.terms
+        self.pieces = tuple(prompt.encode(*self._asked))
         size = sum(len(pieces.of_word(word)) for word in self.glossed.text.split())
         self.limit = min(3 * size + 20 if self.has_ended else 2 * size + 8, form.longest_target)
 
     @cached_property
     def owners(self) -> numpy.ndarray:
         """[source pieces, words], 1 where a piece belongs to a word. A prompt's pieces have 0."""
-        # The text's pieces are the last ones that have characters, so they are counted backwards.
         result = numpy.zeros((len(self.pieces), len(self.words)), numpy.float32)
         positions, to_end = self.glossed.positions, 0
+        if locate := self.format.prompt.locate:
+            for n, place in enumerate(locate(*self._asked)):
+                if 0 <= place < len(positions):
+                    result[n, positions[place]] = 1
+            return result
+        # The text's pieces are the last ones that have characters, so they are counted backwards.
         for n, length in reversed(list(enumerate(map(self.format.pieces.length, self.pieces)))):
             to_end += length
             if length and to_end <= len(positions):

@@ -11,7 +11,7 @@ import numpy
 from numpy import ndarray
 
 from simulwait.models.pretrained import graphs
-from simulwait.models.pretrained.engine import by_size
+from simulwait.models.pretrained.engine import Alignment, by_size
 from simulwait.models.pretrained.layers import Layers, Stack
 
 ROOT = -1
@@ -112,11 +112,13 @@ class Weights:
         width = layers.decoder.layers[0][0].output.in_features
         self.slot_width = 2 * len(layers.decoder.layers) * width
         self.head_width, self.types = width // layers.decoder.heads, len(layers.output)
+        self.heads = len(layers.decoder.layers), layers.decoder.heads
 
 
 class Network:
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Weights, alignment: Alignment) -> None:
         self._weights, self._store = weights, _KeyValueStore(weights.slot_width)
+        self._heads = alignment.weights(*weights.heads).numpy().reshape(-1, 1, 1)
 
     def encode(self, sources: Sequence[tuple[int, ...]]) -> dict[tuple[int, ...], Tree]:
         trees = {}
@@ -160,7 +162,7 @@ class Network:
             [tree.pieces[len(tree.slots) :] for tree in trees], places, visible
         )
         store = self._store.slots.reshape(-1, self._weights.head_width)
-        return inputs | {"store": store, "past": past, "source": source}
+        return inputs | {"store": store, "past": past, "source": source, "heads": self._heads}
 
     def logits(self, states: Sequence[ndarray]) -> ndarray:
         return self._weights.output.run(None, {"x": numpy.stack(states)})[0]

@@ -40,7 +40,8 @@ class Language:
         """Translate what the last run heard and this language had not finished.
 
         The open sentence is translated again, and the units that it already has are left out.
-        The source is read in the same steps as before, so those units come out the same.
+        The source is read in the same steps as before, and with the same correction of the lag,
+        so those units come out the same.
         """
         done, batches = self.transcript.done, list(self.transcript.batches)
         steps: list[list[Input]] = [[]]
@@ -55,6 +56,9 @@ class Language:
             else:
                 steps[-1].append(item)
         self._repeated = len(self.transcript.open_times)
+        if self._talk:
+            own, stored = self._talk.streams[0].correction, self.transcript.correction
+            own.words, own.sentences = stored.words, stored.sentences
         for step in filter(None, steps):
             self._push(step)
 
@@ -91,7 +95,7 @@ class Language:
                 self.transcript.add_text(event.text, event.time, self._clock())
         elif isinstance(event, SentenceEnd) and event.trace.span:
             self._repeated = 0
-            self.transcript.end_sentence(*event.trace.span)
+            self.transcript.end_sentence(*event.trace.span, event.trace.lag_correction)
             self.lag = trailing([event.trace], computing=True).get("lag", self.lag)
         elif isinstance(event, Gap):
             self.transcript.add_gap(event.time, event.time + event.seconds)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from simulwait.captions import writing
 from simulwait.captions.layout import Caption
+from simulwait.core.correction import LagCorrection
 from simulwait.talk.journal import Journal, Record
 
 GAP_MARK = "[…]"
@@ -38,14 +39,16 @@ class Transcript:
         self.done = 0.0  # The finished lines cover the source up to this time.
         # The spans of source after that which the model has read at once, because it was behind.
         self.batches: list[tuple[float, float]] = []
+        self.correction = LagCorrection()  # that of the open sentence
         self._is_after_sentence = False
 
     def add_text(self, text: str, time: float, clock: float) -> None:
         """``time`` is on the talk's clock, and ``clock`` is the time of day."""
         self._record("text", text=text, time=round(time, 3), clock=round(clock, 3))
 
-    def end_sentence(self, start: float, end: float) -> None:
-        self._record("sentence", text=self.snapshot.open, start=start, end=end)
+    def end_sentence(self, start: float, end: float, correction: list[float] | None = None) -> None:
+        more = {"lag_correction": correction} if correction else {}
+        self._record("sentence", text=self.snapshot.open, start=start, end=end, **more)
         self._journal.sync()
 
     def add_gap(self, start: float, end: float) -> None:
@@ -67,6 +70,8 @@ class Transcript:
         if record["type"] == "batch":
             self.batches.append((record["start"], record["end"]))
             return
+        if correction := record.get("lag_correction"):
+            self.correction = LagCorrection(*correction)
         text = ""
         if record["type"] == "text":
             text = (self.snapshot.open + record["text"]).lstrip()

@@ -18,11 +18,11 @@ from simulwait.models.pretrained.words import SOURCE_END, SourceWord
 _WHOLE_SHARE = 0.1  # the share of examples whose source has ended
 _BEFORE, _AFTER = 11, 3  # target pieces that are scored, around those that the prefix would fill
 _FROM_START_SHARE = 0.1
-_LONG, _LONG_SHARE = (
-    36,
-    0.1,
-)  # Longer prefixes cost more and teach no more, so few are kept.
+# Prefixes of more pieces cost more and teach no more, so only this share of them is kept.
+_LONG, _LONG_SHARE = 36, 0.1
 _SORTED_TOGETHER = 32  # batches
+
+Pair = tuple[list[str], list[int]]  # a source's words, and its translation's pieces with the end
 
 
 class TeacherTargets(NamedTuple):
@@ -38,8 +38,10 @@ class Example(NamedTuple):
     has_ended: bool
 
 
-def encode(form: InputFormat, words: Sequence[str], has_ended: bool = True) -> EncodedSource:
-    return EncodedSource(form, (*map(SourceWord, words), *[SOURCE_END] * has_ended), own_wait=True)
+def encode(
+    form: InputFormat, words: Sequence[str], has_ended: bool = True, own_wait: bool = True
+) -> EncodedSource:
+    return EncodedSource(form, (*map(SourceWord, words), *[SOURCE_END] * has_ended), own_wait)
 
 
 def whole(form: InputFormat, words: Sequence[str], pieces: list[int]) -> Example:

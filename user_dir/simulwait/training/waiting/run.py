@@ -1,109 +1,117 @@
 """From a model and a file of source text to a folder that serves as a model. Each stage keeps its
 work in ``unfinished``, so that a run that was stopped goes on."""
 
-import random
 import shutil
-import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import median
 
 import torch
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from simulwait.core import words as splitting
-from simulwait.core.decoder import Decoder
-from simulwait.core.errors import InputError
-from simulwait.core.words import Word
-from simulwait.models.pretrained import learned as stored
-from simulwait.models.pretrained.engine import Engine, Request
+from simulwait.core.errors import InputError, require_extra
+from simulwait.models.native.kernels.allocator import release_freed_memory
+from simulwait.models.pretrained import PROFILE, UNFINISHED
+from simulwait.models.pretrained.engine import Engine
 from simulwait.models.pretrained.glossary import Glossary
 from simulwait.models.pretrained.hub import Files, open_files
-from simulwait.models.pretrained.learned import Learned
-from simulwait.models.pretrained.loading import engine_for, engine_for_sentences, open_model
+from simulwait.models.pretrained.loading import (
+    answering,
+    engine_for,
+    engine_for_sentences,
+    open_model,
+)
 from simulwait.models.pretrained.model import PretrainedModel
+from simulwait.models.pretrained.profile import Profile, read_profile
 from simulwait.models.pretrained.prompts import Prompt
-from simulwait.models.translator import translate_by_each
-from simulwait.policies.waitk import FULL_SENTENCE
+from simulwait.models.pretrained.source import InputFormat
 from simulwait.text.files import fingerprint, read_versioned, replacing, write_json
-from simulwait.text.reading import source_lines
-from simulwait.training.calibration import measure_lags
-from simulwait.training.waiting.examples import TeacherTargets, encode
+from simulwait.training.waiting import corpus
+from simulwait.training.waiting.corpus import Sentence
+from simulwait.training.waiting.examples import Pair, TeacherTargets
+from simulwait.training.waiting.lags import with_lags
 from simulwait.training.waiting.tuning import Student
 
-_SHORTEST, _LONGEST = 3, 96  # pieces in a sentence
-_FEWEST_SENTENCES, _MOST_HELD_OUT = 100, 200
+_FEWEST_TO_TUNE, _MOST_HELD_OUT = 100, 200  # sentences
+_FEWEST_TO_MEASURE, _MOST_MEASURED, _MOST_ALIGNED = 30, 100, 60
 _USUAL_SHARE = 0.95  # of the held-out sentences; the longest would take a third of the time
 _SENTENCES_AN_UPDATE = 8  # so each is seen at about three prefixes
-_SAVED_TOGETHER, _TRANSLATED_TOGETHER = 480, 48  # sentences
-_WAIT_BIASES = [0.0, 2.2, 3.6, 4.8, 5.9, 7.5]
-_UNSEEN = 0.2  # LAAL is so much higher with references, whose lengths vary more; on T5's dev set.
+_SAVED_TOGETHER = 480  # sentences
 
 
-def _sentences(model: PretrainedModel, lines: Sequence[str]) -> Iterator[tuple[str, ...]]:
-    for line in lines:
-        words, finder = splitting.split(line, not model.info.segmented_source), model.segmenter()
-        cuts = [cut for word in words for cut in finder.push(Word(word))] + [*finder.finish()]
-        for length in [*(cut.length for cut in cuts), len(words)]:
-            sentence, words = tuple(words[:length]), words[length:]
-            if _SHORTEST <= model.size(sentence) <= min(_LONGEST, model.longest):
-                yield sentence
+@dataclass(frozen=True)
+class Options:
+    references: Path | None = None  # a translation for each line of the text
+    lora: int | None = None  # the adapters' rank; without it, the whole network is tuned
+    template: Path | None = None  # for a chat model
 
 
-def _teacher_targets(
-    model: PretrainedModel, engine: Engine, student: Student, sentences: list[list[str]], work: Path
-) -> list[TeacherTargets]:
-    """A translation that does not end is left out."""
-    corpus: list[TeacherTargets] = []
-    form = model.format
-    progress = tqdm(desc="translating", total=len(sentences), unit="sentence", mininterval=2)
-    sentences = sorted(sentences, key=model.size)
-    for start in range(0, len(sentences), _SAVED_TOGETHER):
-        part, saved = sentences[start : start + _SAVED_TOGETHER], work / f"lessons-{start}.pt"
-        if not saved.exists():
-            pairs: list[tuple[list[str], list[int]]] = []
-            for first in range(0, len(part), _TRANSLATED_TOGETHER):
-                batch = part[first : first + _TRANSLATED_TOGETHER]
-                sources = [encode(form, words) for words in batch]
-                requests = [Request(r.pieces, form.prompt.start, r.limit) for r in sources]
-                outputs = [output.pieces for output in engine.extend(requests, 1, False)]
-                pairs += zip(batch, outputs, strict=True)
-                progress.update(len(batch))
-            pairs = [pair for pair in pairs if pair[1][1:] and pair[1][-1] in form.pieces.ends]
-            with replacing(saved) as draft:
-                torch.save(list(map(tuple, student.teacher_targets(pairs))), draft)
-        progress.update(start + len(part) - progress.n)
-        corpus += map(TeacherTargets._make, torch.load(saved))
-    progress.close()
-    if not corpus:
+def _check(name: str | None, out: Path, updates: int, options: Options) -> None:
+    if name and "://" in name:
+        raise InputError("learn needs a model's weights, which a server does not give")
+    if name and read_profile(Path(name)):
+        raise InputError(f"{name}: was made by `learn`; name the model that it came from")
+    if out.exists() and not (out / UNFINISHED).is_dir() and (out.is_file() or any(out.iterdir())):
+        raise InputError(f"{out}: is not empty; name a new folder")
+    if options.lora and not updates:
+        raise InputError("--lora does not apply to --updates 0, which changes no weight")
+    if options.lora:
+        require_extra("pretrained", "--lora", "peft")
+
+
+def _begin(out: Path, settings: str) -> None:
+    stamp = out / UNFINISHED / "settings.json"
+    if stamp.exists() and read_versioned(stamp, 1)["settings"] != settings:
+        raise InputError(f"{out}: has a run of another model, text or setting; name another --out")
+    write_json(stamp, {"format": 1, "settings": settings})
+
+
+def _translations(
+    form: InputFormat, engine: Engine, sentences: Sequence[Sentence], folder: Path
+) -> list[Pair]:
+    pairs: list[Pair] = []
+    sentences = sorted(sentences, key=lambda sentence: len(sentence.words))
+    with tqdm(desc="translating", total=len(sentences), unit="sentence", mininterval=2) as progress:
+        for start in range(0, len(sentences), _SAVED_TOGETHER):
+            part, saved = sentences[start : start + _SAVED_TOGETHER], folder / f"{start}.json"
+            if not saved.exists():
+                write_json(saved, {"format": 1, "pairs": [*corpus.translated(form, engine, part)]})
+            pairs += map(tuple, read_versioned(saved, 1)["pairs"])
+            progress.update(len(part))
+    if not pairs:
         raise InputError("the model ends none of its translations, so there is nothing to learn")
-    return corpus
+    return pairs
 
 
-def _calibrate(
-    tuned: Files, prompt: Prompt, engine: Engine, blank: Learned, sources: list[str]
-) -> Learned:
-    """The model's own full-sentence translations stand in for references."""
-    tqdm.write(f"calibrating on {len(sources)} sentences", sys.stderr)
-    # The length ratio is not measured yet, so early ends are accepted.
-    model = PretrainedModel(tuned, prompt, engine, Glossary({}), blank)
-    (full,) = translate_by_each([Decoder(model, FULL_SENTENCE)], sources, split=False)
-    ratio = median(len(t.pieces or ()) / t.source_length for t in full)  # A few stop short.
-    learned = replace(blank, length_ratio=ratio)
-    model = PretrainedModel(tuned, prompt, engine, Glossary({}), learned)
-    lags = measure_lags(model, _WAIT_BIASES, sources, [len(trace.delays) for trace in full])
-    return replace(
-        learned, lags=[(x + _UNSEEN, b) for x, b in zip(lags, _WAIT_BIASES, strict=True)]
+def _tune(
+    student: Student, pairs: list[Pair], are_references: bool, updates: int, work: Path
+) -> None:
+    if not (saved := work / "targets.pt").exists():
+        with replacing(saved) as draft:
+            torch.save(list(map(tuple, student.teacher_targets(pairs, are_references))), draft)
+    student.tune(list(map(TeacherTargets._make, torch.load(saved))), updates, work / "tuning.pt")
+
+
+def _calibrated(
+    files: Files, prompt: Prompt, device: torch.device, blank: Profile, held_out: list[Sentence]
+) -> Profile:
+    engine = answering(files, prompt, engine_for(files, device, None, blank), blank)
+    references = [reference for _, reference in held_out if reference]
+    return with_lags(
+        blank,
+        lambda profile: PretrainedModel(files, prompt, engine, Glossary({}), profile),
+        [" ".join(words) for words, _ in held_out],
+        references,
     )
 
 
-def _begin(out: Path, work: Path, settings: str) -> None:
-    stamp = work / "settings.json"
-    if stamp.exists() and read_versioned(stamp, 1)["settings"] != settings:
-        raise InputError(f"{out}: has a run of another model, text or length; name another --out")
-    write_json(stamp, {"format": 1, "settings": settings})
+def _divided(sentences: list[Sentence], updates: int) -> tuple[list[Sentence], list[Sentence]]:
+    """Those to measure on, and those to tune on."""
+    count = min(_MOST_HELD_OUT, len(sentences) // 5) if updates else _MOST_MEASURED
+    held_out = sorted(sentences[:count], key=lambda sentence: len(sentence.words))
+    usual = held_out[: round(_USUAL_SHARE * len(held_out))]
+    return usual, sentences[count:][: updates * _SENTENCES_AN_UPDATE]
 
 
 def learn(
@@ -114,45 +122,49 @@ def learn(
     out: Path,
     updates: int,
     device: torch.device,
-) -> Learned:
-    work, lines = out / "unfinished", list(source_lines(text, False))
-    if name and stored.read_learned(Path(name)):
-        raise InputError(f"{name}: has learned to wait already; name the model that it came from")
-    if out.exists() and not work.is_dir() and (out.is_file() or any(out.iterdir())):
-        raise InputError(f"{out}: is not empty; name a new folder")
-    files, prompt = open_model(name, source_lang, target_lang)
-    engine = engine_for_sentences(files, device)
+    options: Options = Options(),
+) -> Profile:
+    """Each stage loads the network in its own form, and only one form is in memory at a time."""
+    work, lines = out / UNFINISHED, corpus.read_lines(text, options.references)
+    _check(name, out, updates, options)
+    files, prompt = open_model(name, source_lang, target_lang, options.template)
+    engine = answering(files, prompt, engine_for_sentences(files, device))
     model = PretrainedModel(files, prompt, engine, Glossary({}))
-    sentences = list(map(list, dict.fromkeys(_sentences(model, lines))))
-    if len(sentences) < _FEWEST_SENTENCES:
-        raise InputError(
-            f"{text}: has {len(sentences)} different sentences of {_SHORTEST} to {_LONGEST} "
-            f"pieces; give at least {_FEWEST_SENTENCES}, and some thousands if you can"
-        )
-    random.Random(1).shuffle(sentences)
-    held = min(_MOST_HELD_OUT, len(sentences) // 5)
-    held_out, sentences = sentences[:held], sentences[held:][: updates * _SENTENCES_AN_UPDATE]
-    pair = prompt.source.tag, prompt.target.tag
+    fewest, form = _FEWEST_TO_TUNE if updates else _FEWEST_TO_MEASURE, model.format
+    held_out, taught = _divided(corpus.shuffled_sentences(model, lines, fewest, text), updates)
+    origin = str(Path(files.name).resolve()) if Path(files.name).is_dir() else files.name
+    profile = Profile(origin, prompt.source.tag, prompt.target.tag, 0.0, (), bool(updates))
+    question = prompt.encode("a", "b", False)
+    settings = files.version, repr(profile), question, held_out, taught, updates, options.lora
     work.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(work / "lock", timeout=0):
-            _begin(out, work, fingerprint(files.version, pair, held_out, sentences, updates))
-            student = Student(files, model.format, device)
-            corpus = _teacher_targets(model, engine, student, sentences, work)
+            _begin(out, fingerprint(*settings))
+            aligned = held_out[:: 1 + (len(held_out) - 1) // _MOST_ALIGNED]
+            examples = _translations(form, engine, aligned, work / "held-out")
+            if taught and not options.references:
+                pairs = _translations(form, engine, taught, work / "translations")
+            else:
+                pairs = corpus.with_references(files, form, taught)
             del model, engine
-            student.tune(corpus, updates, work / "tuning.pt")
-            for part in student.network, files.tokenizer:
-                part.save_pretrained(work / "model")
+            release_freed_memory()
+            student = Student(files, form, device, is_whole=bool(updates and not options.lora))
+            if updates:
+                student.add_adapters(options.lora)
+                _tune(student, pairs, bool(options.references), updates, work)
+            heads, scale = student.alignment(examples, profile.is_tuned)
+            profile = replace(profile, heads=heads, attention_scale=scale)
+            if updates:
+                student.save(work / "model")
+                files = open_files(str(work / "model"))
             del student
-            tuned, blank = open_files(str(work / "model")), Learned(files.name, *pair, 0.0, [])
-            engine = engine_for(tuned, device, None, has_own_wait=True)
-            usual = sorted(held_out, key=len)[: round(_USUAL_SHARE * held)]
-            learned = _calibrate(tuned, prompt, engine, blank, [" ".join(words) for words in usual])
-            learned.write(work / "model")
-            # It is a model only once it has its configuration.
-            for file in sorted((work / "model").iterdir(), key=lambda f: f.name == "config.json"):
+            release_freed_memory()
+            profile = _calibrated(files, prompt, device, profile, held_out)
+            profile.write(work / "model")
+            # The folder is a model only once it has its profile.
+            for file in sorted((work / "model").iterdir(), key=lambda f: f.name == PROFILE):
                 file.replace(out / file.name)
     except Timeout:
         raise InputError(f"{out}: another `simulwait learn` is at work there") from None
     shutil.rmtree(work)
-    return learned
+    return profile

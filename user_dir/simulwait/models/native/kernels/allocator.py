@@ -1,6 +1,7 @@
-"""Keeps glibc from handing each batch's large tensors back to the operating system."""
+"""Tells glibc when to keep freed memory, and when to hand it back to the operating system."""
 
 import ctypes
+import gc
 import platform
 from functools import cache
 
@@ -14,3 +15,10 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 64 << 20)
         mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+
+
+def release_freed_memory() -> None:
+    """Call it between stages that need much memory, so that their needs do not add up."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -1,0 +1,47 @@
+"""A scripted model that drafts, for tests of policies."""
+
+import math
+from types import SimpleNamespace
+
+import numpy
+
+from simulwait.core.model import Draft, Drafter, ModelInfo
+from simulwait.policies.steered import Steered
+from simulwait.text.sentences import SentenceFinder
+
+
+class Copying(Drafter):
+    """It drafts a word for each source word, and attends ``early`` words before that one."""
+
+    def __init__(self, early=0, lags=(), probability=0.5):
+        self.early, self.log_prob = early, math.log(probability)
+        rule = Steered(attends=True, lags=lags)
+        self.info = ModelInfo("", "", attends=True, segmented_source=True, lag_rule=rule)
+
+    def codec(self, earlier):
+        return SimpleNamespace(
+            can_read=bool,
+            encode=lambda word: [(word, word)],
+            end_source=list,
+            decode=lambda token, read: f"{token} ",
+            end_target=str,
+        )
+
+    def segmenter(self):
+        return SentenceFinder("en", None, False)
+
+    piece = spell = staticmethod(str)
+
+    def check(self, words):
+        pass
+
+    def draft(self, prefixes, beam, whole):
+        drafts = []
+        for source, target, _ in prefixes:
+            words = list(filter(None, source))
+            places = range(len(target), len(words) + 1)
+            eye = numpy.eye(len(words), dtype=numpy.float32)
+            attention = [eye[min(max(0, n - self.early), len(words) - 1)] for n in places]
+            scores = (self.log_prob,) * len(places)
+            drafts.append(Draft((*words[len(target) :], ""), scores, tuple(attention), closing=1))
+        return drafts
