@@ -9,7 +9,7 @@ from typing import Any
 
 PARTS = {  # by the flag that gives their data
     "data-dir": "training epoch ctc-time ctc-memory decoding multipath scaling live talk",
-    "news": "pretrained pretrained-memory",
+    "news": "pretrained pretrained-memory lora",
     "speech": "cascade recognition hour room",
 }
 NEEDS = {part: flag for flag, parts in PARTS.items() for part in parts.split()}
@@ -38,12 +38,13 @@ def _trained(args: argparse.Namespace) -> Parts:
 
 
 def _pretrained(args: argparse.Namespace) -> Parts:
-    from benchmarks import pretrained
+    from benchmarks import learning, pretrained
 
     ours = args.translator, args.lag, args.device
     return {
         "pretrained": lambda: pretrained.rows(args.news, args.rounds, *ours),
         "pretrained-memory": lambda: pretrained.memory(args.news, *ours),
+        "lora": lambda: learning.memory(args.news, args.rounds, args.device),
     }
 
 

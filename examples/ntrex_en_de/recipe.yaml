@@ -12,10 +12,12 @@ models:
     decode:
       full: --lag inf
       lag2.5: --lag 2.5
+      lag3: --lag 3
       lag6: --lag 6
       alignatt1: --alignatt 1
       alignatt2: --alignatt 2
       alignatt4: --alignatt 4
+      agree1: --agree 1
       agree2: --agree 2
       agree3: --agree 3
       hold2: --hold 2
@@ -31,6 +33,7 @@ models:
     decode:
       full: --lag inf
       lag2.5: --lag 2.5
+      lag3: --lag 3
       lag6: --lag 6
   t5-base:
     pretrained: google-t5/t5-base
@@ -41,6 +44,8 @@ models:
 compare:
   - [learned, t5-small-full]
   - [learned, t5-small-alignatt2]
-  - [learned-lag2.5, t5-small-alignatt1]
+  - [learned-lag3, t5-small-alignatt1]
+  - [t5-small, t5-small-alignatt2]
+  - [t5-small-lag3, t5-small-alignatt1]
   - [learned-full, t5-small-full]
   - [t5-base, t5-small-alignatt2]

@@ -1,9 +1,11 @@
 """Each family of pretrained models, at a tiny size."""
 
 import functools
+import json
 import math
 import shutil
 from copy import copy, deepcopy
+from pathlib import Path
 
 import numpy
 import pytest
@@ -16,8 +18,10 @@ from invariants import assert_batched_equals_streamed_and_served, assert_no_peek
 from simulwait import InputError, policies
 from simulwait.core.model import Prefix
 from simulwait.models.pretrained import conversion, loading
-from simulwait.models.pretrained.engine import Request
+from simulwait.models.pretrained.engine import Alignment, Request
+from simulwait.models.pretrained.hub import open_files
 from simulwait.models.pretrained.profile import Profile
+from simulwait.models.pretrained.stepping import Transformers
 from simulwait.models.pretrained.words import SourceWord
 from simulwait.models.translator import Translator
 
@@ -154,6 +158,22 @@ def test_attention_is_that_of_the_profiles_heads_whatever_else_is_asked(built, t
         expected = 2 * layer[0, 1, -len(fed) - 1 :, : len(source)]
         for result in results:
             torch.testing.assert_close(result.attention, expected, atol=1e-4, rtol=1e-3)
+
+
+def test_a_language_model_with_a_sliding_window_is_not_padded(built, tmp_path):
+    folder = Path(shutil.copytree(built("llama")[0], tmp_path / "model"))
+    config = json.loads((folder / "config.json").read_text("utf-8"))
+    config |= {"model_type": "mistral", "sliding_window": 6}
+    (folder / "config.json").write_text(json.dumps(config), "utf-8")
+    files = open_files(str(folder))
+    engine = Transformers(files, torch.device("cpu"), "float32", 1, Alignment([(0, 1)]))
+    network, sources = files.weights(attn_implementation="eager"), [range(5, 15), range(5, 13)]
+    results = engine.extend([Request(source, [], 3, goes_on=True) for source in sources], 1, True)
+    for source, result in zip(sources, results, strict=True):
+        ids = torch.tensor([[*source, *result.pieces[:-1]]])
+        (layer,) = network(ids, output_attentions=True).attentions
+        expected = layer[0, 1, -3:, : len(source)]
+        torch.testing.assert_close(result.attention, expected, atol=1e-4, rtol=1e-3)
 
 
 def test_a_chat_models_attention_is_traced_to_the_source_words_alone(built, tiny):

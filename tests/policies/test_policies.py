@@ -173,6 +173,26 @@ def test_short_sentences_leave_the_lag_as_it_is():
     assert [after_short] == lags_of(Copying(), [LONG], lag=5)
 
 
+def test_an_outage_leaves_the_lag_as_it_is():
+    class Down(Copying):
+        def draft(self, prefixes, beam, whole):
+            asked = [(s, s if s[0] == "Down" and s[-1] else t, None) for s, t, _ in prefixes]
+            return super().draft(asked, beam, whole)
+
+    *lost, after = lags_of(Down(), [LONG.replace("One", "Down")] * 9 + [LONG], lag=5)
+    assert min(lost) > 15 and [after] == lags_of(Copying(), [LONG], lag=5)
+
+
+def test_words_that_come_together_do_not_make_the_rule_hasty():
+    stream, words = Translator(Copying()).stream(lag=5, checks=False), LONG.split() * 30
+    for start in range(0, len(words), 5):
+        stream.feed(" ".join(words[start : start + 5]))
+        stream.read_together(), stream.catch_up()
+    stream.push(LONG), stream.finish()
+    # The last sentence came word by word.
+    assert stream.pop_sentences()[-1].delays[10] - 10 in (4, 5)
+
+
 def test_a_corrected_lag_is_the_same_in_a_batch_and_in_a_stream():
     translator, texts = Translator(Copying(3)), [" ".join([LONG] * 5), LONG]
     traces = translator.translate(texts, lag=5, checks=False)

@@ -85,6 +85,24 @@ def test_a_long_silence_commits_the_last_word_with_its_mark():
     assert 1 < last.time - end.trace.span[1] < 2
 
 
+def test_a_word_waits_for_more_sound_as_long_as_whisper_doubts_it():
+    class Doubting(Scripted):
+        def transcribe(self, sound, prompt, known, is_quick):
+            """It finds one word only once 1.5 s have followed."""
+            return [
+                word._replace(text=" fatal", probability=0.2)
+                if word.text == " spread" and len(sound) / RATE < word.end + 1.5
+                else word._replace(probability=0.99)
+                for word in super().transcribe(sound, prompt, known, is_quick)
+            ]
+
+    said = "the floods that came each year would spread sand and mud all down the river."
+    texts = [event for event in events_of(Doubting(said)) if isinstance(event, Text)]
+    assert [event.unit for event in texts] == said.split()
+    delays = [event.time - WORD * n for n, event in enumerate(texts, 1)]
+    assert max(delays[:7]) < 1.1 < 1.5 <= delays[7]
+
+
 def test_a_word_keeps_its_time_across_silences_that_were_dropped():
     whisper = Scripted(5, "one two", 1.1, "three", 20, "four five " * 20)
     recogniser = StreamingWhisper(whisper)

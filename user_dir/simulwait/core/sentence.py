@@ -172,12 +172,16 @@ class Sentence:
         return [self._retry] if self._retry else [h] * h.busy
 
     def _measure_lag(self) -> None:
+        """Only the policy's own part of the lag is corrected. It is not to blame for words that
+        came together, or where the model had nothing to write, as when its server was down."""
         h = self.hypothesis
-        if h.policy.corrects and h.target and not self._correction:
-            delays = [h.words[read - 1] for read in h.visible]
-            if (error := h.policy.lag_error(delays, h.words[-1])) is not None:
-                h.correction.add(error)
-                self._correction = [h.correction.words, h.correction.sentences]
+        if not (h.policy.corrects and h.target) or self._correction:
+            return
+        error = h.policy.lag_error([h.words[read - 1] for read in h.visible], h.words[-1])
+        if error is not None and not (error > 0 and 2 * len(h.forced_reads) > h.waits):
+            read_at_once = h.read / (h.waits + 1)
+            h.correction.add(error - (read_at_once - 1) / 2)
+            self._correction = [h.correction.words, h.correction.sentences]
 
     def _cut_short(self, cut: Cut) -> None:
         assert self._end

@@ -19,7 +19,9 @@ _WEIGHTS = Weights(
     clause_end=0.55,
     backlog=0.15,
 )
-_EVIDENCE_LAG = 0.8  # How far LAAL lies above the evidence that is asked for, without a profile.
+_EVIDENCE_LAG = 0.8  # About how far LAAL lies above the evidence that is asked for.
+# Those of T5-small into German. They serve for any model with attention that has no profile.
+USUAL_LAGS = (2.73, 2.5), (3.06, 3.0), (3.87, 4.0), (5.38, 6.0)
 _PACE_LAG = 0.7  # The part of LAAL that the draft's own pace does not show.
 _REFERENCE_LAG = 0.4  # The part that only a reference's length would show.
 
@@ -30,7 +32,7 @@ class Steered(Policy):
 
     lag: float = math.inf
     attends: bool = False
-    lags: tuple[tuple[float, ...], ...] = ()  # Rising pairs of a LAAL and the lag that gave it.
+    lags: tuple[tuple[float, float], ...] = ()  # Rising pairs of a LAAL and the aim that gave it.
     needs_draft = corrects = True
 
     def _setting(self) -> float:

@@ -15,7 +15,7 @@ from simulwait.speech.whisper import TimedWord, Whisper, all_tokens, is_continua
 
 # The seconds of sound that must follow a word grow with Whisper's doubt of it. A word that the last
 # recognition did not have needs more.
-_PER_DOUBT, _PER_NEW_DOUBT, _AFTER_NEW, _LONGEST_WAIT = 2.5, 4.0, 0.25, 2.6
+_PER_DOUBT, _PER_NEW_DOUBT, _AFTER_NEW, _LONGEST_WAIT = 2.3, 3.8, 0.25, 2.6
 _LONG_SILENCE = 1.3  # seconds after which the last word is committed, with its mark
 _SKIPPED, _SLOW_TOKEN = 1.5, 0.25  # seconds of voice without a word; more for each of its tokens
 # Committed speech is heard again: at most so many seconds, and after a cut at least so many.

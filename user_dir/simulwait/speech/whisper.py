@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import ctranslate2
@@ -18,6 +19,7 @@ from simulwait.speech import RATE
 
 _WINDOW = 30  # seconds, to which Whisper's sound is padded in training
 _SHORTEST_WINDOW, _PADDING = 6, 2  # seconds, on a CPU
+_SILENCE_STRIDE = 4
 _FRAMES = 100  # of features, a second
 _BEAM = 4  # a greedy search spells a rare word as several common ones
 _POSITIONS = 448  # of the decoder
@@ -45,11 +47,7 @@ def is_continuation(text: str) -> bool:
     return not text[:1].isspace() and not (UNSPACED.match(text) and text[0].isalnum())
 
 
-def _encode(model: WhisperModel, sound: ndarray, is_quick: bool) -> ctranslate2.StorageView:
-    """The encoder's time grows with its window, so on a CPU a ``quick`` one is short."""
-    seconds = _WINDOW
-    if is_quick and model.model.device == "cpu":
-        seconds = min(seconds, max(_SHORTEST_WINDOW, len(sound) // RATE + 1 + _PADDING))
+def _encode(model: WhisperModel, sound: ndarray, seconds: int = _WINDOW) -> ctranslate2.StorageView:
     padded = numpy.pad(sound, (0, seconds * RATE - len(sound)))
     return model.encode(model.feature_extractor(padded, padding=0))
 
@@ -58,7 +56,7 @@ def likeliest_language(model: WhisperModel, sound: ndarray) -> tuple[str, float]
     """The most probable language of the last 30 s of speech, and its probability."""
     if not model.model.is_multilingual:
         return "en", 1.0
-    encoded = _encode(model, sound[-_WINDOW * RATE :], is_quick=False)
+    encoded = _encode(model, sound[-_WINDOW * RATE :])
     token, probability = model.model.detect_language(encoded)[0][0]
     codes = {own: code for code, own in _OWN_CODES.items()}
     return codes.get(token[2:-2], token[2:-2]), probability
@@ -97,13 +95,28 @@ class Whisper:
     def tokens(self, text: str) -> list[int]:
         return self._tokenizer.encode(text)
 
+    @cached_property
+    def _silence(self) -> ndarray:
+        return numpy.array(_encode(self._model, numpy.zeros(0, numpy.float32)))
+
+    def _encoded(self, sound: ndarray, is_quick: bool) -> ctranslate2.StorageView:
+        """The encoder's time grows with its window, so on a CPU a quick one is short. Whisper then
+        tends to loop, because it misses the silence up to 30 s. So it is given some states of an
+        empty window for that part."""
+        seconds = max(_SHORTEST_WINDOW, len(sound) // RATE + 1 + _PADDING)
+        if not is_quick or self._model.model.device != "cpu" or seconds >= _WINDOW:
+            return _encode(self._model, sound)
+        states = numpy.array(_encode(self._model, sound, seconds))
+        rest = self._silence[:, states.shape[1] :: _SILENCE_STRIDE]
+        return ctranslate2.StorageView.from_array(numpy.concatenate([states, rest], axis=1))
+
     def transcribe(
         self, sound: ndarray, prompt: Sequence[int], known: Sequence[TimedWord], is_quick: bool
     ) -> list[TimedWord]:
         """The sound begins with the ``known`` words, and ``prompt`` stands for what came before it.
         Returns the other words."""
         tokenizer, network = self._tokenizer, self._model.model
-        encoded, forced = _encode(self._model, sound, is_quick), all_tokens(known)
+        encoded, forced = self._encoded(sound, is_quick), all_tokens(known)
         start = [tokenizer.sot_prev, *prompt] if prompt else []
         start += [*tokenizer.sot_sequence, tokenizer.no_timestamps]
         seconds = max(0.0, len(sound) / RATE - (known[-1].end if known else 0))

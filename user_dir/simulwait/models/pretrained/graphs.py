@@ -4,7 +4,7 @@ The N pieces of a pass are packed into one matrix. Only for attention are they l
 rows of Q pieces. Shapes: T keys, S source positions, H heads of width d, L decoder layers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy
 import torch
@@ -107,10 +107,15 @@ def _joined(linears: Sequence[nn.Linear]) -> tuple[Tensor, Tensor]:
     return torch.cat([linear.weight.data for linear in linears]), torch.cat(biases)
 
 
-def sessions(layers: Layers, int8: bool, threads: int) -> list[InferenceSession]:
-    """The encoder, the decoder and the output layer."""
-    parts = (build(layers, int8) for build in (_encoder, _decoder, _output))
-    return [graph.session(outputs, threads) for graph, outputs in parts]
+def sessions(read: Callable[[], Layers], int8: bool, threads: int) -> list[InferenceSession]:
+    """The encoder, the decoder and the output layer. The weights are read anew for each, so that
+    only a part of them is in memory in fp32."""
+
+    def session(build: Callable[[Layers, bool], tuple[Graph, list[str]]]) -> InferenceSession:
+        graph, outputs = build(read(), int8)
+        return graph.session(outputs, threads)
+
+    return list(map(session, (_output, _decoder, _encoder)))[::-1]
 
 
 def _encoder(layers: Layers, int8: bool) -> tuple[Graph, list[str]]:

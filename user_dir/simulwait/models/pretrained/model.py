@@ -22,7 +22,7 @@ from simulwait.models.pretrained.prompts import Prompt
 from simulwait.models.pretrained.source import EncodedSource, InputFormat
 from simulwait.models.pretrained.words import SOURCE_END, TARGET_END, Unit, WordCodec
 from simulwait.policies.evidence import TunedWait, Weights
-from simulwait.policies.steered import Steered
+from simulwait.policies.steered import USUAL_LAGS, Steered
 from simulwait.text.sentences import SentenceFinder
 from simulwait.text.tagger import general_tagger
 
@@ -55,7 +55,8 @@ class PretrainedModel(Drafter):
         self.is_chat = not files.config.is_encoder_decoder
         self._has_own_wait = bool(profile and profile.is_tuned)
         self._ratio = profile.length_ratio if profile and profile.is_tuned else 0.0
-        lags = tuple(map(tuple, profile.lags)) if profile else ()
+        lags = tuple((lag, setting) for lag, setting in profile.lags) if profile else ()
+        rule_lags = lags or (USUAL_LAGS if engine.attends else ())
         self.info = ModelInfo(
             source_end=SOURCE_END,
             target_end=TARGET_END,
@@ -66,7 +67,7 @@ class PretrainedModel(Drafter):
             default_policy=DEFAULT_POLICY,
             attends=engine.attends,
             own_wait=TunedWait(Weights(**profile.weights), self._ratio) if profile else None,
-            lag_rule=Steered(attends=engine.attends, lags=() if self._has_own_wait else lags),
+            lag_rule=Steered(attends=engine.attends, lags=rule_lags),
             batch_positions=_BATCH_WORDS,
             lags=lags if self._has_own_wait else (),
             length_ratio=profile.length_ratio if profile else 1.0,

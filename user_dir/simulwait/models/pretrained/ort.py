@@ -26,7 +26,7 @@ from simulwait.models.pretrained.engine import (
     end_tokens,
 )
 from simulwait.models.pretrained.hub import Files
-from simulwait.models.pretrained.layers import layers_of
+from simulwait.models.pretrained.layers import Layers, layers_of
 from simulwait.models.pretrained.trees import ROOT, Network, Tree, Weights
 
 _LOGITS_AT_ONCE = 2**21
@@ -78,11 +78,14 @@ class _FairLock:
 
 def _weights(files: Files, int8: bool, threads: int) -> Weights:
     """Translators into several languages share one copy of a model's weights."""
-    if not (weights := _LOADED.get(key := (files.version, int8, threads))):
+
+    def read() -> Layers:
         layers = layers_of(files.weights(dtype=torch.float32))
         bias = torch.zeros(len(layers.output)) if layers.output_bias is None else layers.output_bias
-        layers = layers._replace(output_bias=files.ban(bias))
-        weights = _LOADED[key] = Weights(layers, int8, threads)
+        return layers._replace(output_bias=files.ban(bias))
+
+    if not (weights := _LOADED.get(key := (files.version, int8, threads))):
+        weights = _LOADED[key] = Weights(read, int8, threads)
     return weights
 
 

@@ -2,7 +2,7 @@
 several policies and a guess share the work on the pieces that they have in common."""
 
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from operator import or_
 from typing import Any, TypeVar
@@ -78,9 +78,11 @@ class _KeyValueStore:
 
 
 class _Inputs:
-    def __init__(self, stack: Stack) -> None:
-        self._embeddings, self._scale = stack.embeddings.numpy(), numpy.float32(stack.scale)
-        self._positions, self._reach = stack.positions.numpy(), len(stack.relative) // 2
+    """It keeps copies. A view of the weights' file would keep all of that file in memory."""
+
+    def __init__(self, stack: Stack, embeddings: ndarray) -> None:
+        self._embeddings, self._scale = embeddings, numpy.float32(stack.scale)
+        self._positions, self._reach = stack.positions.numpy().copy(), len(stack.relative) // 2
 
     def __call__(
         self, pieces: Sequence[Sequence[int]], places: ndarray, visible: ndarray
@@ -106,9 +108,13 @@ def _passes(items: Sequence[Item], sizes: Sequence[int]) -> Iterator[list[Item]]
 class Weights:
     """A network's sessions and embeddings. Nothing here changes, so threads can share it."""
 
-    def __init__(self, layers: Layers, int8: bool, threads: int) -> None:
-        self.source, self.target = _Inputs(layers.encoder), _Inputs(layers.decoder)
-        self.encoder, self.decoder, self.output = graphs.sessions(layers, int8, threads)
+    def __init__(self, read: Callable[[], Layers], int8: bool, threads: int) -> None:
+        self.encoder, self.decoder, self.output = graphs.sessions(read, int8, threads)
+        layers = read()
+        stacks = layers.encoder, layers.decoder
+        tables = {stack.embeddings.data_ptr(): stack.embeddings for stack in stacks}
+        copies = {place: table.numpy().copy() for place, table in tables.items()}
+        self.source, self.target = (_Inputs(s, copies[s.embeddings.data_ptr()]) for s in stacks)
         width = layers.decoder.layers[0][0].output.in_features
         self.slot_width = 2 * len(layers.decoder.layers) * width
         self.head_width, self.types = width // layers.decoder.heads, len(layers.output)

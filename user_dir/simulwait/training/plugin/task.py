@@ -23,14 +23,11 @@ from simulwait.training.plugin.bleu import batch_bleu
 from simulwait.training.plugin.data_folder import as_dictionary, held_out_text, read_card
 from simulwait.training.plugin.generator import PieceCodec, SimultaneousGenerator
 from simulwait.training.plugin.graphs import Loss
+from simulwait.training.plugin.inheritance import has_target, inherit
 from simulwait.training.plugin.scheduler import DecayOnRise
 from simulwait.training.plugin.steps import TrainingSteps
 
 _VALIDATION_K = 3  # for the BLEU of a multipath translator that has no policy yet
-
-
-def _has_target(card: Card) -> bool:
-    return bool(card.target_lag or card.target_latency)
 
 
 @register_task("simul_translation", dataclass=config.SimulTranslationConfig)
@@ -89,32 +86,8 @@ class SimulTranslationTask(TranslationTask):
         self._trainer, card = trainer, self.card
         state = read_state(checkpoint).get("task_state") if checkpoint.is_file() else None
         stored = self._stored_card(state or {}, checkpoint)
-        if self._criterion._name == "risk" and not card.waitk:
-            if not (stored and stored.lags and stored.system == card.system):
-                raise InputError(
-                    "--criterion risk needs a learned policy: give --finetune-from-model a "
-                    "checkpoint of --criterion lattice or ctc_wait"
-                )
-            card.lags, card.delay_penalty = stored.lags, stored.delay_penalty
-            card.target_lag, card.target_latency = stored.target_lag, stored.target_latency
-        if not stored:
-            return
-        if {stored.backbone, card.backbone} == {"lstm", "gated_lstm"}:
-            raise InputError(
-                f"{checkpoint}: its decoder has input feeding, which only --criterion "
-                "ctc_wait_rollout and the LSTMs without --no-input-feeding have"
-                if stored.backbone == "lstm"
-                else f"{checkpoint}: its decoder has no input feeding; go on with --criterion "
-                "ctc_wait, or with --no-input-feeding"
-            )
-        if {stored.backbone, card.backbone} == {"multipath_transformer", "gated_transformer"}:
-            raise InputError(f"{checkpoint}: was trained with another --arch, and waits otherwise")
-        if self._criterion._name == "ctc_wait" and card.delay_penalty is None:
-            card.delay_penalty = stored.delay_penalty if _has_target(stored) else None
-            if resuming and not _has_target(card):  # It keeps the target that it began with.
-                card.target_lag, card.target_latency = stored.target_lag, stored.target_latency
-        if resuming:
-            card.lags = stored.lags
+        inherit(card, stored, self._criterion._name, checkpoint, resuming)
+        if stored and resuming:
             card.wait_bias = stored.wait_bias if self._controller else 0.0
 
     @exit_on_input_error()
@@ -178,7 +151,7 @@ class SimulTranslationTask(TranslationTask):
         """Under ``--criterion risk`` it only sets the gate's bias."""
         criterion = self._criterion
         aims = criterion._name == "ctc_wait" and criterion.delay_penalty is None
-        if aims or (criterion._name == "risk" and _has_target(self.card)):
+        if aims or (criterion._name == "risk" and has_target(self.card)):
             return lag_control.LagController(self.card, self._held_out)
         return None
 

@@ -16,12 +16,13 @@ from simulwait.policies.waitk import FULL_SENTENCE
 from simulwait.scoring.latency import reference_length
 from simulwait.training.calibration import measure_lags
 
-_RULE_LAGS = [2.0, 4.0, 6.5]
+_RULE_LAGS = [2.0, 4.0, 7.0]
 _WEIGHTS = {"wait": 0.45, "distance": 1.0, "agreement": 0.45, "clause_end": 0.55, "backlog": 0.18}
 _WAIT_SETTINGS = [0.8, 2.0, 2.8, 3.6, 4.5, 5.6]
 # A model that has hardly learned to wait needs greater settings, to reach this lag or this share of
 # its sentences' length.
 _MORE_SETTINGS, _FAR_ENOUGH, _FAR_SHARE = [6.8, 8.0, 9.5, 11.0, 13.0, 16.0], 6.0, 0.6
+_BATCH_WORDS = 400  # Each is decoded at all settings, which multiplies its memory.
 _UNSEEN = 0.2  # LAAL is so much higher with references, whose lengths vary more.
 
 
@@ -37,6 +38,7 @@ def with_lags(
     ratio = median(len(t.pieces or ()) / t.source_length for t in full)  # A few stop short.
     profile = replace(blank, length_ratio=ratio, weights=_WEIGHTS if blank.is_tuned else {})
     model = model_for(profile)
+    model.info = replace(model.info, batch_positions=_BATCH_WORDS)
     lengths, unseen = [len(trace.delays) for trace in full], _UNSEEN
     if references:
         lengths, unseen = [reference_length(r, model.info.target_unit) for r in references], 0.0
@@ -45,7 +47,7 @@ def with_lags(
         policies = [
             replace(model.info.own_wait, setting=setting)
             if blank.is_tuned
-            else replace(model.info.lag_rule, lag=setting)
+            else replace(model.info.lag_rule, lag=setting, lags=())
             for setting in settings
         ]
         return [lag + unseen for lag in measure_lags(model, policies, sources, lengths)]

@@ -9,7 +9,11 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from simulwait.models.native.kernels.allocator import keep_freed_memory, release_freed_memory
+from simulwait.models.native.kernels.allocator import (
+    keep_few_kernels,
+    keep_freed_memory,
+    release_freed_memory,
+)
 from simulwait.models.native.kernels.hardware import has_bf16
 from simulwait.models.pretrained.engine import Alignment, by_size
 from simulwait.models.pretrained.hub import Files
@@ -27,16 +31,31 @@ from simulwait.training.waiting.examples import (
 from simulwait.training.waiting.heads import find_alignment
 
 _BEST = 8  # how many of the teacher's pieces are kept at each position
-_BATCH, _PIECES_AT_ONCE = 24, 400
+_BATCH, _PIECES_AT_ONCE = 24, 280
 _RATE = 1e-3  # as a share of each matrix's own size, which differs tenfold between families
 _LORA_RATE = 1e-2
 _REFERENCE_SHARE = 0.7  # of the probability that is taught; the rest is the teacher's
 _WARM_UP = 0.05  # of the updates
+_SHARD = "250MB"  # A file's weights are copied while it is written.
+_PARTS = 4
 _SAVED_EVERY = 100  # updates
 
 
 def _size(matrix: Tensor) -> float:
     return max(1e-2, float(matrix.detach().float().square().mean().sqrt()))
+
+
+def _in_bf16(files: Files, **options: Any) -> Any:
+    """What has been read of a weights file stays in memory while it is open. So a file of another
+    type is opened anew for each part of the network."""
+    network = files.weights(dtype="auto", **options)
+    for part in range(_PARTS if network.dtype != torch.bfloat16 else 0):
+        pairs = list(
+            zip(network.parameters(), files.weights(dtype="auto").parameters(), strict=True)
+        )
+        for own, stored in pairs[part::_PARTS]:
+            own.data = stored.bfloat16()
+    return network
 
 
 class Student:
@@ -47,10 +66,14 @@ class Student:
     ) -> None:
         if is_whole:
             keep_freed_memory()
+        else:
+            keep_few_kernels()
         # On a CPU, the fused attention's backward pass is slow in bf16.
         options = {"attn_implementation": "eager"} if device.type == "cpu" else {}
-        dtype = torch.bfloat16 if has_bf16(device) and not is_whole else torch.float32
-        self.network: Any = files.weights(dtype=dtype, **options).to(device)
+        if has_bf16(device) and not is_whole:
+            self.network: Any = _in_bf16(files, **options).to(device)
+        else:
+            self.network = files.weights(dtype=torch.float32, **options).to(device)
         self._files, self._adapters = files, list[tuple[nn.Parameter, Tensor]]()
         self._format, self._device = form, device
         self._first = files.generation.decoder_start_token_id
@@ -168,5 +191,5 @@ class Student:
             self.network = self._files.weights(dtype="auto")
             for name, (left, right) in gained.items():
                 self.network.get_submodule(name).weight.add_(left @ right)
-        for part in self.network, self._files.tokenizer:
-            part.save_pretrained(folder)
+        self.network.save_pretrained(folder, max_shard_size=_SHARD)
+        self._files.tokenizer.save_pretrained(folder)

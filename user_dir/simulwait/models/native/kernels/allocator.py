@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import platform
 from functools import cache
 
@@ -22,3 +23,10 @@ def release_freed_memory() -> None:
     gc.collect()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def keep_few_kernels() -> None:
+    """oneDNN and torch each keep a kernel for up to 1,024 shapes, which takes hundreds of MB. They
+    read these limits at their first product."""
+    for name in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
+        os.environ.setdefault(name, "64")
