@@ -1,5 +1,6 @@
 """Each policy's own promise, and what a user's policy sees."""
 
+from dataclasses import replace
 from itertools import takewhile
 from statistics import fmean
 
@@ -179,8 +180,10 @@ def test_an_outage_leaves_the_lag_as_it_is():
             asked = [(s, s if s[0] == "Down" and s[-1] else t, None) for s, t, _ in prefixes]
             return super().draft(asked, beam, whole)
 
-    *lost, after = lags_of(Down(), [LONG.replace("One", "Down")] * 9 + [LONG], lag=5)
-    assert min(lost) > 15 and [after] == lags_of(Copying(), [LONG], lag=5)
+    model = Down()
+    model.info = replace(model.info, lag_rule=None)  # A server gives no attention.
+    *lost, after = lags_of(model, [LONG.replace("One", "Down")] * 9 + [LONG], lag=5)
+    assert min(lost) > 15 and [after] == lags_of(model, [LONG], lag=5)
 
 
 def test_words_that_come_together_do_not_make_the_rule_hasty():
@@ -188,9 +191,8 @@ def test_words_that_come_together_do_not_make_the_rule_hasty():
     for start in range(0, len(words), 5):
         stream.feed(" ".join(words[start : start + 5]))
         stream.read_together(), stream.catch_up()
-    stream.push(LONG), stream.finish()
-    # The last sentence came word by word.
-    assert stream.pop_sentences()[-1].delays[10] - 10 in (4, 5)
+    # Five words at a time add two words to the lag, and the rule must not make up for those.
+    assert stream.correction.sentences == 30 and abs(stream.correction.words) < 0.5
 
 
 def test_a_corrected_lag_is_the_same_in_a_batch_and_in_a_stream():
