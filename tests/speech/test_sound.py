@@ -203,7 +203,7 @@ class Writing:
 def test_whispers_tokens_become_whole_words(model, monkeypatch, language, written, words):
     whisper = Whisper(model, language)
     monkeypatch.setattr(model, "model", Writing(whisper.tokens(written)))
-    monkeypatch.setattr(model, "encode", lambda features: None)
+    monkeypatch.setattr(model, "encode", lambda features: numpy.zeros((1, 4, 2), "f"))
     assert [word.text for word in whisper.transcribe(silence(2), [], [], True)] == words
 
 

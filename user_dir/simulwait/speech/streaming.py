@@ -8,14 +8,14 @@ from numpy import ndarray
 
 from simulwait.core.words import Word
 from simulwait.speech import DEFAULT_CHUNK, RATE
-from simulwait.speech.hallucinations import SURE, is_noise, plain, without_loop
+from simulwait.speech.hallucinations import SURE, is_noise, plain, without_echo, without_loop
 from simulwait.speech.terms import Terms
 from simulwait.speech.voice import VoiceDetector
 from simulwait.speech.whisper import TimedWord, Whisper, all_tokens, is_continuation
 
-# The seconds of sound that must follow a word grow with Whisper's doubt of it. A word that the last
-# recognition did not have needs more.
-_PER_DOUBT, _PER_NEW_DOUBT, _AFTER_NEW, _LONGEST_WAIT = 2.3, 3.8, 0.25, 2.6
+# The seconds of sound that must follow a word grow with Whisper's doubt of it, and fall with the
+# recognitions that agree on it.
+_PER_DOUBT, _AFTER_NEW, _LONGEST_WAIT = 4.5, 0.25, 2.6
 _LONG_SILENCE = 1.3  # seconds after which the last word is committed, with its mark
 _SKIPPED, _SLOW_TOKEN = 1.5, 0.25  # seconds of voice without a word; more for each of its tokens
 # Committed speech is heard again: at most so many seconds, and after a cut at least so many.
@@ -82,9 +82,9 @@ class StreamingWhisper:
         while self._unheard:
             sound = self._window[0][: int(self._whisper.longest * RATE)]
             self._unheard = len(self._window[0]) - len(sound)
-            before, self._tentative = self._tentative, self._transcribe(sound)
+            self._tentative = _with_agreements(self._transcribe(sound), self._tentative)
             seconds = len(sound) / RATE
-            words += self._commit(self._safe(before, seconds))
+            words += self._commit(self._safe(seconds))
             self._trim(seconds)
             if not (self._is_live or is_final) and self._unheard < self._whisper.longest * RATE:
                 break
@@ -119,16 +119,18 @@ class StreamingWhisper:
         said = without_loop(
             earlier + known, whisper.transcribe(sound, prompt, known, self._is_live)
         )
+        if not (self._detector.is_speaking or self._unheard):
+            voice_end = len(sound) / RATE - self._detector.trailing_silence
+            said = without_echo(known, said, voice_end)
         done = self._start + (self._known[-1].end if self._known else 0)
         return [] if self._detector.last_clear <= done and is_noise(said) else said
 
-    def _safe(self, before: list[TimedWord], seconds: float) -> int:
+    def _safe(self, seconds: float) -> int:
         """How many tentative words can be committed. The last one never is: it may be cut off, and
         Whisper puts a full stop after it whether or not the sentence has ended."""
         is_paused = not (self._detector.is_speaking or self._unheard)
         for n, word in enumerate(self._tentative[:-1]):
-            agrees = n < len(before) and plain(before[n]) == plain(word)
-            if seconds - word.end < _wait(word, is_new=not (agrees or is_paused)):
+            if seconds - word.end < _wait(word, is_paused):
                 return n
         return max(0, len(self._tentative) - 1)
 
@@ -182,10 +184,20 @@ class StreamingWhisper:
         self._detector.forget(self._start)
 
 
-def _wait(word: TimedWord, is_new: bool) -> float:
+def _with_agreements(words: list[TimedWord], before: list[TimedWord]) -> list[TimedWord]:
+    return [
+        word._replace(agreements=before[n].agreements + 1)
+        if n < len(before) and plain(before[n]) == plain(word)
+        else word._replace(agreements=0)
+        for n, word in enumerate(words)
+    ]
+
+
+def _wait(word: TimedWord, is_paused: bool) -> float:
     """A number is always doubted, because its next digits may be still to come."""
     doubt = 1 - min(word.probability, SURE if any(map(str.isdigit, word.text)) else 1)
-    return min(_LONGEST_WAIT, _AFTER_NEW + _PER_NEW_DOUBT * doubt if is_new else _PER_DOUBT * doubt)
+    agreements = max(word.agreements, is_paused)
+    return min(_LONGEST_WAIT, _AFTER_NEW * (not agreements) + _PER_DOUBT * doubt / (1 + agreements))
 
 
 def _is_brisk(word: TimedWord) -> bool:

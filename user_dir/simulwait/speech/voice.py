@@ -53,6 +53,11 @@ class VoiceDetector:
         return self._quiet * _FRAME / RATE
 
     @property
+    def trailing_silence(self) -> float:
+        """The seconds of kept sound after the last speech."""
+        return self._kept * _FRAME / RATE - self._utterances[-1].voice_end
+
+    @property
     def last_length(self) -> float:
         """The seconds from the last utterance's first voice to its last."""
         return self._utterances[-1].voice_end - self._utterances[-1].voice_start

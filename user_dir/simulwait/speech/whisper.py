@@ -40,6 +40,7 @@ class TimedWord(NamedTuple):
     start: float  # seconds into the sound
     end: float
     probability: float  # of its least probable token
+    agreements: int = 0  # the recognitions in a row that had it before this one
 
 
 def is_continuation(text: str) -> bool:
