@@ -12,7 +12,7 @@ from simulwait.apps import cli
 from simulwait.text.reading import read_lines
 
 _MODEL, _RANK = "google-t5/t5-base", 8
-_LINES = 300  # so many that each stage has a full batch
+_LINES = 130  # so many that each stage has a full batch
 
 
 def _peak(text: Path, out: Path, flags: str) -> float:

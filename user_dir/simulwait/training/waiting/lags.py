@@ -22,8 +22,13 @@ _WAIT_SETTINGS = [0.8, 2.0, 2.8, 3.6, 4.5, 5.6]
 # A model that has hardly learned to wait needs greater settings, to reach this lag or this share of
 # its sentences' length.
 _MORE_SETTINGS, _FAR_ENOUGH, _FAR_SHARE = [6.8, 8.0, 9.5, 11.0, 13.0, 16.0], 6.0, 0.6
-_BATCH_WORDS = 400  # Each is decoded at all settings, which multiplies its memory.
+_BATCH_WORDS = 720  # at all settings together; more would take more memory than tuning adapters
 _UNSEEN = 0.2  # LAAL is so much higher with references, whose lengths vary more.
+
+
+def _in_small_batches(model: Model, policies: int) -> Model:
+    model.info = replace(model.info, batch_positions=_BATCH_WORDS // policies)
+    return model
 
 
 def with_lags(
@@ -34,11 +39,11 @@ def with_lags(
 ) -> Profile:
     """``blank`` has a length ratio of 0, with which a tuned model's early ends are accepted."""
     tqdm.write(f"calibrating on {len(sources)} sentences", sys.stderr)
-    (full,) = translate_by_each([Decoder(model_for(blank), FULL_SENTENCE)], sources, split=False)
+    whole = Decoder(_in_small_batches(model_for(blank), 1), FULL_SENTENCE)
+    (full,) = translate_by_each([whole], sources, split=False)
     ratio = median(len(t.pieces or ()) / t.source_length for t in full)  # A few stop short.
     profile = replace(blank, length_ratio=ratio, weights=_WEIGHTS if blank.is_tuned else {})
     model = model_for(profile)
-    model.info = replace(model.info, batch_positions=_BATCH_WORDS)
     lengths, unseen = [len(trace.delays) for trace in full], _UNSEEN
     if references:
         lengths, unseen = [reference_length(r, model.info.target_unit) for r in references], 0.0
@@ -50,7 +55,8 @@ def with_lags(
             else replace(model.info.lag_rule, lag=setting, lags=())
             for setting in settings
         ]
-        return [lag + unseen for lag in measure_lags(model, policies, sources, lengths)]
+        found = measure_lags(_in_small_batches(model, len(policies)), policies, sources, lengths)
+        return [lag + unseen for lag in found]
 
     settings = list(_WAIT_SETTINGS if blank.is_tuned else _RULE_LAGS)
     lags = measure(settings)
