@@ -43,10 +43,8 @@ def load_pretrained(
 ) -> PretrainedModel:
     if profile := read_profile(Path(name)) if name else None:
         source_lang, target_lang = profile.languages(name, source_lang, target_lang)
-        if (
-            not (profile.is_tuned or Path(profile.model).exists())
-            and Path(profile.model).is_absolute()
-        ):
+        is_gone = Path(profile.model).is_absolute() and not Path(profile.model).exists()
+        if is_gone and not profile.is_tuned:
             raise InputError(f"{name}: is a profile of {profile.model}, which is no longer there")
         name = name if profile.is_tuned else profile.model
     files, prompt = open_model(name, source_lang, target_lang, template)
@@ -131,7 +129,7 @@ def engine_for(
 ) -> Engine:
     """CTranslate2 is avoided in three cases. It decodes an encoder-decoder's committed pieces again
     one by one after every source word, which is slow on a CPU. It cannot rule out the end while it
-    scores the end, which a learned wait needs. And it cannot give the attention of any heads."""
+    scores the end, which a learned wait needs. And it cannot choose a profile's heads."""
     weights = weights or _usual_weights(files, device)
     if weights not in _TYPES:
         raise InputError(f"weights must be one of {', '.join(_TYPES)}, not {weights!r}")
