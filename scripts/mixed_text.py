@@ -1,6 +1,6 @@
 #!/usr/bin/env python
-"""Compares T5-small's policies on the even lines of WMT24's English-German test set, which is
-mostly social media, fiction and speech. See docs/results.md."""
+"""Compares T5-small before and after `learn` on the even lines of WMT24's English-German set, which
+is mostly social media, fiction and speech. See docs/results.md."""
 
 import argparse
 import shlex
@@ -14,9 +14,9 @@ from simulwait.text.reading import read_parallel
 from simulwait.text.sentences import SentenceFinder
 
 _LONGEST = 60  # words; in a longer line, LAAL mostly measures the reference's length
-_LAGS = {"full": "--lag inf", "lag2.5": "--lag 2.5", "lag3": "--lag 3", "lag4": "--lag 4"}
-_LAGS |= {"lag4.5": "--lag 4.5"}
-_RIVALS = {f"{name}{n}": f"--{name} {n}" for name in ("alignatt", "agree") for n in (1, 2, 3)}
+_LAGS = {"full": "--lag inf"} | {f"lag{n}": f"--lag {n}" for n in (2.5, 3, 4, 4.5)}
+_RIVALS = {"full": "--lag inf"} | {f"alignatt{n}": f"--alignatt {n}" for n in (1, 2, 3)}
+_RIVALS |= {f"agree{n}": f"--agree {n}" for n in (1, 2, 3)}
 
 
 def sentences(line: str, language: str) -> list[str]:
@@ -48,7 +48,7 @@ def main() -> None:
         files, zip(*pairs(*(own[1::2] for own in lines)), strict=True), strict=True
     ):
         write_text(file, "".join(f"{line}\n" for line in side))
-    models = {"t5": ("google-t5/t5-small", _LAGS | _RIVALS), "learned": (args.learned, _LAGS)}
+    models = {"t5": ("google-t5/t5-small", _RIVALS), "learned": (args.learned, _LAGS)}
     logs = []
     for name, (model, rows) in models.items():
         command = ["sweep", "--model", model, "--source-lang", "en", "--target-lang", "de"]
