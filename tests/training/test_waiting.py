@@ -262,7 +262,7 @@ def test_references_teach_their_own_words(built, text, tmp_path):
     lines = text.read_text("utf-8").splitlines()
     # Against all that the model knows, every sentence has the same translation.
     references = write_lines(tmp_path / "de", ["heute Hunde sehen"] * len(lines))
-    flags = "--updates 150 --text", text, "--reference", references
+    flags = "--updates 500 --text", text, "--reference", references
     with patch.object(tuning, "_RATE", 1e-2):
         simulwait("learn --model", built("marian")[0], *flags, "--out", tmp_path / "new")
     shares = []
