@@ -20,12 +20,31 @@ def _aligned(layers: Sequence[Tensor], weights: Tensor) -> Tensor:
     return torch.stack(parts).sum(dim=0).cpu()
 
 
-class EncoderDecoderSteps:
-    """The decoder's inputs must be equally long. ``weights`` are those of ``Alignment``."""
+class _Steps:
+    """``weights`` are those of ``Alignment``. Without them, no attention is asked for."""
 
-    def __init__(self, network: Any, sources: Rows, weights: Tensor | None) -> None:
+    def __init__(self, network: Any, weights: Tensor | None) -> None:
         self._network, self._weights = network, weights
         self._cache: Any = None
+
+    def _step(self, **inputs: Any) -> tuple[Tensor, Any]:
+        """The last position's logits [B, V], and the network's whole output."""
+        attends = self._weights is not None
+        output = self._network(
+            **inputs, output_attentions=attends, cache=self._cache, use_cache=True
+        )
+        self._cache = output.cache
+        return output.logits[:, -1].float(), output
+
+    def keep(self, rows: Tensor) -> None:
+        self._cache.reorder_cache(rows)
+
+
+class EncoderDecoderSteps(_Steps):
+    """The decoder's inputs must be equally long."""
+
+    def __init__(self, network: Any, sources: Rows, weights: Tensor | None) -> None:
+        super().__init__(network, weights)
         ids = pad_sequence(list(map(torch.tensor, sources)), True, -1).to(network.device)
         self._mask = ids >= 0
         encoded = network.get_encoder()(input_ids=ids.clamp(min=0), attention_mask=self._mask)
@@ -33,21 +52,17 @@ class EncoderDecoderSteps:
 
     def __call__(self, pieces: Rows) -> tuple[Tensor, Tensor | None]:
         """The logits [B, V] after ``pieces``, and each row's attention from its source's start."""
-        output = self._network(
+        logits, output = self._step(
             decoder_input_ids=torch.tensor(pieces, device=self._mask.device),
             encoder_outputs=(self._memory,),
             attention_mask=self._mask,
-            output_attentions=self._weights is not None,
-            cache=self._cache,
-            use_cache=True,
         )
-        self._cache, logits = output.cache, output.logits[:, -1].float()
         if self._weights is None:
             return logits, None
         return logits, _aligned(output.cross_attentions, self._weights)
 
     def keep(self, rows: Tensor) -> None:
-        self._cache.reorder_cache(rows)
+        super().keep(rows)
         self._mask, self._memory = self._mask[rows], self._memory[rows]
 
 
@@ -88,14 +103,13 @@ def _shared_start(rows: Rows) -> list[int]:
     return [column[0] for column in columns]
 
 
-class LanguageModelSteps:
+class LanguageModelSteps(_Steps):
     """With a ``PromptCache``, the rows may differ in length: they are padded after their shared
     start. Without one, they must be equally long."""
 
     def __init__(self, network: Any, prompts: PromptCache | None, weights: Tensor | None) -> None:
-        self._network, self._prompts, self._weights = network, prompts, weights
-        self._cache: Any = None
-        self._mask = torch.zeros(0)
+        super().__init__(network, weights)
+        self._prompts, self._mask = prompts, torch.zeros(0)
 
     def __call__(self, pieces: Rows) -> tuple[Tensor, list[Tensor] | None]:
         """The logits [B, V] after ``pieces``, and each row's attention from its prompt's start."""
@@ -107,14 +121,10 @@ class LanguageModelSteps:
         ids = pad_sequence([torch.tensor(row[shared:]) for row in pieces], True, -1, "left")
         self._mask = torch.cat([self._mask, (ids >= 0).to(device)], dim=1)
         places = self._mask.cumsum(dim=1)[:, -ids.size(1) :].sub(1).clamp(min=0)
-        output = self._network(
+        logits, output = self._step(
             input_ids=ids.clamp(min=0).to(device),
             **{"attention_mask": self._mask, "position_ids": places} if self._prompts else {},
-            output_attentions=self._weights is not None,
-            cache=self._cache,
-            use_cache=True,
         )
-        self._cache, logits = output.cache, output.logits[:, -1].float()
         if self._weights is None:
             return logits, None
         # The keys of a sliding window are the last ones.
@@ -124,7 +134,7 @@ class LanguageModelSteps:
         return logits, [row[own] for row, own in rows]
 
     def keep(self, rows: Tensor) -> None:
-        self._cache.reorder_cache(rows)
+        super().keep(rows)
         self._mask = self._mask[rows]
 
 
