@@ -30,7 +30,7 @@ from simulwait.scoring import talks
 from simulwait.scoring.quality import Quality
 from simulwait.speech import DEFAULT_CHUNK, RATE
 from simulwait.speech.audio import in_blocks, read_audio
-from simulwait.speech.loading import load_whisper
+from simulwait.speech.loading import load_whisper, whisper_files
 from simulwait.speech.streaming import StreamingWhisper
 from simulwait.speech.whisper import Whisper
 from simulwait.talk.channel import Channel
@@ -96,8 +96,9 @@ def offline(recording: Recording, device: str) -> str:
     settings = f"{_ASR} {device} {faster_whisper.__version__}".encode()
     key = hashlib.sha256(settings + recording.sound.tobytes()).hexdigest()[:16]
     if not (file := cached_assets_path("simulwait", "benchmark") / f"{key}.txt").exists():
-        model, language = _model(_ASR, device), recording.language
-        example = Whisper(model, language).example or None
+        kind, language = "int8" if device == "cpu" else "float16", recording.language
+        model = faster_whisper.WhisperModel(_ASR, device, 0, kind, files=whisper_files(_ASR, kind))
+        example = Whisper(_model(_ASR, device), language).example or None
         segments, _ = model.transcribe(recording.sound, language=language, initial_prompt=example)
         file.write_text("".join(segment.text for segment in segments), "utf-8")
     return file.read_text("utf-8")

@@ -36,6 +36,9 @@ if python -c 'import ctranslate2, transformers, wordfreq' 2>/dev/null; then
 else
   echo "Pretrained models are not checked: the host lacks ctranslate2, transformers or wordfreq." >&2
 fi
+if python -c 'import faster_whisper, transformers, jiwer' 2>/dev/null; then
+  tests+=(tests/speech/test_whisper_engines.py)
+fi
 timeout 260 python -m pytest -q "${chosen[@]}" "${tests[@]}" || status=1
 timeout $((590 - SECONDS)) python scripts/benchmark.py --data-dir "$corpus" --device "$device" \
   --rounds $rounds --only training epoch decoding "$@" || status=1

@@ -2,14 +2,12 @@
 
 import io
 import json
-import shutil
 import sys
 from types import SimpleNamespace
 
 import numpy
 import pysubs2
 import pytest
-from transformers import AutoTokenizer, WhisperForConditionalGeneration
 from wav2vec2 import Wav2Vec2
 
 import simulwait as package
@@ -17,10 +15,9 @@ from helpers import read_jsonl, refusal, run, shared_data, simuleval, simulwait,
 from simulwait import InputError
 from simulwait.apps import options
 from simulwait.core.events import SentenceEnd, Text
-from simulwait.models.pretrained.conversion import converted
-from simulwait.models.pretrained.hub import open_files
 from simulwait.speech import loading
 from simulwait.speech.audio import in_blocks, read_audio
+from simulwait.speech.engines.engine import Decoded
 from simulwait.speech.streaming import StreamingWhisper
 from simulwait.speech.whisper import Whisper
 from simulwait.talk.channel import Channel
@@ -28,10 +25,10 @@ from simulwait.talk.talk import Talk
 from sounds import ASR, CASCADE, RATE, T5, errors, pcm, silence, speech, write_wav
 
 GERMAN = [
-    "Er war kein übel gesinnter junger Mann.",
     "Er hätte sogar selbst liebenswürdig gemacht werden können.",
+    "Er war kein übel gesinnter junger Mann.",
 ]
-TWO = "0880", "0930"
+TWO = "0930", "0880"
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +76,7 @@ def test_a_recording_becomes_captions_and_a_log_that_is_scored(subtitle, tmp_pat
     assert "junger Mann" in line["prediction"] and cues[0].plaintext.split()[0] in ("Er", "er")
     assert 500 < line["delays"][0] < 2900  # before the first sentence has been spoken
     assert all(late > ideal for ideal, late in zip(line["delays"], line["elapsed"], strict=True))
-    times = [f"- {{wav: talk.wav, offset: {start}, duration: 3.2}}" for start in (0, 4.5)]
+    times = [f"- {{wav: talk.wav, offset: {start}, duration: 3.2}}" for start in (0, 4.7)]
     files = write_lines(tmp_path / "de", GERMAN), write_lines(tmp_path / "talk.yaml", times)
     capsys.readouterr()
     simulwait("score --json --log", log, "--reference", files[0], "--segments", files[1])
@@ -89,10 +86,10 @@ def test_a_recording_becomes_captions_and_a_log_that_is_scored(subtitle, tmp_pat
 
 
 def test_raw_samples_on_standard_input_are_heard(subtitle, monkeypatch, capsys):
-    doubled = pcm(speech("0880").repeat(2))
+    doubled = pcm(speech("0930").repeat(2))
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(doubled)))
     subtitle("- --sample-rate 32000")
-    assert "junger Mann" in capsys.readouterr().out
+    assert "hätte sogar" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("kind", ["silence", "noise", "hum", "music"])
@@ -149,12 +146,12 @@ def test_the_language_is_detected_and_equal_languages_caption_the_speech(
     loaded_once, monkeypatch, tmp_path, capsys
 ):
     monkeypatch.setattr(options, "load_translator", None)
-    talk = write_wav(tmp_path / "a.wav", numpy.concatenate([silence(5), speech("0880")]))
+    talk = write_wav(tmp_path / "a.wav", numpy.concatenate([silence(5), speech("0930")]))
     flags = "--target-lang en-GB --cues sentence --output", tmp_path / "a.srt"
     simulwait("subtitle --asr", ASR, "--input", talk, *flags)
     assert "seems to be English (--source-lang en)" in capsys.readouterr().err
     (cue,) = pysubs2.load(str(tmp_path / "a.srt"))
-    assert errors(cue.plaintext, "0880") < 0.4 and 4800 < cue.start < 5600
+    assert errors(cue.plaintext, "0930") < 0.4 and 4800 < cue.start < 5600
 
 
 def test_a_file_at_an_infinite_lag_is_recognised_offline(subtitle, monkeypatch, tmp_path):
@@ -163,7 +160,7 @@ def test_a_file_at_an_infinite_lag_is_recognised_offline(subtitle, monkeypatch, 
     log = tmp_path / "log.jsonl"
     subtitle(write_wav(tmp_path / "a.wav", speech(*TWO)), "--lag inf --log", log)
     assert errors(read_jsonl(log)[0]["transcript"], *TWO) < 0.3
-    assert [is_quick for *_, is_quick in calls] == [False]
+    assert len(calls) == 1
 
 
 def test_the_glossary_goes_to_whisper(subtitle, monkeypatch, tmp_path, model):
@@ -171,23 +168,7 @@ def test_the_glossary_goes_to_whisper(subtitle, monkeypatch, tmp_path, model):
     monkeypatch.setattr(Whisper, "transcribe", lambda *given: prompts.append(given[2]) or [])
     terms = write_lines(tmp_path / "terms.tsv", ["Dashwood", "estate\tAnwesen"])
     subtitle(write_wav(tmp_path / "a.wav", speech("0880")), "--glossary", terms)
-    assert model.hf_tokenizer.decode(prompts[0]) == " Dashwood, estate."
-
-
-class Writing:
-    """Whisper's network, made to write a text at an even pace."""
-
-    device, is_multilingual = "cpu", True
-
-    def __init__(self, tokens):
-        self._tokens = tokens
-
-    def generate(self, encoded, prompts, max_length, **options):
-        return [SimpleNamespace(sequences_ids=[self._tokens[: max_length // 2]])]
-
-    def align(self, encoded, start, tokens, frames):
-        places = [(n, n) for n in range(len(tokens[0]) + 1)]
-        return [SimpleNamespace(alignments=places, text_token_probs=[1.0] * len(places))]
+    assert model.tokenizer.decode(prompts[0]) == " Dashwood, estate."
 
 
 @pytest.mark.parametrize(
@@ -202,39 +183,19 @@ class Writing:
 )
 def test_whispers_tokens_become_whole_words(model, monkeypatch, language, written, words):
     whisper = Whisper(model, language)
-    monkeypatch.setattr(model, "model", Writing(whisper.tokens(written)))
-    monkeypatch.setattr(model, "encode", lambda features: numpy.zeros((1, 4, 2), "f"))
-    assert [word.text for word in whisper.transcribe(silence(2), [], [], True)] == words
 
+    def decode(encoded, request):
+        tokens = whisper.tokens(written)[: request.most]
+        return Decoded(tokens, [1.0] * len(tokens), list(range(len(tokens) + 1)))
 
-def test_a_distilled_whisper_may_list_its_teachers_heads(tmp_path):
-    network = WhisperForConditionalGeneration.from_pretrained(ASR, decoder_layers=2)
-    assert max(layer for layer, _ in network.generation_config.alignment_heads) > 1
-    network.save_pretrained(tmp_path)
-    AutoTokenizer.from_pretrained(ASR).save_pretrained(tmp_path)
-    distilled = loading.load_whisper(str(tmp_path))
-    shutil.rmtree(converted(open_files(str(tmp_path)), "int8"))
-    encoded = distilled.encode(distilled.feature_extractor(speech("0880")))
-    (found,) = distilled.model.align(encoded, [50258], [[100, 200]], 100)
-    assert {token for token, _ in found.alignments} == {0, 1, 2}
-
-
-def test_a_folder_in_ctranslate2s_format_is_heard(tmp_path):
-    files = open_files(ASR)
-    folder = shutil.copytree(converted(files, "int8"), tmp_path / "ct2")
-    with pytest.raises(InputError, match=r"lacks tokenizer\.json"):
-        loading.load_whisper(str(folder))
-    files.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
-    words = Whisper(loading.load_whisper(str(folder)), "en").transcribe(
-        speech("0880"), [], [], True
-    )
-    assert "young man" in "".join(word.text for word in words)
+    monkeypatch.setattr(model.engine, "decode", decode)
+    assert [word.text for word in whisper.transcribe(silence(2), [], [])] == words
 
 
 def test_chinese_is_kept_in_its_script(model):
     simplified, traditional = (Whisper(model, tag)._suppressed for tag in ("zh", "zh-Hant"))
     (this,), (that,), (both,) = (
-        model.hf_tokenizer.encode(c, add_special_tokens=False).ids for c in "这這我"
+        model.tokenizer.encode(c, add_special_tokens=False).ids for c in "这這我"
     )
     assert that in simplified and this in traditional
     assert not {this, both} & {*simplified} and not {that, both} & {*traditional}
@@ -261,7 +222,7 @@ def test_simuleval_takes_speech_and_its_log_is_scored_alike(tmp_path, capsys):
     theirs = dict(zip(header.split("\t"), map(float, values.split("\t")), strict=True))
     simulwait("score --json --log", tmp_path / "out")
     ours = json.loads(capsys.readouterr().out)
-    assert "junger Mann" in read_jsonl(tmp_path / "out/instances.log")[0]["prediction"]
+    assert "hätte sogar" in read_jsonl(tmp_path / "out/instances.log")[0]["prediction"]
     assert (ours["bleu"], ours["ca_laal"]) == pytest.approx(
         (theirs["BLEU"], theirs["LAAL_CA"]), abs=0.01
     )

@@ -45,7 +45,7 @@ class Scripted:
     def tokens(self, text):
         return list(text.encode())
 
-    def transcribe(self, sound, prompt, known, is_quick):
+    def transcribe(self, sound, prompt, known, *rest):
         self.prompts.append(bytes(prompt).decode())
         changes = [0, *(1 + numpy.flatnonzero(numpy.diff(sound))), len(sound)]
         words = [
@@ -85,15 +85,58 @@ def test_a_long_silence_commits_the_last_word_with_its_mark():
     assert 1 < last.time - end.trace.span[1] < 2
 
 
+@pytest.mark.parametrize("late", ["", ".", ","])
+def test_the_mark_at_a_long_silence_is_not_forced_and_not_shown_twice(late):
+    class Imitating(Scripted):
+        def transcribe(self, sound, prompt, known, *rest):
+            """After one full stop in mid-sentence, it ends every word with one."""
+            words = super().transcribe(sound, prompt, known, *rest)
+            if any(a.text.endswith(".") and b.text.islower() for a, b in pairwise(known + words)):
+                return [word._replace(text=f"{word.text.rstrip('.')}.") for word in words]
+            if late and known and known[-1].text == " are":
+                words.insert(0, self.word(late, known[-1].end, known[-1].end))
+            return words
+
+    whisper = Imitating(
+        "We are", 3, "Gathered" if late == "." else "gathered", "to review the year"
+    )
+    assert sentences_of(whisper) == ["We are.", "Gathered to review the year."]
+
+
+@pytest.mark.parametrize("longest", [28.0, 10.0])
+def test_whisper_hears_a_long_window_also_across_sentences(longest):
+    class Measuring(Scripted):
+        def transcribe(self, sound, *rest):
+            lengths.append(len(sound) / RATE)
+            return super().transcribe(sound, *rest)
+
+    lengths, whisper = [], Measuring(*["One two three four five six seven.", 0.9] * 30)
+    whisper.longest = longest
+    assert sentences_of(whisper) == ["One two three four five six seven."] * 30
+    assert 0.5 * longest < min(lengths[len(lengths) // 2 :]) and max(lengths) <= longest
+
+
+def test_punctuation_comes_back_after_a_stretch_without_any():
+    class Drifting(Scripted):
+        def transcribe(self, sound, prompt, known, *rest):
+            """It writes no mark after ten forced words that have none."""
+            words = super().transcribe(sound, prompt, known, *rest)
+            has_drifted = len(known) >= 10 and all(w.text[-1].isalpha() for w in known[-10:])
+            return [w._replace(text=w.text.rstrip(".")) if has_drifted else w for w in words]
+
+    whisper = Drifting("and so on " * 5, *["We went home.", 0.6] * 30)
+    assert sentences_of(whisper)[-15:] == ["We went home."] * 15
+
+
 def test_a_word_waits_for_more_sound_as_long_as_whisper_doubts_it():
     class Doubting(Scripted):
-        def transcribe(self, sound, prompt, known, is_quick):
+        def transcribe(self, sound, prompt, known, *rest):
             """It finds one word only once 1.5 s have followed."""
             return [
                 word._replace(text=" fatal", probability=0.2)
                 if word.text == " spread" and len(sound) / RATE < word.end + 1.5
                 else word._replace(probability=0.99)
-                for word in super().transcribe(sound, prompt, known, is_quick)
+                for word in super().transcribe(sound, prompt, known, *rest)
             ]
 
     said = "the floods that came each year would spread sand and mud all down the river."
@@ -106,8 +149,8 @@ def test_a_word_waits_for_more_sound_as_long_as_whisper_doubts_it():
 @pytest.mark.parametrize("said", ["replied he", "no no no"])
 def test_an_utterance_is_not_begun_again_in_the_silence_after_it(said):
     class Echoing(Scripted):
-        def transcribe(self, sound, prompt, known, is_quick):
-            words = super().transcribe(sound, prompt, known, is_quick)
+        def transcribe(self, sound, prompt, known, *rest):
+            words = super().transcribe(sound, prompt, known, *rest)
             if words and not sound[-RATE // 4 :].any():
                 words += [self.word(f" {self.said[0]}", words[-1].end - 0.1, len(sound) / RATE)]
             return words
@@ -151,8 +194,8 @@ def test_offline_recognition_hears_long_windows_and_keeps_the_spoken_times():
 )
 def test_a_late_mark_or_word_part_joins_its_word(suffix, sentences):
     class Late(Scripted):
-        def transcribe(self, sound, prompt, known, is_quick):
-            words = super().transcribe(sound, prompt, known, is_quick)
+        def transcribe(self, sound, prompt, known, *rest):
+            words = super().transcribe(sound, prompt, known, *rest)
             if known and known[-1].text == " Dash":
                 words.insert(0, self.word(suffix, known[-1].end, known[-1].end))
             return words
@@ -166,13 +209,13 @@ def test_a_late_mark_or_word_part_joins_its_word(suffix, sentences):
 @pytest.mark.parametrize("fault", ["stops", "stretches"])
 def test_speech_is_kept_where_earlier_words_lead_whisper_astray(fault, size):
     class Misled(Scripted):
-        def transcribe(self, sound, prompt, known, is_quick):
-            words = super().transcribe(sound, prompt, known, is_quick)
+        def transcribe(self, sound, prompt, known, *rest):
+            words = super().transcribe(sound, prompt, known, *rest)
             if prompt or known:
                 words = [w._replace(end=len(sound) / RATE) for w in words[: fault == "stretches"]]
             return words
 
-    text = " ".join(f"w{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
+    text = " ".join(f"w{letter}" for letter in "abcdefghijklmnopqrstuvwxyz").capitalize()
     heard = " ".join(sentences_of(Misled("Yes.", 2, text, 2), size=size))
     # One word that is stretched over the very last one cannot be told from a slow word.
     assert heard.replace(".", "").split()[: 27 - (fault == "stretches")] == [
@@ -183,7 +226,7 @@ def test_speech_is_kept_where_earlier_words_lead_whisper_astray(fault, size):
 
 def test_a_word_is_not_doubled_when_the_sound_after_it_is_heard_again():
     class Overlapping(Scripted):
-        def transcribe(self, sound, prompt, known, is_quick):
+        def transcribe(self, sound, prompt, known, *rest):
             words = ["in", "Paris", "today"] if len(sound) < 3 * RATE else ["born", "in"]
             return [self.word(f" {w}", n / 2, n / 2 + 0.5) for n, w in enumerate(words)]
 
@@ -216,9 +259,8 @@ def test_the_copy_without_sound_may_be_the_first():
     assert without_loop([], words) == words[3:]
 
 
-def test_a_copy_of_the_prompt_and_the_start_of_a_copy_are_dropped():
+def test_the_start_of_a_copy_is_dropped():
     said = timed([" He", " was", " not", " an", " old", " man."], [0.3] * 6)
-    assert without_loop(said, [word._replace(probability=0.01) for word in said]) == []
     assert without_loop(said, [word._replace(start=2, end=2) for word in said[:4]]) == []
     assert without_loop(said, said) == said
 
@@ -256,6 +298,17 @@ def test_a_guess_is_kept_only_in_a_clear_voice(monkeypatch, speech, sentences):
     assert sentences_of(whisper) == sentences
 
 
+def test_the_last_word_before_a_long_song_is_kept():
+    class Deaf(Scripted):
+        def transcribe(self, *given):
+            return [word for word in super().transcribe(*given) if "la" not in word.text]
+
+    assert sentences_of(Deaf("Now we sing.", "la " * 200, "Thank you.")) == [
+        "Now we sing.",
+        "Thank you.",
+    ]
+
+
 def test_clicks_after_a_talk_are_not_kept():
     whisper = Scripted("We are done.", 3)
     recogniser, click = StreamingWhisper(whisper), [silence(0.05) + 1, silence(2)]
@@ -279,8 +332,8 @@ def test_terms_reach_whisper_also_when_they_are_added_during_the_talk():
 
 def test_a_scrap_of_speech_does_not_become_a_term():
     class Copying(Scripted):
-        def transcribe(self, sound, prompt, known, is_quick):
-            words = super().transcribe(sound, prompt, known, is_quick)
+        def transcribe(self, sound, prompt, known, *rest):
+            words = super().transcribe(sound, prompt, known, *rest)
             return [word._replace(text=bytes(prompt).decode() or word.text) for word in words]
 
     whisper = Copying(1, "Since", 2)

@@ -68,12 +68,9 @@ def _without_copy(earlier: Sequence[TimedWord], new: list[TimedWord]) -> list[Ti
 
 
 def _is_unsaid(copy: Sequence[TimedWord]) -> bool:
-    """A speaker takes time to repeat a phrase, but most words of a loop have no sound left for
-    them. A copy of the prompt is improbable, because probabilities are found without the prompt."""
+    """A speaker takes time to repeat a phrase, but most words of a loop have no sound left."""
     if len(copy) == 1 and not copy[0].text.startswith(" "):  # a doubled letter or character
         return False
-    if len(copy) >= _PHRASE and median(word.probability for word in copy) < _UNLIKELY:
-        return True
     return median(word.end - word.start for word in copy) < _HASTE
 
 

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import numpy
-from faster_whisper import WhisperModel
 from numpy import ndarray
 
 from simulwait.speech import RATE
 from simulwait.speech.voice import VoiceDetector
-from simulwait.speech.whisper import likeliest_language
+from simulwait.speech.whisper import WhisperModel
 
 _STEP, _MOST = 3.0, 15.0  # seconds of speech from one guess to the next, and for the last guess
 _SURE = 0.9  # a language's probability
@@ -32,10 +31,10 @@ def detect_language(
             silent += len(held.popleft())
         if detector.voiced >= guessed + (_STEP if detector.is_speaking else _STEP / 3):
             guessed = detector.voiced
-            language, probability = likeliest_language(model, numpy.concatenate(speech))
+            language, probability = model.likeliest_language(numpy.concatenate(speech))
             if probability >= _SURE or guessed >= _MOST:
                 break
     if detector.voiced > guessed:
-        language, _ = likeliest_language(model, numpy.concatenate(speech))
+        language, _ = model.likeliest_language(numpy.concatenate(speech))
     zeros = (numpy.zeros(min(RATE, silent - n), numpy.float32) for n in range(0, silent, RATE))
     return language, chain(zeros, held, rest)

@@ -3,8 +3,7 @@
 import json
 from pathlib import Path
 
-from faster_whisper import WhisperModel
-from faster_whisper.feature_extractor import FeatureExtractor
+from tokenizers import Tokenizer
 
 from simulwait.core.errors import InputError
 from simulwait.models.loading import find_device
@@ -12,6 +11,11 @@ from simulwait.models.pretrained.conversion import converted
 from simulwait.models.pretrained.cuda import load_cublas
 from simulwait.models.pretrained.hub import open_files
 from simulwait.models.threads import thread_count
+from simulwait.speech.engines.ct2 import Ct2Engine
+from simulwait.speech.engines.engine import Engine
+from simulwait.speech.engines.ort import OrtEngine
+from simulwait.speech.engines.weights import Weights
+from simulwait.speech.whisper import WhisperModel
 
 _DEFAULTS = {"cpu": "openai/whisper-base", "cuda": "openai/whisper-large-v3-turbo"}
 
@@ -23,19 +27,29 @@ def load_whisper(name: str | None, device: str = "cpu", threads: int | None = No
     if place.type == "cuda":
         load_cublas()
     name, kind = name or _DEFAULTS[place.type], "int8" if place.type == "cpu" else "float16"
+    parts = whisper_files(name, kind)
+    engine: Engine
+    try:
+        tokenizer = Tokenizer.from_buffer(parts.pop("tokenizer.json"))
+        settings, weights = json.loads(parts["config.json"]), Weights(parts["model.bin"])
+        settings["alignment_heads"] = heads = _possible_heads(settings, weights)
+        if place.type == "cpu":
+            engine = OrtEngine(weights, heads, thread_count(threads))
+        else:
+            parts["config.json"] = json.dumps(settings).encode()
+            engine = Ct2Engine(parts, place.type, place.index or 0, kind)
+    except (RuntimeError, ValueError, LookupError) as error:
+        raise InputError(f"{name}: is no Whisper that can be run ({error})") from None
+    return WhisperModel(engine, tokenizer, settings.get("suppress_ids") or [])
+
+
+def whisper_files(name: str, kind: str) -> dict[str, bytes]:
+    """The files of a folder in CTranslate2's format. Another model is converted to that."""
     parts = _read(Path(name)) if (Path(name) / "model.bin").is_file() else _convert(name, kind)
     for needed in "config.json", "tokenizer.json":
         if needed not in parts:
             raise InputError(f"{name}: is in CTranslate2's format, but lacks {needed}")
-    try:
-        parts["config.json"] = _with_possible_heads(parts["config.json"], parts["model.bin"])
-        model = WhisperModel(
-            name, place.type, place.index or 0, kind, thread_count(threads), files=parts
-        )
-    except (RuntimeError, ValueError) as error:
-        raise InputError(f"{name}: is no Whisper that CTranslate2 can run ({error})") from None
-    model.feature_extractor = FeatureExtractor(model.model.n_mels)
-    return model
+    return parts
 
 
 def _read(folder: Path) -> dict[str, bytes]:
@@ -52,15 +66,10 @@ def _convert(name: str, kind: str) -> dict[str, bytes]:
     return _read(folder) | {"tokenizer.json": files.tokenizer.backend_tokenizer.to_str().encode()}
 
 
-def _with_possible_heads(config: bytes, weights: bytes) -> bytes:
-    """A distilled Whisper may list its teacher's alignment heads. Heads in a layer that the
-    decoder lacks crash CTranslate2, so then those of the last layer are used."""
-    settings = json.loads(config)
-    heads = settings.get("alignment_heads") or []
-    layers = 0
-    while f"decoder/layer_{layers}/".encode() in weights:
-        layers += 1
-    if heads and max(layer for layer, _ in heads) >= layers:
-        count = 1 + max(head for _, head in heads)
-        settings["alignment_heads"] = [[layers - 1, head] for head in range(count)]
-    return json.dumps(settings).encode()
+def _possible_heads(settings: dict, weights: Weights) -> list[list[int]]:
+    """The layer and number of each head whose attention times the words. A distilled Whisper may
+    list its teacher's heads, in layers that it lacks. Then those of its last layer are used."""
+    heads, layers = settings.get("alignment_heads"), len(weights.layers("decoder"))
+    if heads and max(layer for layer, _ in heads) < layers:
+        return heads
+    return [[layers - 1, head] for head in range(int(weights["encoder/num_heads"]))]

@@ -13,8 +13,9 @@ from simulwait.core.words import Recogniser
 from simulwait.speech import DEFAULT_CHUNK
 
 if TYPE_CHECKING:
-    from faster_whisper import WhisperModel
     from numpy import ndarray
+
+    from simulwait.speech.whisper import WhisperModel
 
 MODULES = "faster_whisper", "av", "transformers", "babel"
 

@@ -1,5 +1,6 @@
 """Whisper as a ``Recogniser``: sound goes in, and each word comes out once, when it is safe."""
 
+import unicodedata
 from collections.abc import Iterable
 from itertools import takewhile
 
@@ -15,15 +16,18 @@ from simulwait.speech.whisper import TimedWord, Whisper, all_tokens, is_continua
 
 # The seconds of sound that must follow a word grow with Whisper's doubt of it, and fall with the
 # recognitions that agree on it.
-_PER_DOUBT, _AFTER_NEW, _LONGEST_WAIT = 4.5, 0.25, 2.6
+_PER_DOUBT, _AFTER_NEW, _LONGEST_WAIT = 5.0, 0.25, 2.8
 _LONG_SILENCE = 1.3  # seconds after which the last word is committed, with its mark
 _SKIPPED, _SLOW_TOKEN = 1.5, 0.25  # seconds of voice without a word; more for each of its tokens
-# Committed speech is heard again: at most so many seconds, and after a cut at least so many.
-_CONTEXT, _KEPT_CONTEXT = 5.0, 2.0
-# Tokens of earlier speech in the prompt. With many, Whisper drifts into text without punctuation.
-_PROMPT = 32
-_FINAL_MARKS = tuple(".?!。？！")
+# Committed speech is heard again. When the window is within so many seconds of the longest, it is
+# cut to a share of that. A fresh start keeps only a few seconds.
+_ROOM, _KEPT_SHARE, _LEAST_KEPT = 3.0, 0.6, 2.0
+# Whisper imitates the forced words. After so many seconds without a mark, it would write no more.
+_UNPUNCTUATED = 12.0
+_FINAL_MARKS = ".?!。？！"
 _TERMS = 120  # tokens of the prompt
+_WORDLESS = 5.0  # seconds of a voice without words, which are not waited out
+_UNCLEAR = 2.0  # the last seconds of a voice that is not clear, which may be noise
 _SCRAP = 0.5  # seconds; for a shorter utterance, Whisper would write any term of its prompt
 _LEAST_VOICE = 0.15  # seconds, to be worth a call
 
@@ -41,10 +45,10 @@ class StreamingWhisper:
         self._start = 0.0  # of the window, in the detector's kept sound
         self._unheard = 0  # samples since the last recognition
         self._voiced = 0.0  # the detector's count when all the speech had been committed
-        self._earlier: list[TimedWord] = []  # committed words before the window
-        self._known: list[TimedWord] = []  # committed words in it
+        self._known: list[TimedWord] = []  # committed words in the window
         self._tentative: list[TimedWord] = []
         self._terms = Terms()
+        self._has_ended = False  # whether a final mark was committed that is not forced
 
     @property
     def tentative(self) -> str:
@@ -73,7 +77,17 @@ class StreamingWhisper:
         self._voiced = self._detector.voiced
         if not words:  # it was noise
             self._cut(len(self._window[0]) / RATE, len(self._known))
+        elif self._known:
+            self._withdraw_mark()
         return words
+
+    def _withdraw_mark(self) -> None:
+        """A full stop in a silence may be false. If it were forced, Whisper would learn to put one
+        at every pause."""
+        last = self._known[-1]
+        if (text := last.text.rstrip(_FINAL_MARKS)) != last.text and plain(last):
+            self._known[-1] = last._replace(text=text, tokens=self._whisper.tokens(text))
+            self._has_ended = True
 
     def _recognise(self, is_final: bool) -> list[Word]:
         self._window, words = [numpy.concatenate(self._window)], []
@@ -93,32 +107,30 @@ class StreamingWhisper:
     def _transcribe(self, sound: ndarray) -> list[TimedWord]:
         """Earlier words can lead Whisper to stop or loop while the voice goes on. The sound from
         there is then heard again without them."""
-        said = self._believed(sound, self._earlier, self._known)
+        said = self._believed(sound)
         good = list(takewhile(_is_brisk, said))
         last = (good or self._known)[-1:]
         since = last[0].end if last else 0
         has_lost_words = len(said) < len(self._tentative) and len(said) < 2
         is_skipped = len(sound) / RATE - since >= (_SKIPPED / 2 if has_lost_words else _SKIPPED)
-        if not (is_skipped and (since or self._earlier)):
+        if not (is_skipped and since):
             return said
         since = next((at for at in self._pauses() if 0 <= at - since < _SKIPPED / 2), since)
-        rest = _moved(self._believed(sound[round(since * RATE) :], [], []), since)
+        rest = _moved(self._believed(sound[round(since * RATE) :], since), since)
         overlaps = list(map(plain, last)) == list(map(plain, rest[:1]))  # a word's end is inexact
         paused = self._tentative[: len(good)]  # with the mark that they had at the pause
         afresh = paused if list(map(plain, paused)) == list(map(plain, good)) else good
         afresh += rest[overlaps:]
         return afresh if len(all_tokens(afresh)) > len(all_tokens(said)) else said
 
-    def _believed(
-        self, sound: ndarray, earlier: list[TimedWord], known: list[TimedWord]
-    ) -> list[TimedWord]:
-        whisper = self._whisper
+    def _believed(self, sound: ndarray, since: float = 0) -> list[TimedWord]:
+        """The sound is the window, or else its part ``since`` a time, without the known words."""
+        whisper, known = self._whisper, [] if since else self._known
         is_scrap = not self._detector.is_speaking and self._detector.last_length < _SCRAP
         terms = [] if is_scrap else whisper.tokens(self._terms.prompt(self.tentative))[-_TERMS:]
-        prompt = whisper.example + terms + all_tokens(earlier)[-_PROMPT:]
-        said = without_loop(
-            earlier + known, whisper.transcribe(sound, prompt, known, self._is_live)
-        )
+        spoken = max(self._detector.last_clear - self._start - since, len(sound) / RATE - _UNCLEAR)
+        said = whisper.transcribe(sound, whisper.example + terms, known, spoken, not since)
+        said = without_loop(known, said)
         if not (self._detector.is_speaking or self._unheard):
             voice_end = len(sound) / RATE - self._detector.trailing_silence
             said = without_echo(known, said, voice_end)
@@ -126,56 +138,56 @@ class StreamingWhisper:
         return [] if self._detector.last_clear <= done and is_noise(said) else said
 
     def _safe(self, seconds: float) -> int:
-        """How many tentative words can be committed. The last one never is: it may be cut off, and
-        Whisper puts a full stop after it whether or not the sentence has ended."""
+        """How many tentative words can be committed. The last one waits longest: it may be cut off,
+        and Whisper puts a full stop after it whether or not the sentence has ended."""
         is_paused = not (self._detector.is_speaking or self._unheard)
-        for n, word in enumerate(self._tentative[:-1]):
-            if seconds - word.end < _wait(word, is_paused):
+        for n, word in enumerate(self._tentative):
+            wait = _WORDLESS if word is self._tentative[-1] else _wait(word, is_paused)
+            if seconds - word.end < wait:
                 return n
-        return max(0, len(self._tentative) - 1)
+        return len(self._tentative)
 
     def _commit(self, count: int) -> list[Word]:
         words = []
         for word in self._tentative[:count]:
             span = self._detector.place(self._start + word.start, self._start + word.end)
             joins = is_continuation(word.text) and bool(self._known or not plain(word))
-            words.append(Word(word.text.strip(), *span, joins=joins))
             self._known.append(word)
+            text = word.text.strip()
+            if self._has_ended:
+                if joins and not plain(word):  # the mark, found again
+                    continue
+                text = text.capitalize() if text.islower() else text
+                joins = self._has_ended = False
+            words.append(Word(text, *span, joins=joins))
         del self._tentative[:count]
         return words
 
     def _trim(self, seconds: float) -> None:
-        known = self._known
+        """Cut a window that is nearly full or has lost its punctuation, if possible at a pause.
+        Where much sound is waiting, the next window has enough speech of its own."""
+        known, longest = self._known, self._whisper.longest
         done = known[-1].end if known else 0
-        if (
-            seconds >= self._whisper.longest and done < _CONTEXT
-        ):  # a voice without words, such as a song
+        marked = max((word.end for word in known if _mark(word)), default=0)
+        has_drifted = done - marked > _UNPUNCTUATED
+        if seconds < longest - _ROOM and not has_drifted:
+            return
+        is_fresh = has_drifted or self._unheard or not self._is_live
+        aim = min(done - _LEAST_KEPT, seconds - (0 if is_fresh else _KEPT_SHARE * longest))
+        if aim >= _ROOM:
+            cuts = [at for at in self._pauses() if aim - _ROOM < at <= aim + 0.5]
+            cuts = cuts or [word.end for word in known if aim - _ROOM < word.end <= aim] or [aim]
+            self._cut(cuts[-1], sum(word.end <= cuts[-1] for word in known))
+        elif seconds >= longest:  # a voice without words, such as a song
             self._tentative = []
-            self._cut(seconds - _CONTEXT, len(known))
-        elif (cut := self._next_start(done)) is not None:
-            self._cut(cut, sum(word.end <= cut for word in known))
+            self._cut(max(done, seconds - _WORDLESS), len(known))
 
     def _pauses(self) -> list[float]:
         """Where in the window one utterance ends and the next begins. No word is cut there."""
         return [at - self._start for at in self._detector.starts() if at > self._start + 0.01]
 
-    def _next_start(self, done: float) -> float | None:
-        """Whisper tends to stop at a pause after a sentence, so the window moves past such a pause
-        at once. Otherwise it moves when it is long, and if possible to a pause."""
-        known, pauses = self._known, self._pauses()
-        for pause in reversed(pauses):
-            before = [word for word in (*known, *self._tentative) if word.end <= pause]
-            if 0 < len(before) <= len(known) and before[-1].text.endswith(_FINAL_MARKS):
-                return pause
-        if done < _CONTEXT:
-            return None
-        cuts = [at for at in pauses if done - _CONTEXT + 1 < at <= done - _KEPT_CONTEXT + 0.5]
-        cuts = cuts or [word.end for word in known if word.end <= done - _KEPT_CONTEXT]
-        return cuts[-1] if cuts else done - _KEPT_CONTEXT
-
     def _cut(self, seconds: float, words: int) -> None:
         """Drop the start of the window, and the known words in it."""
-        self._earlier = (self._earlier + self._known[:words])[-32:]
         self._known = _moved(self._known[words:], -seconds)
         self._tentative = _moved(self._tentative, -seconds)
         self._window = [numpy.concatenate(self._window)[round(seconds * RATE) :]]
@@ -184,13 +196,17 @@ class StreamingWhisper:
         self._detector.forget(self._start)
 
 
+def _mark(word: TimedWord) -> str:
+    return word.text[-1] * unicodedata.category(word.text[-1]).startswith("P")
+
+
 def _with_agreements(words: list[TimedWord], before: list[TimedWord]) -> list[TimedWord]:
-    return [
-        word._replace(agreements=before[n].agreements + 1)
-        if n < len(before) and plain(before[n]) == plain(word)
-        else word._replace(agreements=0)
-        for n, word in enumerate(words)
-    ]
+    """A changed mark is a disagreement, but for the one that stood at the end of the sound."""
+    counted = [word._replace(agreements=0) for word in words]
+    for n, (old, new) in enumerate(zip(before, words, strict=False)):
+        if plain(old) == plain(new) and (_mark(old) == _mark(new) or old is before[-1]):
+            counted[n] = new._replace(agreements=old.agreements + 1)
+    return counted
 
 
 def _wait(word: TimedWord, is_paused: bool) -> float:

@@ -1,13 +1,12 @@
-"""Whisper, by faster-whisper: the words that follow those already known in a sound."""
+"""Whisper: the words that follow those already known in a sound."""
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import ctranslate2
 import numpy
-from faster_whisper import WhisperModel
+import tokenizers
+from faster_whisper.feature_extractor import FeatureExtractor
 from faster_whisper.tokenizer import Tokenizer
 from faster_whisper.transcribe import get_suppressed_tokens
 from numpy import ndarray
@@ -16,12 +15,11 @@ from simulwait.core.errors import InputError
 from simulwait.core.words import UNSPACED
 from simulwait.models.pretrained import languages
 from simulwait.speech import RATE
+from simulwait.speech.engines.engine import STATE_RATE, STATES, Engine, Request
 
-_WINDOW = 30  # seconds, to which Whisper's sound is padded in training
-_SHORTEST_WINDOW, _PADDING = 6, 2  # seconds, on a CPU
-_SILENCE_STRIDE = 4
-_FRAMES = 100  # of features, a second
-_BEAM = 4  # a greedy search spells a rare word as several common ones
+_STATE = RATE // STATE_RATE  # samples
+# When a sound grows, so many seconds before the new part and of the silence after it are encoded.
+_BEFORE, _AFTER = 3.0, 1.0
 _POSITIONS = 448  # of the decoder
 _OWN_CODES = {"jv": "jw", "fil": "tl"}
 # The most tokens in a second of speech. Whisper spells other scripts in single bytes.
@@ -48,42 +46,55 @@ def is_continuation(text: str) -> bool:
     return not text[:1].isspace() and not (UNSPACED.match(text) and text[0].isalnum())
 
 
-def _encode(model: WhisperModel, sound: ndarray, seconds: int = _WINDOW) -> ctranslate2.StorageView:
-    padded = numpy.pad(sound, (0, seconds * RATE - len(sound)))
-    return model.encode(model.feature_extractor(padded, padding=0))
+class WhisperModel:
+    """It keeps nothing between calls, so recognisers can share it."""
 
+    def __init__(
+        self, engine: Engine, tokenizer: tokenizers.Tokenizer, suppressed: Sequence[int]
+    ) -> None:
+        self.engine, self.tokenizer, self.suppressed = engine, tokenizer, suppressed
+        self._extractor = FeatureExtractor(engine.mels)
 
-def likeliest_language(model: WhisperModel, sound: ndarray) -> tuple[str, float]:
-    """The most probable language of the last 30 s of speech, and its probability."""
-    if not model.model.is_multilingual:
-        return "en", 1.0
-    encoded = _encode(model, sound[-_WINDOW * RATE :])
-    token, probability = model.model.detect_language(encoded)[0][0]
-    codes = {own: code for code, own in _OWN_CODES.items()}
-    return codes.get(token[2:-2], token[2:-2]), probability
+    def encode(self, sound: ndarray, heard: int = 0, earlier: Any = None) -> Any:
+        """``earlier`` is the result for the first ``heard`` samples."""
+        features = self._extractor(numpy.pad(sound, (0, STATES * _STATE - len(sound))), padding=0)
+        first = max(0, round(heard / _STATE - _BEFORE * STATE_RATE))
+        last = min(STATES, round(len(sound) / _STATE + _AFTER * STATE_RATE))
+        return self.engine.encode(features, range(first, last), earlier)
+
+    def likeliest_language(self, sound: ndarray) -> tuple[str, float]:
+        """The most probable language of the last 30 s of speech, and its probability."""
+        if not self.engine.is_multilingual:
+            return "en", 1.0
+        around = "<|startoftranscript|><|translate|>"  # the languages' tokens lie between these
+        start, end = self.tokenizer.encode(around, add_special_tokens=False).ids
+        names = [str(self.tokenizer.id_to_token(token)) for token in range(start + 1, end)]
+        found = self.engine.languages(self.encode(sound[-STATES * _STATE :]), start, names)
+        code = names[numpy.argmax(found)].strip("<|>")
+        return {own: usual for usual, own in _OWN_CODES.items()}.get(code, code), max(found)
 
 
 class Whisper:
-    """A model and a language. It keeps nothing between calls, so recognisers can share it."""
+    """A model and a language, for one recogniser. It keeps the encoding of the last window."""
 
     def __init__(self, model: WhisperModel, language: str) -> None:
         self._model, named = model, languages.named(language)
-        code, is_multilingual = _OWN_CODES.get(named.code, named.code), model.model.is_multilingual
-        token = model.hf_tokenizer.token_to_id(f"<|{code}|>")
-        if code not in model.supported_languages or (is_multilingual and token is None):
+        code, is_multilingual = _OWN_CODES.get(named.code, named.code), model.engine.is_multilingual
+        if not (model.tokenizer.token_to_id(f"<|{code}|>") if is_multilingual else code == "en"):
             hint = "; openai/whisper-large-v3-turbo does" if code == "yue" else ""
             raise InputError(f"this Whisper does not recognise {named.name}{hint}")
-        self._tokenizer = Tokenizer(model.hf_tokenizer, is_multilingual, "transcribe", code)
-        self._suppressed = [-1, *get_suppressed_tokens(self._tokenizer, [-1])]  # -1: its own list
+        self._tokenizer = Tokenizer(model.tokenizer, is_multilingual, "transcribe", code)
+        self._suppressed = [*model.suppressed, *get_suppressed_tokens(self._tokenizer, [-1])]
         if named.script in _CHARSETS:
             self._suppressed += self._tokens_of_other_script(*_CHARSETS[named.script])
         self._token_rate = _TOKEN_RATES.get(named.script, _BYTE_RATE)
         # The seconds of sound in one call, whose tokens must fit into the decoder's positions.
         self.longest = 28.0 if self._token_rate < _BYTE_RATE else 10.0
         self.example = self.tokens(_EXAMPLES.get(named.script, ""))
+        self._window, self._encoded = numpy.zeros(0, numpy.float32), None
 
     def _tokens_of_other_script(self, own: str, other: str) -> list[int]:
-        texts = self._model.hf_tokenizer.decode_batch([[n] for n in range(self._tokenizer.eot)])
+        texts = self._model.tokenizer.decode_batch([[n] for n in range(self._tokenizer.eot)])
         return [
             token
             for token, text in enumerate(texts)
@@ -96,49 +107,42 @@ class Whisper:
     def tokens(self, text: str) -> list[int]:
         return self._tokenizer.encode(text)
 
-    @cached_property
-    def _silence(self) -> ndarray:
-        return numpy.array(_encode(self._model, numpy.zeros(0, numpy.float32)))
-
-    def _encoded(self, sound: ndarray, is_quick: bool) -> ctranslate2.StorageView:
-        """The encoder's time grows with its window, so on a CPU a quick one is short. Whisper then
-        tends to loop, because it misses the silence up to 30 s. So it is given some states of an
-        empty window for that part."""
-        seconds = max(_SHORTEST_WINDOW, len(sound) // RATE + 1 + _PADDING)
-        if not is_quick or self._model.model.device != "cpu" or seconds >= _WINDOW:
-            return _encode(self._model, sound)
-        states = numpy.array(_encode(self._model, sound, seconds))
-        rest = self._silence[:, states.shape[1] :: _SILENCE_STRIDE]
-        return ctranslate2.StorageView.from_array(numpy.concatenate([states, rest], axis=1))
+    def _encode_window(self, sound: ndarray) -> Any:
+        heard = len(self._window)
+        has_grown = heard and numpy.array_equal(sound[:heard], self._window)
+        earlier, self._encoded = (heard, self._encoded) if has_grown else (), None
+        self._window, self._encoded = sound, self._model.encode(sound, *earlier)
+        return self._encoded
 
     def transcribe(
-        self, sound: ndarray, prompt: Sequence[int], known: Sequence[TimedWord], is_quick: bool
+        self,
+        sound: ndarray,
+        prompt: Sequence[int],
+        known: Sequence[TimedWord],
+        spoken: float = 0,
+        is_window: bool = True,
     ) -> list[TimedWord]:
-        """The sound begins with the ``known`` words, and ``prompt`` stands for what came before it.
-        Returns the other words."""
-        tokenizer, network = self._tokenizer, self._model.model
-        encoded, forced = self._encoded(sound, is_quick), all_tokens(known)
-        start = [tokenizer.sot_prev, *prompt] if prompt else []
-        start += [*tokenizer.sot_sequence, tokenizer.no_timestamps]
+        """The sound begins with the ``known`` words, and surely has speech until the second
+        ``spoken``. Returns the other words. A window may come again, with more sound after it."""
+        tokenizer, forced = self._tokenizer, all_tokens(known)
+        encoded = self._encode_window(sound) if is_window else self._model.encode(sound)
+        prompt = [tokenizer.sot_prev, *prompt] if prompt else []
+        start = [*tokenizer.sot_sequence, tokenizer.no_timestamps]
         seconds = max(0.0, len(sound) / RATE - (known[-1].end if known else 0))
-        steps = min(len(forced) + 6 + int(self._token_rate * seconds), _POSITIONS - len(start) - 1)
-        (result,) = network.generate(
-            encoded,
-            [[*start, *forced]],
-            beam_size=_BEAM,
-            max_length=steps + max(steps, len(start)),  # CTranslate2 takes at most half as steps
-            suppress_blank=False,
-            suppress_tokens=self._suppressed,
+        room = _POSITIONS - len(prompt) - len(start) - len(forced) - 1
+        most, states = min(6 + int(self._token_rate * seconds), room), max(1, len(sound) // _STATE)
+        request = Request(
+            prompt,
+            start,
+            forced,
+            most,
+            self._suppressed,
+            tokenizer.eot,
+            states,
+            min(states, round(spoken * STATE_RATE)),
         )
-        new = [n for n in result.sequences_ids[0][len(forced) : steps] if n < tokenizer.eot]
-        if not new:
-            return []
-        frames = max(2, len(sound) * _FRAMES // RATE)
-        (found,) = network.align(encoded, tokenizer.sot_sequence, [[*forced, *new]], frames)
-        places, times = numpy.array(found.alignments).T
-        starts = (times[numpy.diff(places, prepend=-1) > 0] * 2 / _FRAMES).tolist()
-        probabilities = found.text_token_probs[len(forced) :]
-        return self._words(new, starts[len(forced) :], probabilities)
+        new, probabilities, starts = self._model.engine.decode(encoded, request)
+        return self._words(new, [state / STATE_RATE for state in starts], probabilities)
 
     def _words(
         self, new: list[int], starts: list[float], probabilities: list[float]
@@ -152,8 +156,8 @@ class Whisper:
             )
             if words and is_continuation(text):
                 last = words.pop()
-                if not any(map(str.isalnum, text)):  # a mark takes no time, and is often doubted
-                    word = word._replace(end=last.end, probability=1.0)
+                if not any(map(str.isalnum, text)):  # a mark takes no time
+                    word = word._replace(end=last.end)
                 least = min(last.probability, word.probability)
                 word = TimedWord(
                     last.text + text, last.tokens + tokens, last.start, word.end, least

@@ -11,7 +11,9 @@ from onnx import helper
 from torch import Tensor, nn
 
 _OPSETS = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
-_OWN_OPERATIONS = dict.fromkeys(["FusedMatMul", "MatMulIntegerToFloat"], "com.microsoft")
+_OWN_OPERATIONS = dict.fromkeys(
+    ["FusedMatMul", "MatMulIntegerToFloat", "MultiHeadAttention"], "com.microsoft"
+)
 _LARGEST_EMBEDDED = 2**10  # numbers in a constant; a graph's file may not pass 2 GB
 MOST_THREADS = 4  # unless the user asks for more; one pass is too small to share further
 
@@ -83,12 +85,19 @@ class Graph:
             y = self("Mul", y, size)
         return y if bias is None or not bias.any() else self("Add", y, bias)
 
+    def rows(self, table: Tensor, numbers: str) -> str:
+        """Looks up embeddings."""
+        if not self._int8:
+            return self("Gather", table, numbers)
+        whole, scales = _rounded(table, 127)
+        found = self("Cast", self("Gather", whole, numbers), to=onnx.TensorProto.FLOAT)
+        return self("Mul", found, self("Gather", scales.unsqueeze(1), numbers))
+
     def _product(self, x: str, weight: Tensor, signed: bool, largest: int) -> str:
         step, zero = (1 / 127, numpy.uint8(128)) if signed else (1 / 255, numpy.uint8(0))
-        scales = weight.abs().amax(dim=1).clamp_(min=1e-20) / largest
-        whole = (weight / scales.unsqueeze(1)).round_().to(torch.int8).T
+        whole, scales = _rounded(weight, largest)
         rounded = self("QuantizeLinear", x, step, zero)
-        return self("MatMulIntegerToFloat", rounded, whole, step, scales, zero)
+        return self("MatMulIntegerToFloat", rounded, whole.T, step, scales, zero)
 
     def session(self, outputs: list[str], threads: int = 1, keeps_memory: bool = True) -> Any:
         options, constants, values = onnxruntime.SessionOptions(), [], {}
@@ -113,6 +122,12 @@ class Graph:
         return onnxruntime.InferenceSession(
             model.SerializeToString(), options, ["CPUExecutionProvider"]
         )
+
+
+def _rounded(weight: Tensor, largest: int) -> tuple[Tensor, Tensor]:
+    """Whole numbers, and the scale of each row."""
+    scales = weight.abs().amax(dim=1).clamp_(min=1e-20) / largest
+    return (weight / scales.unsqueeze(1)).round_().to(torch.int8), scales
 
 
 @cache
