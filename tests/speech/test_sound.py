@@ -110,7 +110,7 @@ def test_sound_without_speech_gives_no_cue(subtitle, tmp_path, kind):
 @pytest.mark.parametrize("name", ["applause.opus", "typing.opus", "music-jazz.ogg"])
 def test_real_noise_gives_no_word(model, name):
     sound = numpy.concatenate(list(read_audio(shared_data("speech") / "noise" / name)))
-    assert transcript(StreamingWhisper(Whisper(model, "en")), sound[: 15 * RATE]) == ""
+    assert transcript(StreamingWhisper(Whisper(model, "en")), sound) == ""
 
 
 def test_one_recognition_feeds_german_and_french_as_each_alone(model, t5, loaded_once):

@@ -30,7 +30,7 @@ def any_level_is_speech(monkeypatch):
 class Scripted:
     """Like Whisper, it ends whatever it hears with a full stop."""
 
-    longest = 28.0
+    longest, stock_phrase = 28.0, ()
 
     def __init__(self, *parts):
         """Each part is some words, or the seconds of a pause."""
@@ -283,11 +283,16 @@ def test_marks_and_doubled_letters_of_other_scripts_are_no_loop(text):
         ("music playing in music playing in music", [0.01, 0.2, 0.1, 0.8, 0.9, 0.9, 0.9], True),
         ("Siobhan will speak to us", [0.02, 0.8, 0.9, 0.9, 0.9], False),
         ("Thank you", [0.6, 0.9], False),
+        ("You.", [0.2], True),
+        ("You", [0.7], False),
+        ("Yes", [0.2], False),
+        ("You know", [0.2, 0.4], False),
     ],
 )
-def test_words_for_noise_begin_with_a_guess(text, probabilities, expected):
+def test_words_for_noise_begin_with_a_guess_or_are_those_for_silence(text, probabilities, expected):
     pairs = zip(text.split(), probabilities, strict=True)
-    assert is_noise([TimedWord(word, [0], 0, 1, p) for word, p in pairs]) == expected
+    words = [TimedWord(word, [0], 0, 1, p) for word, p in pairs]
+    assert is_noise(words, stock_phrase=[TimedWord(" you", [0], 0, 1, 0.3)]) == expected
 
 
 @pytest.mark.parametrize(("speech", "sentences"), [(0.99, ["Siobhan."]), (0.7, [])])

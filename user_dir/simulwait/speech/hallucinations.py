@@ -19,12 +19,14 @@ def plain(word: TimedWord) -> str:
     return "".join(c for c in word.text.lower() if unicodedata.category(c)[0] in "LMN")
 
 
-def is_noise(words: Sequence[TimedWord]) -> bool:
-    """For noise, Whisper guesses a first word, and goes on with a stock phrase or a loop. Its own
+def is_noise(words: Sequence[TimedWord], stock_phrase: Sequence[TimedWord]) -> bool:
+    """For noise, Whisper guesses a first word, or writes its phrase for silence. Its own
     probability of no speech is of no use: it is low for music, and always 0 in large-v3-turbo."""
     sure = {plain(word) for word in words if word.probability > SURE}
     is_phrase = len(sure) >= max(_PHRASE, len(words) / 2)
-    return bool(words) and words[0].probability < _UNLIKELY and not is_phrase
+    is_stock = list(map(plain, words)) == list(map(plain, stock_phrase))
+    least = SURE if is_stock else _UNLIKELY
+    return bool(words) and words[0].probability < least and not is_phrase
 
 
 def without_loop(earlier: Sequence[TimedWord], new: list[TimedWord]) -> list[TimedWord]:

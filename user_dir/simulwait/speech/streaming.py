@@ -135,7 +135,8 @@ class StreamingWhisper:
             voice_end = len(sound) / RATE - self._detector.trailing_silence
             said = without_echo(known, said, voice_end)
         done = self._start + (self._known[-1].end if self._known else 0)
-        return [] if self._detector.last_clear <= done and is_noise(said) else said
+        is_unclear = self._detector.last_clear <= done
+        return [] if is_unclear and is_noise(said, whisper.stock_phrase) else said
 
     def _safe(self, seconds: float) -> int:
         """How many tentative words can be committed. The last one waits longest: it may be cut off,

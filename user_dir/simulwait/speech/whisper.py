@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy
@@ -106,6 +107,11 @@ class Whisper:
 
     def tokens(self, text: str) -> list[int]:
         return self._tokenizer.encode(text)
+
+    @cached_property
+    def stock_phrase(self) -> list[TimedWord]:
+        """What it writes for silence, such as "you" or a line of film credits."""
+        return self.transcribe(numpy.zeros(RATE, numpy.float32), self.example, [], is_window=False)
 
     def _encode_window(self, sound: ndarray) -> Any:
         heard = len(self._window)
