@@ -126,3 +126,10 @@ def server(live_model):
     """The address of a running ``simulwait serve``, as host:port."""
     with serving(live_model, "--origin https://talk.example") as address:
         yield address
+
+
+@pytest.fixture
+def any_level_is_speech(monkeypatch):
+    """The voice detector for the sounds of a scripted Whisper."""
+    probability = "simulwait.speech.voice.VoiceDetector._probability"
+    monkeypatch.setattr(probability, lambda self, row: float(row[-1] != 0))

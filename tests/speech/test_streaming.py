@@ -1,13 +1,11 @@
-"""The rules of the streaming recogniser, with a scripted Whisper.
-
-In these sounds each word is a level that is held for 0.32 s, so the script can hear it exactly.
-"""
+"""The rules of the streaming recogniser, with a scripted Whisper."""
 
 from itertools import groupby, pairwise
 
 import numpy
 import pytest
 
+from scripted_whisper import WORD, Scripted, blocks, events_of, sentences_of
 from simulwait.core.events import SentenceEnd, Text
 from simulwait.speech.hallucinations import is_noise, without_loop
 from simulwait.speech.streaming import StreamingWhisper
@@ -19,59 +17,7 @@ from simulwait.talk.recording import transcribed
 from simulwait.talk.talk import Talk
 from sounds import RATE, silence
 
-WORD = 0.32
-
-
-@pytest.fixture(autouse=True)
-def any_level_is_speech(monkeypatch):
-    monkeypatch.setattr(VoiceDetector, "_probability", lambda self, row: float(row[-1] != 0))
-
-
-class Scripted:
-    """Like Whisper, it ends whatever it hears with a full stop."""
-
-    longest, stock_phrase = 28.0, ()
-
-    def __init__(self, *parts):
-        """Each part is some words, or the seconds of a pause."""
-        self.example, self.said, self.prompts, sounds = [], [], [], []
-        for part in parts:
-            for word in part.split() if isinstance(part, str) else ():
-                self.said.append(word)
-                sounds.append(silence(WORD) + len(self.said))
-            sounds.append(silence(0 if isinstance(part, str) else part))
-        self.sound = numpy.concatenate(sounds)
-
-    def tokens(self, text):
-        return list(text.encode())
-
-    def transcribe(self, sound, prompt, known, *rest):
-        self.prompts.append(bytes(prompt).decode())
-        changes = [0, *(1 + numpy.flatnonzero(numpy.diff(sound))), len(sound)]
-        words = [
-            self.word(f" {self.said[int(sound[start]) - 1]}", start / RATE, end / RATE)
-            for start, end in pairwise(changes)
-            if start < end and sound[start] and end / RATE > (known[-1].end if known else 0) + 0.01
-        ]
-        if words and words[-1].text[-1].isalnum():
-            words[-1] = self.word(f"{words[-1].text}.", words[-1].start, words[-1].end)
-        return words
-
-    def word(self, text, start, end):
-        return TimedWord(text, self.tokens(text), start, end, 0.9)
-
-
-def blocks(sound, size=1280):
-    return [sound[start : start + size] for start in range(0, len(sound), size)]
-
-
-def events_of(whisper, size=1280):
-    talk = Talk([Channel.spoken("en")], StreamingWhisper(whisper))
-    return list(talk.run(item for b in blocks(whisper.sound, size) for item in talk.listen(b)))
-
-
-def sentences_of(whisper, **options):
-    return [event.text for event in events_of(whisper, **options) if isinstance(event, SentenceEnd)]
+pytestmark = pytest.mark.usefixtures("any_level_is_speech")
 
 
 def test_a_pause_inside_a_sentence_does_not_end_it():
@@ -203,34 +149,6 @@ def test_a_late_mark_or_word_part_joins_its_word(suffix, sentences):
     events = events_of(Late("We met Dash Then", 0.7, "we all went home."))
     assert [event.text for event in events if isinstance(event, SentenceEnd)] == sentences
     assert ("", suffix) in [(e.unit, e.text) for e in events if isinstance(e, Text)]
-
-
-@pytest.mark.parametrize("size", [1280, 20 * RATE])
-@pytest.mark.parametrize("fault", ["stops", "stretches"])
-def test_speech_is_kept_where_earlier_words_lead_whisper_astray(fault, size):
-    class Misled(Scripted):
-        def transcribe(self, sound, prompt, known, *rest):
-            words = super().transcribe(sound, prompt, known, *rest)
-            if prompt or known:
-                words = [w._replace(end=len(sound) / RATE) for w in words[: fault == "stretches"]]
-            return words
-
-    text = " ".join(f"w{letter}" for letter in "abcdefghijklmnopqrstuvwxyz").capitalize()
-    heard = " ".join(sentences_of(Misled("Yes.", 2, text, 2), size=size))
-    # One word that is stretched over the very last one cannot be told from a slow word.
-    assert heard.replace(".", "").split()[: 27 - (fault == "stretches")] == [
-        "Yes",
-        *text.split()[: 26 - (fault == "stretches")],
-    ]
-
-
-def test_a_word_is_not_doubled_when_the_sound_after_it_is_heard_again():
-    class Overlapping(Scripted):
-        def transcribe(self, sound, prompt, known, *rest):
-            words = ["in", "Paris", "today"] if len(sound) < 3 * RATE else ["born", "in"]
-            return [self.word(f" {w}", n / 2, n / 2 + 0.5) for n, w in enumerate(words)]
-
-    assert sentences_of(Overlapping("x " * 11), size=4 * RATE) == ["born in Paris today"]
 
 
 def timed(texts, lengths):

@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Iterable
-from itertools import takewhile
 
 import numpy
 from numpy import ndarray
@@ -10,15 +9,15 @@ from numpy import ndarray
 from simulwait.core.words import Word
 from simulwait.speech import DEFAULT_CHUNK, RATE
 from simulwait.speech.hallucinations import SURE, is_noise, plain, without_echo, without_loop
+from simulwait.speech.skips import Window, with_end, with_gaps_filled
 from simulwait.speech.terms import Terms
 from simulwait.speech.voice import VoiceDetector
-from simulwait.speech.whisper import TimedWord, Whisper, all_tokens, is_continuation
+from simulwait.speech.whisper import TimedWord, Whisper, is_continuation
 
 # The seconds of sound that must follow a word grow with Whisper's doubt of it, and fall with the
 # recognitions that agree on it.
 _PER_DOUBT, _AFTER_NEW, _LONGEST_WAIT = 5.0, 0.25, 2.8
 _LONG_SILENCE = 1.3  # seconds after which the last word is committed, with its mark
-_SKIPPED, _SLOW_TOKEN = 1.5, 0.25  # seconds of voice without a word; more for each of its tokens
 # Committed speech is heard again. When the window is within so many seconds of the longest, it is
 # cut to a share of that. A fresh start keeps only a few seconds.
 _ROOM, _KEPT_SHARE, _LEAST_KEPT = 3.0, 0.6, 2.0
@@ -105,37 +104,28 @@ class StreamingWhisper:
         return words
 
     def _transcribe(self, sound: ndarray) -> list[TimedWord]:
-        """Earlier words can lead Whisper to stop or loop while the voice goes on. The sound from
-        there is then heard again without them."""
-        said = self._believed(sound)
-        good = list(takewhile(_is_brisk, said))
-        last = (good or self._known)[-1:]
-        since = last[0].end if last else 0
-        has_lost_words = len(said) < len(self._tentative) and len(said) < 2
-        is_skipped = len(sound) / RATE - since >= (_SKIPPED / 2 if has_lost_words else _SKIPPED)
-        if not (is_skipped and since):
-            return said
-        since = next((at for at in self._pauses() if 0 <= at - since < _SKIPPED / 2), since)
-        rest = _moved(self._believed(sound[round(since * RATE) :], since), since)
-        overlaps = list(map(plain, last)) == list(map(plain, rest[:1]))  # a word's end is inexact
-        paused = self._tentative[: len(good)]  # with the mark that they had at the pause
-        afresh = paused if list(map(plain, paused)) == list(map(plain, good)) else good
-        afresh += rest[overlaps:]
-        return afresh if len(all_tokens(afresh)) > len(all_tokens(said)) else said
+        def hear(since: float, until: float) -> list[TimedWord]:
+            part = sound[round(since * RATE) : round(until * RATE)]
+            return _moved(self._believed(part, since, is_gap=until < window.seconds), since)
 
-    def _believed(self, sound: ndarray, since: float = 0) -> list[TimedWord]:
-        """The sound is the window, or else its part ``since`` a time, without the known words."""
-        whisper, known = self._whisper, [] if since else self._known
+        window = Window(len(sound) / RATE, self._pauses(), self._known, hear)
+        return with_gaps_filled(with_end(self._believed(sound), self._tentative, window), window)
+
+    def _believed(self, sound: ndarray, since: float = 0, is_gap: bool = False) -> list[TimedWord]:
+        """The sound is the window, or else its part ``since`` a time, without the known words. Such
+        a part is the window's end, or a gap between words."""
+        whisper, is_window = self._whisper, not (since or is_gap)
+        known = self._known if is_window else []
         is_scrap = not self._detector.is_speaking and self._detector.last_length < _SCRAP
         terms = [] if is_scrap else whisper.tokens(self._terms.prompt(self.tentative))[-_TERMS:]
         spoken = max(self._detector.last_clear - self._start - since, len(sound) / RATE - _UNCLEAR)
-        said = whisper.transcribe(sound, whisper.example + terms, known, spoken, not since)
+        said = whisper.transcribe(sound, whisper.example + terms, known, spoken, is_window)
         said = without_loop(known, said)
-        if not (self._detector.is_speaking or self._unheard):
+        if not (self._detector.is_speaking or self._unheard or is_gap):
             voice_end = len(sound) / RATE - self._detector.trailing_silence
             said = without_echo(known, said, voice_end)
         done = self._start + (self._known[-1].end if self._known else 0)
-        is_unclear = self._detector.last_clear <= done
+        is_unclear = is_gap or self._detector.last_clear <= done
         return [] if is_unclear and is_noise(said, whisper.stock_phrase) else said
 
     def _safe(self, seconds: float) -> int:
@@ -215,11 +205,6 @@ def _wait(word: TimedWord, is_paused: bool) -> float:
     doubt = 1 - min(word.probability, SURE if any(map(str.isdigit, word.text)) else 1)
     agreements = max(word.agreements, is_paused)
     return min(_LONGEST_WAIT, _AFTER_NEW * (not agreements) + _PER_DOUBT * doubt / (1 + agreements))
-
-
-def _is_brisk(word: TimedWord) -> bool:
-    """Speech that Whisper skips is aligned to a word beside it, which then seems slow."""
-    return word.end - word.start < _SKIPPED + _SLOW_TOKEN * len(word.tokens)
 
 
 def _moved(words: list[TimedWord], seconds: float) -> list[TimedWord]:
