@@ -58,6 +58,24 @@ def test_a_quiet_sentence_that_whisper_passes_over_is_heard_alone(first, is_stre
     assert heard_offline(whisper) == f"{first} {QUIET} {LOUD}".strip()
 
 
+@pytest.mark.parametrize("shares", [(0.7, 0.75), (0.6, 1.0), (0.02, 1.0)])
+def test_the_words_after_a_gap_may_be_timed_into_it(shares):
+    quiet = " ".join(f"q{letter}" for letter in "abcdefghijklmnopqrstuvw")
+
+    class Dazzled(Scripted):
+        def transcribe(self, sound, *rest):
+            words = super().transcribe(sound, *rest)
+            left_out = [word for word in words if word.text.startswith(" q")]
+            if len(left_out) < 23 or words[-1].text != " can.":
+                return words
+            ends = [0, *(share * left_out[-1].end for share in shares)]
+            early = map(self.word, [" Of", " course"], ends, ends[1:])
+            return [*early, *(self.word(w.text, ends[-1], ends[-1] + 0.2) for w in words[-2:])]
+
+    heard = heard_offline(Dazzled(quiet, 1, LOUD, 1))
+    assert heard.replace(".", "") == f"{quiet} {LOUD[:-1]}"
+
+
 def test_a_gap_that_comes_from_wrong_times_doubles_no_phrase():
     class Hasty(Scripted):
         def transcribe(self, *given):

@@ -24,45 +24,57 @@ def with_end(said: list[TimedWord], before: list[TimedWord], window: Window) -> 
     """Earlier words can lead Whisper to stop or loop while the voice goes on. ``before`` is the
     result of the last recognition."""
     good = list(takewhile(_is_brisk, said))
-    last = (good or window.known)[-1:]
-    since = last[0].end if last else 0
+    earlier = [*window.known, *good]
     has_lost_words = len(said) < len(before) and len(said) < 2
-    is_skipped = window.seconds - since >= (_SKIPPED / 2 if has_lost_words else _SKIPPED)
-    if not (is_skipped and since):
+    is_skipped = window.seconds - _end(earlier) >= (_SKIPPED / 2 if has_lost_words else _SKIPPED)
+    if not (is_skipped and _end(earlier)):
         return said
-    rest = window.hear(_next_start(since, window), window.seconds)
-    overlaps = _texts(last) == _texts(rest[:1])  # a word's end is inexact
     paused = before[: len(good)]  # with the mark that they had at the pause
-    afresh = (paused if _texts(paused) == _texts(good) else good) + rest[overlaps:]
+    afresh = paused if _texts(paused) == _texts(good) else good
+    afresh = afresh + _after(earlier, window.seconds, window)
     return afresh if len(all_tokens(afresh)) > len(all_tokens(said)) else said
 
 
 def with_gaps_filled(said: list[TimedWord], window: Window) -> list[TimedWord]:
     """Whisper may pass over a whole sentence, above all a quiet one beside a loud one. Then the
     next word, or the next few, end long after the one before."""
-    ends = [window.known[-1].end if window.known else 0, *(word.end for word in said)]
-    words: list[TimedWord] = []
-    for is_late, run in groupby(zip(said, ends, strict=False), lambda pair: _is_late(*pair)):
-        later, earlier_ends = zip(*run, strict=True)
-        earlier = [*window.known, *words]
-        found = _in_gap(earlier_ends[0], earlier, later, window) if is_late else []
-        if _is_new_phrase(found, [*earlier[-len(found) :], *said]):
-            words += [*found, *(_not_before(found[-1].end, word) for word in later)]
-        else:
-            words += later
-    return words
+    late = list(map(_is_late, said, [_end(window.known), *(word.end for word in said)]))
+    doubtful, done = [late[n] or not _is_brisk(word) for n, word in enumerate(said)], 0
+    for _, run in groupby(doubtful):
+        first, done = done, done + len(list(run))
+        earlier = [*window.known, *said[:first]]
+        found = _in_gap(earlier, said[first:done], window) if any(late[first:done]) else []
+        if _is_new_phrase(found, [*earlier[-len(found) :], *said[first:]]):
+            rest = _after_gap(said[first:], window._replace(known=earlier + found))
+            is_early = first > 0 and _texts(said[first - 1 : first + 1]) == _texts(rest[:2])
+            return said[: first - is_early] + found + rest  # one word may be timed before the gap
+    return said
 
 
-def _in_gap(
-    since: float, earlier: Sequence[TimedWord], later: Sequence[TimedWord], window: Window
-) -> list[TimedWord]:
-    """Without a pause to cut at, the words at the gap's edges are heard again, and are dropped."""
+def _in_gap(earlier: list[TimedWord], later: list[TimedWord], window: Window) -> list[TimedWord]:
+    """Without a pause to cut at, the later words are heard again too, and are dropped."""
     end = later[-1].end
     until = max((at for at in window.pauses if end - _SKIPPED < at < end), default=end)
-    found = window.hear(_next_start(since, window), until)
-    found = found[_texts(found[:1]) == _texts(earlier[-1:]) :]
+    found = _after(earlier, until, window)
     twice = [n for n in range(1, len(later) + 1) if _texts(found[-n:]) == _texts(later[:n])]
     return found[: len(found) - max(twice, default=0)]
+
+
+def _after_gap(said: list[TimedWord], window: Window) -> list[TimedWord]:
+    """The times after a gap may be wrong, and hide the rest of it. So that sound is heard again."""
+    if window.seconds - _end(window.known) >= _SKIPPED:
+        afresh = with_gaps_filled(_after(window.known, window.seconds, window), window)
+        if len(all_tokens(afresh)) >= len(all_tokens(said)):
+            return afresh
+    return with_gaps_filled([_not_before(_end(window.known), word) for word in said], window)
+
+
+def _after(earlier: Sequence[TimedWord], until: float, window: Window) -> list[TimedWord]:
+    """A word's end is inexact, so the sound is cut at a pause if there is one."""
+    end = _end(earlier)
+    since = next((at for at in window.pauses if 0 <= at - end < _SKIPPED / 2), end)
+    words = window.hear(since, until)
+    return words[_texts(words[:1]) == _texts(earlier[-1:]) :]
 
 
 def _is_new_phrase(found: list[TimedWord], around: list[TimedWord]) -> bool:
@@ -71,8 +83,8 @@ def _is_new_phrase(found: list[TimedWord], around: list[TimedWord]) -> bool:
     return len(found) >= _PHRASE and shared.size <= len(found) / 2
 
 
-def _next_start(since: float, window: Window) -> float:
-    return next((at for at in window.pauses if 0 <= at - since < _SKIPPED / 2), since)
+def _end(words: Sequence[TimedWord]) -> float:
+    return words[-1].end if words else 0
 
 
 def _not_before(time: float, word: TimedWord) -> TimedWord:
