@@ -231,13 +231,13 @@ def test_a_file_goes_on_where_it_was_after_a_kill(tmp_path):
 
 
 def test_real_models_caption_a_file_in_three_languages(tmp_path):
-    sound = write_wav(tmp_path / "talk.wav", speech("0930", pause=0.5))
+    sound = write_wav(tmp_path / "talk.wav", speech("0880", pause=0.5))
     flags, folder = ["--model", T5, "--asr", ASR, "--input", sound], tmp_path / "talk"
     with room_process(folder, *flags, program=command("simulwait")) as room:
         languages = "--source-lang en --target-lang de"
         assert "another room" in refusal("room", languages, "--record", folder)
         eventually(lambda: room.health()["state"] == "ended")
-        assert errors(room.transcript("en.txt"), "0930") < 0.4
+        assert errors(room.transcript("en.txt"), "0880") < 0.4
         assert "Mann" in room.transcript("de.txt") and "homme" in room.transcript("fr.txt")
         cues = webvtt.from_string(room.transcript("de.vtt"))
         assert " ".join(cue.text for cue in cues).split() == room.transcript("de.txt").split()

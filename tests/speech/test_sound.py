@@ -25,10 +25,10 @@ from simulwait.talk.talk import Talk
 from sounds import ASR, CASCADE, RATE, T5, errors, pcm, silence, speech, write_wav
 
 GERMAN = [
-    "Er hätte sogar selbst liebenswürdig gemacht werden können.",
     "Er war kein übel gesinnter junger Mann.",
+    "Er hätte sogar selbst liebenswürdig gemacht werden können.",
 ]
-TWO = "0930", "0880"
+TWO = "0880", "0930"
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +76,7 @@ def test_a_recording_becomes_captions_and_a_log_that_is_scored(subtitle, tmp_pat
     assert "junger Mann" in line["prediction"] and cues[0].plaintext.split()[0] in ("Er", "er")
     assert 500 < line["delays"][0] < 2900  # before the first sentence has been spoken
     assert all(late > ideal for ideal, late in zip(line["delays"], line["elapsed"], strict=True))
-    times = [f"- {{wav: talk.wav, offset: {start}, duration: 3.2}}" for start in (0, 4.7)]
+    times = [f"- {{wav: talk.wav, offset: {start}, duration: 3.2}}" for start in (0, 4.5)]
     files = write_lines(tmp_path / "de", GERMAN), write_lines(tmp_path / "talk.yaml", times)
     capsys.readouterr()
     simulwait("score --json --log", log, "--reference", files[0], "--segments", files[1])
@@ -86,10 +86,10 @@ def test_a_recording_becomes_captions_and_a_log_that_is_scored(subtitle, tmp_pat
 
 
 def test_raw_samples_on_standard_input_are_heard(subtitle, monkeypatch, capsys):
-    doubled = pcm(speech("0930").repeat(2))
+    doubled = pcm(speech("0880").repeat(2))
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(doubled)))
     subtitle("- --sample-rate 32000")
-    assert "hätte sogar" in capsys.readouterr().out
+    assert "junger Mann" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("kind", ["silence", "noise", "hum", "music"])
@@ -146,12 +146,12 @@ def test_the_language_is_detected_and_equal_languages_caption_the_speech(
     loaded_once, monkeypatch, tmp_path, capsys
 ):
     monkeypatch.setattr(options, "load_translator", None)
-    talk = write_wav(tmp_path / "a.wav", numpy.concatenate([silence(5), speech("0930")]))
+    talk = write_wav(tmp_path / "a.wav", numpy.concatenate([silence(5), speech("0880")]))
     flags = "--target-lang en-GB --cues sentence --output", tmp_path / "a.srt"
     simulwait("subtitle --asr", ASR, "--input", talk, *flags)
     assert "seems to be English (--source-lang en)" in capsys.readouterr().err
     (cue,) = pysubs2.load(str(tmp_path / "a.srt"))
-    assert errors(cue.plaintext, "0930") < 0.4 and 4800 < cue.start < 5600
+    assert errors(cue.plaintext, "0880") < 0.4 and 4800 < cue.start < 5600
 
 
 def test_a_file_at_an_infinite_lag_is_recognised_offline(subtitle, monkeypatch, tmp_path):
@@ -222,7 +222,7 @@ def test_simuleval_takes_speech_and_its_log_is_scored_alike(tmp_path, capsys):
     theirs = dict(zip(header.split("\t"), map(float, values.split("\t")), strict=True))
     simulwait("score --json --log", tmp_path / "out")
     ours = json.loads(capsys.readouterr().out)
-    assert "hätte sogar" in read_jsonl(tmp_path / "out/instances.log")[0]["prediction"]
+    assert "junger Mann" in read_jsonl(tmp_path / "out/instances.log")[0]["prediction"]
     assert (ours["bleu"], ours["ca_laal"]) == pytest.approx(
         (theirs["BLEU"], theirs["LAAL_CA"]), abs=0.01
     )

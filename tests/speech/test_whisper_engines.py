@@ -158,6 +158,20 @@ def test_whisper_may_not_stop_after_a_sentence_while_the_speech_goes_on(spoken, 
     assert decoded(table, forced=[0, 1], spoken=spoken - 0.5).tokens == tokens
 
 
+@pytest.mark.parametrize(("second", "spoken", "tokens"), [(0, 3, [3]), (7, 6, [3, 4, 5, 6])])
+def test_a_last_mark_may_attend_to_any_part_of_the_sound(second, spoken, tokens):
+    class Marking(Scripted):
+        def read(self, new, paths, count):
+            logits = super().read(new, paths, count)
+            self.attentions[3] = numpy.array([numpy.arange(STATES) // 50 == second]) + 1e-6
+            return logits
+
+    table = {(0, 1, 2): {3: 0.9, 9: 0.1}, (0, 1, 2, 3): {9: 0.995, 4: 0.005}}
+    table |= {(0, 1, 2, 3, 4): {5: 1}, (0, 1, 2, 3, 4, 5): {6: 1}}
+    request = Request([], [8], [0, 1, 2], 9, (), 9, 400, 50 * spoken - 50)
+    assert search(Marking(table), request).tokens == tokens
+
+
 @pytest.mark.parametrize("kind", ["float32", "float16", "bfloat16", "int16", "int8_float16"])
 def test_each_kind_of_weights_is_read(network, tmp_path, kind):
     small = WhisperForConditionalGeneration.from_pretrained(ASR, encoder_layers=1, decoder_layers=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from operator import attrgetter
+from statistics import median_low
 from typing import NamedTuple, Protocol
 
 import numpy
@@ -56,10 +57,10 @@ def _attentions(hypothesis: _Hypothesis, tree: Tree, request: Request) -> list[n
 
 
 def _skipped(hypothesis: _Hypothesis, tree: Tree, request: Request) -> float:
-    """The seconds of speech, after the first, that follow a hypothesis. Its last token may be a
-    mark, which attends anywhere, so the one before it counts too."""
-    last = _attentions(hypothesis, tree, request)[-3:-1]
-    reached = min((int(attention.sum(axis=0).argmax()) for attention in last), default=0)
+    """The seconds of speech, after the first, that follow a hypothesis. A mark may attend anywhere,
+    so the median of the last three tokens counts."""
+    last = _attentions(hypothesis, tree, request)[-4:-1]
+    reached = median_low([int(attention.sum(axis=0).argmax()) for attention in last] or [0])
     return max(0.0, (request.spoken - reached) / STATE_RATE - 1)
 
 
