@@ -19,12 +19,16 @@ def plain(word: TimedWord) -> str:
     return "".join(c for c in word.text.lower() if unicodedata.category(c)[0] in "LMN")
 
 
+def plain_texts(words: Sequence[TimedWord]) -> list[str]:
+    return list(map(plain, words))
+
+
 def is_noise(words: Sequence[TimedWord], stock_phrase: Sequence[TimedWord]) -> bool:
     """For noise, Whisper guesses a first word, or writes its phrase for silence. Its own
     probability of no speech is of no use: it is low for music, and always 0 in large-v3-turbo."""
     sure = {plain(word) for word in words if word.probability > SURE}
     is_phrase = len(sure) >= max(_PHRASE, len(words) / 2)
-    is_stock = list(map(plain, words)) == list(map(plain, stock_phrase))
+    is_stock = plain_texts(words) == plain_texts(stock_phrase)
     least = SURE if is_stock else _UNLIKELY
     return bool(words) and words[0].probability < least and not is_phrase
 
@@ -42,7 +46,7 @@ def without_echo(
     known: Sequence[TimedWord], new: list[TimedWord], voice_end: float
 ) -> list[TimedWord]:
     """In the silence after an utterance, Whisper may begin to write that utterance again."""
-    texts = [plain(word) for word in (*known, *new)]
+    texts = plain_texts([*known, *new])
     for n, word in enumerate(new):
         place = len(known) + n
         copy, starts = texts[place:], range(place)
@@ -56,7 +60,7 @@ def _without_copy(earlier: Sequence[TimedWord], new: list[TimedWord]) -> list[Ti
     """The new words without a phrase's copy that nobody said. Where that is the later copy, or
     the start of one, Whisper has lost its place, so the words after it are dropped too."""
     words = [*earlier, *new]
-    texts = list(map(plain, words))
+    texts = plain_texts(words)
     for start in range(len(earlier), len(words)):
         for size in range(1, start + 1):
             copy = texts[start : start + size]

@@ -5,11 +5,11 @@ from difflib import SequenceMatcher
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
-from simulwait.speech.hallucinations import plain
-from simulwait.speech.whisper import TimedWord, all_tokens
+from simulwait.speech.hallucinations import plain_texts
+from simulwait.speech.whisper import TimedWord, all_tokens, end_of
 
-_SKIPPED, _SLOW_TOKEN = 1.5, 0.25  # seconds of voice without a word; more for each of its tokens
-_GAP = 2.6  # seconds between two words, which no kept pause explains
+_SKIPPED, _SLOW_TOKEN = 1.5, 0.25  # seconds of voice without a word; extra seconds for a token
+_GAP = 2.6  # seconds between two words; a pause is shortened to much less
 _PHRASE = 3  # words; Whisper may write fewer for a laugh or a cough
 
 
@@ -26,11 +26,11 @@ def with_end(said: list[TimedWord], before: list[TimedWord], window: Window) -> 
     good = list(takewhile(_is_brisk, said))
     earlier = [*window.known, *good]
     has_lost_words = len(said) < len(before) and len(said) < 2
-    is_skipped = window.seconds - _end(earlier) >= (_SKIPPED / 2 if has_lost_words else _SKIPPED)
-    if not (is_skipped and _end(earlier)):
+    is_skipped = window.seconds - end_of(earlier) >= (_SKIPPED / 2 if has_lost_words else _SKIPPED)
+    if not (is_skipped and end_of(earlier)):
         return said
     paused = before[: len(good)]  # with the mark that they had at the pause
-    afresh = paused if _texts(paused) == _texts(good) else good
+    afresh = paused if plain_texts(paused) == plain_texts(good) else good
     afresh = afresh + _after(earlier, window.seconds, window)
     return afresh if len(all_tokens(afresh)) > len(all_tokens(said)) else said
 
@@ -38,15 +38,18 @@ def with_end(said: list[TimedWord], before: list[TimedWord], window: Window) -> 
 def with_gaps_filled(said: list[TimedWord], window: Window) -> list[TimedWord]:
     """Whisper may pass over a whole sentence, above all a quiet one beside a loud one. Then the
     next word, or the next few, end long after the one before."""
-    late = list(map(_is_late, said, [_end(window.known), *(word.end for word in said)]))
+    late = list(map(_is_late, said, [end_of(window.known), *(word.end for word in said)]))
     doubtful, done = [late[n] or not _is_brisk(word) for n, word in enumerate(said)], 0
     for _, run in groupby(doubtful):
         first, done = done, done + len(list(run))
+        if not any(late[first:done]):
+            continue
         earlier = [*window.known, *said[:first]]
-        found = _in_gap(earlier, said[first:done], window) if any(late[first:done]) else []
+        found = _in_gap(earlier, said[first:done], window)
         if _is_new_phrase(found, [*earlier[-len(found) :], *said[first:]]):
             rest = _after_gap(said[first:], window._replace(known=earlier + found))
-            is_early = first > 0 and _texts(said[first - 1 : first + 1]) == _texts(rest[:2])
+            pair = said[first - 1 : first + 1]
+            is_early = first > 0 and plain_texts(pair) == plain_texts(rest[:2])
             return said[: first - is_early] + found + rest  # one word may be timed before the gap
     return said
 
@@ -56,35 +59,32 @@ def _in_gap(earlier: list[TimedWord], later: list[TimedWord], window: Window) ->
     end = later[-1].end
     until = max((at for at in window.pauses if end - _SKIPPED < at < end), default=end)
     found = _after(earlier, until, window)
-    twice = [n for n in range(1, len(later) + 1) if _texts(found[-n:]) == _texts(later[:n])]
+    heard, following = plain_texts(found), plain_texts(later)
+    twice = [n for n in range(1, len(later) + 1) if heard[-n:] == following[:n]]
     return found[: len(found) - max(twice, default=0)]
 
 
 def _after_gap(said: list[TimedWord], window: Window) -> list[TimedWord]:
     """The times after a gap may be wrong, and hide the rest of it. So that sound is heard again."""
-    if window.seconds - _end(window.known) >= _SKIPPED:
+    if window.seconds - end_of(window.known) >= _SKIPPED:
         afresh = with_gaps_filled(_after(window.known, window.seconds, window), window)
         if len(all_tokens(afresh)) >= len(all_tokens(said)):
             return afresh
-    return with_gaps_filled([_not_before(_end(window.known), word) for word in said], window)
+    return with_gaps_filled([_not_before(end_of(window.known), word) for word in said], window)
 
 
 def _after(earlier: Sequence[TimedWord], until: float, window: Window) -> list[TimedWord]:
     """A word's end is inexact, so the sound is cut at a pause if there is one."""
-    end = _end(earlier)
+    end = end_of(earlier)
     since = next((at for at in window.pauses if 0 <= at - end < _SKIPPED / 2), end)
     words = window.hear(since, until)
-    return words[_texts(words[:1]) == _texts(earlier[-1:]) :]
+    return words[plain_texts(words[:1]) == plain_texts(earlier[-1:]) :]
 
 
 def _is_new_phrase(found: list[TimedWord], around: list[TimedWord]) -> bool:
     """A gap may also come from wrong times. Then its words are already there."""
-    shared = SequenceMatcher(None, _texts(found), _texts(around), False).find_longest_match()
-    return len(found) >= _PHRASE and shared.size <= len(found) / 2
-
-
-def _end(words: Sequence[TimedWord]) -> float:
-    return words[-1].end if words else 0
+    matcher = SequenceMatcher(a=plain_texts(found), b=plain_texts(around), autojunk=False)
+    return len(found) >= _PHRASE and matcher.find_longest_match().size <= len(found) / 2
 
 
 def _not_before(time: float, word: TimedWord) -> TimedWord:
@@ -98,7 +98,3 @@ def _is_brisk(word: TimedWord) -> bool:
 
 def _is_late(word: TimedWord, since: float) -> bool:
     return word.end - since > _GAP + _SLOW_TOKEN * len(word.tokens)
-
-
-def _texts(words: Sequence[TimedWord]) -> list[str]:
-    return list(map(plain, words))

@@ -12,7 +12,7 @@ from simulwait.speech.hallucinations import SURE, is_noise, plain, without_echo,
 from simulwait.speech.skips import Window, with_end, with_gaps_filled
 from simulwait.speech.terms import Terms
 from simulwait.speech.voice import VoiceDetector
-from simulwait.speech.whisper import TimedWord, Whisper, is_continuation
+from simulwait.speech.whisper import TimedWord, Whisper, end_of, is_continuation
 
 # The seconds of sound that must follow a word grow with Whisper's doubt of it, and fall with the
 # recognitions that agree on it.
@@ -112,8 +112,8 @@ class StreamingWhisper:
         return with_gaps_filled(with_end(self._believed(sound), self._tentative, window), window)
 
     def _believed(self, sound: ndarray, since: float = 0, is_gap: bool = False) -> list[TimedWord]:
-        """The sound is the window, or else its part ``since`` a time, without the known words. Such
-        a part is the window's end, or a gap between words."""
+        """Whisper's words, without those that nobody said. The sound is the whole window, or a part
+        that begins ``since`` seconds into it: its end, or a gap. A part has no forced words."""
         whisper, is_window = self._whisper, not (since or is_gap)
         known = self._known if is_window else []
         is_scrap = not self._detector.is_speaking and self._detector.last_length < _SCRAP
@@ -124,7 +124,7 @@ class StreamingWhisper:
         if not (self._detector.is_speaking or self._unheard or is_gap):
             voice_end = len(sound) / RATE - self._detector.trailing_silence
             said = without_echo(known, said, voice_end)
-        done = self._start + (self._known[-1].end if self._known else 0)
+        done = self._start + end_of(self._known)
         is_unclear = is_gap or self._detector.last_clear <= done
         return [] if is_unclear and is_noise(said, whisper.stock_phrase) else said
 
@@ -158,7 +158,7 @@ class StreamingWhisper:
         """Cut a window that is nearly full or has lost its punctuation, if possible at a pause.
         Where much sound is waiting, the next window has enough speech of its own."""
         known, longest = self._known, self._whisper.longest
-        done = known[-1].end if known else 0
+        done = end_of(known)
         marked = max((word.end for word in known if _mark(word)), default=0)
         has_drifted = done - marked > _UNPUNCTUATED
         if seconds < longest - _ROOM and not has_drifted:

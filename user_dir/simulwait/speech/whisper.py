@@ -134,7 +134,7 @@ class Whisper:
         encoded = self._encode_window(sound) if is_window else self._model.encode(sound)
         prompt = [tokenizer.sot_prev, *prompt] if prompt else []
         start = [*tokenizer.sot_sequence, tokenizer.no_timestamps]
-        seconds = max(0.0, len(sound) / RATE - (known[-1].end if known else 0))
+        seconds = max(0.0, len(sound) / RATE - end_of(known))
         room = _POSITIONS - len(prompt) - len(start) - len(forced) - 1
         most, states = min(6 + int(self._token_rate * seconds), room), max(1, len(sound) // _STATE)
         request = Request(
@@ -175,6 +175,10 @@ class Whisper:
         """Whisper writes dots where its sound is cut. If they were forced, it would write more."""
         text = _DOTS.sub("", re.sub(r"(?<![\s.…])(\.{2,}|…+)(?=\w)", " ", word.text))
         return word if text == word.text else word._replace(text=text, tokens=self.tokens(text))
+
+
+def end_of(words: Sequence[TimedWord]) -> float:
+    return words[-1].end if words else 0
 
 
 def all_tokens(words: Sequence[TimedWord]) -> list[int]:

@@ -57,8 +57,8 @@ def _attentions(hypothesis: _Hypothesis, tree: Tree, request: Request) -> list[n
 
 
 def _skipped(hypothesis: _Hypothesis, tree: Tree, request: Request) -> float:
-    """The seconds of speech, after the first, that follow a hypothesis. A mark may attend anywhere,
-    so the median of the last three tokens counts."""
+    """The seconds of speech that are left after a hypothesis, less one. Its end is the median place
+    that its last three tokens attend to, because a mark may attend anywhere."""
     last = _attentions(hypothesis, tree, request)[-4:-1]
     reached = median_low([int(attention.sum(axis=0).argmax()) for attention in last] or [0])
     return max(0.0, (request.spoken - reached) / STATE_RATE - 1)
