@@ -19,12 +19,14 @@ def test_speech_is_kept_where_earlier_words_lead_whisper_astray(fault, size):
                 words = [w._replace(end=len(sound) / RATE) for w in words[: fault == "stretches"]]
             return words
 
-    text = " ".join(f"w{letter}" for letter in "abcdefghijklmnopqrstuvwxyz").capitalize()
+    text = " ".join(f"w{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
     heard = " ".join(sentences_of(Misled("Yes.", 2, text, 2), size=size))
+    # Only small blocks end inside the long silence, after which a word gets a capital.
+    shown = text.capitalize() if size == 1280 else text
     # One word that is stretched over the very last one cannot be told from a slow word.
     assert heard.replace(".", "").split()[: 27 - (fault == "stretches")] == [
         "Yes",
-        *text.split()[: 26 - (fault == "stretches")],
+        *shown.split()[: 26 - (fault == "stretches")],
     ]
 
 
