@@ -26,7 +26,7 @@ tokenize: none  # the Japanese is segmented already, as the paper scored it
 
 # A rate that falls to zero makes the most of few epochs. An epoch is 782 updates.
 train: >
-  --batch-size 64 --clip-norm 5 --mixed-bf16 --eval-bleu --eval-tokenized-bleu
+  --batch-size 64 --clip-norm 5 --mixed-bf16
   --optimizer fused_adam --adam-betas 0.9,0.98 --lr-scheduler polynomial_decay
 
 sizes:

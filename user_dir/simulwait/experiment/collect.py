@@ -37,6 +37,7 @@ def collect(plan: Plan, reused: dict[str, tuple[Row, Path]]) -> Report:
             variant = ", ".join(filter(None, [row.variant, facts.get("decoding")]))
             facts |= {"name": row.name, "size": model.size, "variant": variant or None}
             facts |= {"warm_start": model.start_from, "job": job.version}
+            facts |= {"group": row.group, "teacher": model.teacher}
             systems.append(read_system(facts, log, test_set, recipe.tokenize))
     return Report(
         title=recipe.title,

@@ -1,6 +1,7 @@
 """Gathers a recipe's corpus as clean, line-aligned files, which all later jobs read."""
 
 import hashlib
+from collections import Counter
 from pathlib import Path
 
 from simulwait.core.errors import InputError
@@ -10,6 +11,8 @@ from simulwait.experiment.recipe import CorpusSpec, Recipe
 from simulwait.experiment.toy import toy_corpus
 from simulwait.text.files import fingerprint, read_versioned, write_json, write_text
 from simulwait.text.reading import read_parallel, source_lines
+
+Sides = dict[str, list[str]]  # each language's lines
 
 _RECORD, _RECORD_FORMAT = ".written.json", 1  # the files' digests, by which they are known as ours
 
@@ -27,20 +30,14 @@ def gather_corpus(
     A ``dry_run`` writes nothing, and has no digests of a corpus that is not there yet.
     """
     spec = recipe.corpus
-    if data_dir is None and spec.layout != "toy":
-        if dry_run and not (spec.downloads and (out / "download").is_dir()):
+    if dry_run and data_dir is None and spec.layout != "toy":
+        if not (spec.downloads and (out / "download").is_dir()):
             return {}
-        if not spec.downloads:
-            raise InputError("this recipe has no download; give the corpus's folder as --data-dir")
-        if not dry_run:
-            download(spec.downloads, out / "download")
+        data_dir = out / "download"
     digests, files = {}, {}
-    for split in spec.splits:
+    for split, sides in read_corpus(spec, data_dir, out).items():
         digest = hashlib.sha256()
-        sides = _read(spec, split, data_dir or out / "download")
         for language in spec.source, spec.target:
-            if language not in sides:
-                raise InputError(f"the {spec.layout} corpus has en and ja, but no {language}")
             text = files[f"{split}.{language}"] = "".join(f"{line}\n" for line in sides[language])
             digest.update(text.encode())
         digests[split] = digest.hexdigest()
@@ -50,6 +47,41 @@ def gather_corpus(
         digests[name] = fingerprint(files[name])
     _write(files, out / "corpus", dry_run)
     return digests
+
+
+def read_corpus(spec: CorpusSpec, data_dir: Path | None, out: Path) -> dict[str, Sides]:
+    """The lines of each split. Without a ``data_dir``, the corpus is downloaded into ``out``."""
+    if data_dir is None and spec.layout != "toy":
+        if not spec.downloads:
+            raise InputError("this recipe has no download; give the corpus's folder as --data-dir")
+        download(spec.downloads, out / "download")
+    splits = {split: _read(spec, split, data_dir or out / "download") for split in spec.splits}
+    for language in spec.source, spec.target:
+        if any(language not in sides for sides in splits.values()):
+            raise InputError(f"the {spec.layout} corpus has en and ja, but no {language}")
+    return _with_held_out_test(spec, **splits) if spec.hold_out else splits
+
+
+def _with_held_out_test(spec: CorpusSpec, train: Sides, valid: Sides) -> dict[str, Sides]:
+    """Moves training pairs whose source occurs nowhere else into a test set. The sources with the
+    lowest SHA-256 are taken, so that the choice is the same on every machine."""
+    sources = train[spec.source]
+    counts = Counter([*sources, *valid[spec.source]])
+    single = [n for n, line in enumerate(sources) if line and counts[line] == 1]
+    if len(single) <= spec.hold_out:
+        raise InputError(
+            f"hold_out: {spec.hold_out} is too many; only {len(single)} training sources occur once"
+        )
+    single.sort(key=lambda n: hashlib.sha256(sources[n].encode()).digest())
+    chosen = set(single[: spec.hold_out])
+
+    def part(is_test: bool) -> Sides:
+        return {
+            language: [line for n, line in enumerate(lines) if (n in chosen) == is_test]
+            for language, lines in train.items()
+        }
+
+    return {"train": part(is_test=False), "valid": valid, "test": part(is_test=True)}
 
 
 def _write(files: dict[str, str], folder: Path, dry_run: bool) -> None:
@@ -70,7 +102,7 @@ def _write(files: dict[str, str], folder: Path, dry_run: bool) -> None:
             write_text(folder / name, files[name])
 
 
-def _read(spec: CorpusSpec, split: str, folder: Path) -> dict[str, list[str]]:
+def _read(spec: CorpusSpec, split: str, folder: Path) -> Sides:
     if spec.layout == "toy":
         pairs = toy_corpus()[split]
         return {"en": [en for en, _ in pairs], "ja": [ja for _, ja in pairs]}

@@ -10,7 +10,12 @@ from typing import Any
 
 from simulwait import policies
 from simulwait.models.native.card import Card
-from simulwait.models.native.checkpoint import HARDWARE_KEY, build_model, read_checkpoint
+from simulwait.models.native.checkpoint import (
+    CPU_TIME_KEY,
+    HARDWARE_KEY,
+    build_model,
+    read_checkpoint,
+)
 from simulwait.models.native.described import model_info
 from simulwait.models.native.kernels.hardware import describe_hardware
 from simulwait.models.pretrained import DEFAULT_POLICY
@@ -30,10 +35,13 @@ _SETTINGS = {
 }
 
 
-def finish_evaluation(folder: Path, checkpoint: Path, flags: list[str]) -> None:
-    """``flags`` are those that the row was decoded with."""
-    card, state = read_checkpoint(checkpoint)
-    _finish(folder, _system(card, state["cfg"], flags) | _training_facts(card, state, checkpoint))
+def finish_evaluation(folder: Path, checkpoints: list[Path], flags: list[str]) -> None:
+    """``checkpoints`` are the row's own and those that its training built on. ``flags`` are those
+    that the row was decoded with."""
+    card, state = read_checkpoint(checkpoints[0])
+    facts = _system(card, state["cfg"], flags) | _training_facts(card, state, checkpoints[0])
+    histories = (read_checkpoint(path)[1]["optimizer_history"] for path in checkpoints)
+    _finish(folder, facts | {"updates": sum(history[-1]["num_updates"] for history in histories)})
 
 
 def finish_pretrained(folder: Path, name: str, place: str, flags: list[str]) -> None:
@@ -135,6 +143,7 @@ def _training_facts(card: Card, state: dict[str, Any], checkpoint: Path) -> dict
         "chosen_update": state["optimizer_history"][-1]["num_updates"],
         "chosen_by": f"validation {cfg['checkpoint']['best_checkpoint_metric']}",
         "training_minutes": round(last["extra_state"]["previous_training_time"] / 60, 1),
+        "cpu_minutes": round(last["task_state"].get(CPU_TIME_KEY, 0) / 60, 1) or None,
         "hardware": state["task_state"].get(HARDWARE_KEY)
         or describe_hardware("cpu" if cfg["common"]["cpu"] else "cuda"),
         "versions": {name: version(name) for name in ("simulwait", "torch", "fairseq")},

@@ -22,7 +22,9 @@ from simulwait.training import USER_DIR
 from simulwait.training.manifest import read_manifest
 
 BEST, LEARNED = "checkpoint_best.pt", "model"
-_CHECKED = 8  # sentences
+# SimulEval takes a word at a time, so it checks only so many of a row's first sentences.
+_CHECKED_OWN, _CHECKED_PRETRAINED = 100, 8
+_TEACHER_BEAM = 5
 # A recipe compares the systems themselves, so no check mends or holds back what they write.
 _NO_CHECKS = "--no-checks"
 
@@ -52,6 +54,7 @@ class Plan:
         self._prepared: dict[str, Job] = {}
         self.training: dict[str, Job] = {}
         self._averaging: dict[str, Job] = {}
+        self._distilling: dict[str, Job] = {}
         self.evaluation: dict[str, Job] = {}
         for model in self.recipe.models.values():
             if model.learns_from or not model.pretrained:
@@ -73,14 +76,39 @@ class Plan:
         """Models with the same flags share a job."""
         corpus, flags = self.recipe.corpus, self._prepare_flags(model)
         suffix = f"-{fingerprint(model.prepare)[:6]}" if model.prepare else ""
+        suffix += f"-{model.teacher}" if model.teacher else ""
         folder = self.out / f"data{suffix}"
         command = ["simulwait", "prepare", "-s", corpus.source, "-t", corpus.target]
         for split in SPLITS:
             command += [f"--{split}", str(self.out / "corpus" / split)]
+        distilling = [self._distill(model.teacher)] if model.teacher else []
+        for job in distilling:
+            command += ["--distilled", str(job.folder / f"train.{corpus.target}")]
         command += [*flags, "--out", str(folder)]
-        settings = fingerprint(flags, self.digests)
-        job = Job(f"prepare{suffix}", folder, lambda device: [command], settings)
+        settings = fingerprint(flags, self.digests, *(job.version for job in distilling))
+        job = Job(f"prepare{suffix}", folder, lambda device: [command], settings, distilling)
         return self._prepared.setdefault(suffix, job)
+
+    def _weights(self, name: str) -> Job:
+        """The job whose checkpoint a model translates with."""
+        return self._averaging.get(name, self.training[name])
+
+    def _distill(self, teacher: str) -> Job:
+        """The teacher translates the training sources, each as a whole and with a beam."""
+        corpus, weights = self.recipe.corpus, self._weights(teacher)
+        folder = self.out / "distilled" / teacher
+        command = ["simulwait", "translate", "--model", str(weights.folder / BEST), "--lag", "inf"]
+        command += ["--beam", str(_TEACHER_BEAM), "--no-split", _NO_CHECKS, "--keep-spaces"]
+        command += ["--input", str(self.out / "corpus" / f"train.{corpus.source}")]
+        command += ["--output", str(folder / f"train.{corpus.target}")]
+        job = Job(
+            name=f"distill {teacher}",
+            folder=folder,
+            commands=lambda device: [[*command, "--device", device]],
+            settings=fingerprint(weights.version),
+            needs=[weights],
+        )
+        return self._distilling.setdefault(teacher, job)
 
     def _train(self, model: Model) -> Job:
         folder, prepare = self.out / "models" / model.name, self._prepare(model)
@@ -94,11 +122,12 @@ class Plan:
         flags, epochs = _take("--max-epoch", model.flags)
         # A new test set is no reason to train again.
         data = self._prepare_flags(model), self.digests.get("train"), self.digests.get("valid")
+        teachers = [job.version for job in prepare.needs]
         return Job(
             name=f"train {model.name}",
             folder=folder,
             commands=lambda device: [command + ["--cpu"] * (device == "cpu")],
-            settings=fingerprint(flags, data, [job.version for job in start]),
+            settings=fingerprint(flags, data, [job.version for job in start], *teachers),
             needs=[prepare, *start],
             epochs=epochs,
             updates=_take("--max-update", flags)[1],
@@ -110,10 +139,6 @@ class Plan:
         command += ["--out", str(folder / BEST)]
         settings = fingerprint([job.version for job in needs])
         return Job(f"average {names[0]}", folder, lambda device: [command], settings, needs)
-
-    def _count_sentences(self) -> int:
-        source = Path(self._source)  # which a dry run does not write
-        return len(read_lines(source)) if source.exists() else _CHECKED
 
     def _languages(self) -> list[str]:
         corpus = self.recipe.corpus
@@ -131,7 +156,7 @@ class Plan:
             settings=fingerprint(flags, self.digests.get(name)),
         )
 
-    def _simuleval(self, folder: Path, flags: list[str]) -> list[str]:
+    def _simuleval(self, folder: Path, flags: list[str], sentences: int) -> list[str]:
         corpus = self.recipe.corpus
         source, target = (str(self.test_file(side)) for side in (corpus.source, corpus.target))
         command = ["simuleval", "--agent-class", "simulwait.agent.Agent", "--no-split"]
@@ -141,7 +166,9 @@ class Plan:
         command += ["--latency-metrics", "LAAL", "AL", "AP", "DAL", "--no-progress-bar"]
         if self.recipe.tokenize:
             command += ["--sacrebleu-tokenizer", self.recipe.tokenize]
-        return command
+        if Path(source).exists():  # A dry run does not write it.
+            sentences = min(sentences, len(read_lines(Path(source))))
+        return [*command, "--end-index", str(sentences)]
 
     def _translate(self, folder: Path, flags: list[str]) -> list[str]:
         command = ["simulwait", "translate", *flags, "--no-split", _NO_CHECKS]
@@ -155,22 +182,26 @@ class Plan:
 
     def _evaluate(self, model: Model, row: Row) -> Job:
         folder, training = self.out / "rows" / row.name, self.training[model.name]
-        weights = self._averaging.get(model.name, training)
+        weights = self._weights(model.name)
 
         def commands(device: str) -> list[list[str]]:
             flags = ["--model", str(weights.folder / BEST), *row.flags, "--device", device]
             manifest = read_manifest(self._prepare(model).folder) or {}
             unit = ["--eval-latency-unit", manifest.get("target_unit", "word")]
-            return [self._translate(folder, flags), self._simuleval(folder, flags) + unit]
+            simuleval = self._simuleval(folder, flags, _CHECKED_OWN)
+            return [self._translate(folder, flags), simuleval + unit]
 
-        finish = partial(finish_evaluation, folder, training.folder / BEST, row.flags)
+        checkpoints, start = [training.folder / BEST], model.start_from
+        while start:
+            checkpoints.append(self.training[start].folder / BEST)
+            start = self.recipe.models[start].start_from
+        finish = partial(finish_evaluation, folder, checkpoints, row.flags)
         return self._row_job(
             row, weights.version, commands=commands, needs=[weights], finish=finish
         )
 
     def _evaluate_pretrained(self, model: Model, row: Row) -> Job:
-        """Its first job to run also translates for the others that are ``wanted``. SimulEval, which
-        takes a word at a time, gets only the first sentences."""
+        """Its first job to run also translates for the others that are ``wanted``."""
         folder, needs = self.out / "rows" / row.name, self.training.get(model.name)
         place = str(needs.folder / LEARNED) if needs else str(model.pretrained)
         named, work = ["--model", place, *self._languages()], self.out / "sweeps" / model.name
@@ -185,8 +216,7 @@ class Plan:
                     output = folder / TRACES if other is row else work / f"{other.name}.jsonl"
                     if other is row or (other.name in self.wanted and only_decodes(other.flags)):
                         translate += ["--each", shlex.join([str(output), *other.flags, _NO_CHECKS])]
-            checked = min(_CHECKED, self._count_sentences())
-            return [translate, [*self._simuleval(folder, flags), "--end-index", str(checked)]]
+            return [translate, self._simuleval(folder, flags, _CHECKED_PRETRAINED)]
 
         return self._row_job(
             row,

@@ -4,7 +4,7 @@ import difflib
 import re
 import shlex
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ class CorpusSpec:
     layout: str
     splits: dict[str, list[str]]  # the places to look for each, in order
     downloads: dict[str, str]  # URL -> SHA-256
+    hold_out: int = 0  # So many training pairs become the test set.
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Row:
     name: str
     flags: list[str]
     variant: str | None
+    group: str  # The name without the seed. Rows of one group differ only in their seeds.
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Model:
     pretrained: str | None = None  # a Hugging Face name or folder, in place of a training
     learns_from: str | None = None  # source text for `simulwait learn`, which takes ``flags``
     average_with: str | None = None  # an earlier model, whose weights count half in the rows
+    teacher: str | None = None  # an earlier model, whose translations join the training set
 
 
 @dataclass(frozen=True)
@@ -120,19 +123,25 @@ def _file_name(name: Any, where: str) -> str:
 
 
 def _recipe(value: Any, folder: Path) -> Recipe:
-    optional = "title note sizes prepare tokenize train compare published"
+    optional = "title note sizes prepare tokenize train seeds compare published"
     top = _section(value, "the recipe", "corpus models", optional)
     common = _flags(top.get("train", ""), "train")
     sizes = {
         name: _flags(flags, f"size {name}")
         for name, flags in _typed(top.get("sizes", {}), dict, "sizes").items()
     }
-    models: dict[str, Model] = {}
+    written: dict[str, Model] = {}
+    copies: dict[str, dict[int | None, Model]] = {}
     for name, entry in _typed(top["models"], dict, "models").items():
-        models[name] = _model(_file_name(name, "models"), entry, common, sizes, models)
-    rows = [row.name for model in models.values() for row in model.rows]
-    if len(set(rows)) < len(rows):
+        model = written[name] = _model(_file_name(name, "models"), entry, common, sizes, written)
+        seeds = [] if model.pretrained else _seeds(entry.get("seeds", top.get("seeds", [])))
+        copies[name] = {seed: _with_seed(model, seed, seeds, copies) for seed in seeds or [None]}
+    all_models = [model for by_seed in copies.values() for model in by_seed.values()]
+    rows = [row.name for model in written.values() for row in model.rows]
+    seeded = [row.name for model in all_models for row in model.rows if row.name != row.group]
+    if len({*rows, *seeded}) < len(rows) + len(seeded):
         raise InputError("two rows have the same name")
+    models = {model.name: model for model in all_models}
     comparisons = _typed(top.get("compare", []), list, "compare")
     for pair in comparisons:
         if len([_known(name, rows, "row") for name in _typed(pair, list, "a comparison")]) != 2:
@@ -150,12 +159,58 @@ def _recipe(value: Any, folder: Path) -> Recipe:
     )
 
 
+def _count(value: Any, where: str) -> int:
+    if not _typed(value, str, where).isdecimal():
+        raise InputError(f"{where}: {value!r} is not a whole number")
+    return int(value)
+
+
+def _seeds(value: Any) -> list[int]:
+    seeds = [_count(seed, "seeds") for seed in _typed(value, list, "seeds")]
+    if len(set(seeds)) < len(seeds):
+        raise InputError("seeds: a seed is there twice")
+    return seeds
+
+
+def _with_seed(
+    model: Model, seed: int | None, seeds: list[int], copies: dict[str, dict[int | None, Model]]
+) -> Model:
+    """The model's copy for one of its ``seeds``. It builds on the earlier models' copies with the
+    same seed, or on their only copy."""
+
+    def earlier(name: str | None) -> str | None:
+        if name is None:
+            return None
+        if len(copies[name]) == 1:
+            return next(iter(copies[name].values())).name
+        if seed not in copies[name]:
+            raise InputError(f"model {model.name}: its seeds must be among those of {name}")
+        return copies[name][seed].name
+
+    if seeds and any(word.partition("=")[0] == "--seed" for word in model.flags):
+        raise InputError(f"model {model.name}: has both seeds and --seed; give one")
+    suffix = f"-seed{seed}" if len(seeds) > 1 else ""
+    return replace(
+        model,
+        name=model.name + suffix,
+        flags=model.flags + (["--seed", str(seed)] if seeds else []),
+        rows=[replace(row, name=row.name + suffix) for row in model.rows],
+        start_from=earlier(model.start_from),
+        average_with=earlier(model.average_with),
+        teacher=earlier(model.teacher),
+    )
+
+
 def _corpus(value: Any, trains: bool) -> CorpusSpec:
-    corpus = _section(value, "corpus", "source target", "layout train valid test download")
+    optional = "layout train valid test hold_out download"
+    corpus = _section(value, "corpus", "source target", optional)
+    hold_out = _count(corpus.get("hold_out", "0"), "corpus hold_out")
+    if hold_out and "test" in corpus:
+        raise InputError("the corpus has both test and hold_out; give one")
     if corpus["source"] == corpus["target"]:
         raise InputError("the corpus's source and target must be different languages")
     splits = {}
-    for split in SPLITS if trains else ["test"]:
+    for split in ("train", "valid") if hold_out else SPLITS if trains else ["test"]:
         places = corpus.get(split, split)
         listed = places if isinstance(places, list) and places else [places]
         splits[split] = [_typed(place, str, f"corpus {split}") for place in listed]
@@ -165,6 +220,7 @@ def _corpus(value: Any, trains: bool) -> CorpusSpec:
         layout=_known(corpus.get("layout", "parallel"), LAYOUTS, "layout"),
         splits=splits,
         downloads=_typed(corpus.get("download", {}), dict, "corpus download"),
+        hold_out=hold_out,
     )
 
 
@@ -175,29 +231,32 @@ def _model(
     if "pretrained" in _typed(value, dict, where):
         entry = _section(value, where, "pretrained", "learn variant decode")
     else:
-        entry = _section(
-            value, where, "train", "size prepare start_from average_with variant decode"
-        )
+        optional = "size prepare seeds start_from average_with distill_from variant decode"
+        entry = _section(value, where, "train", optional)
     size = _known(entry["size"], sizes, "size") if "size" in entry else None
-    start_from, average_with = entry.get("start_from"), entry.get("average_with")
     variant = _typed(entry.get("variant", ""), str, f"{where}: variant")
-    rows = [Row(name, [], variant or None)]
+    rows = [Row(name, [], variant or None, name)]
     for suffix, flags in _typed(entry.get("decode", {}), dict, f"{where}: decode").items():
-        words = _flags(flags, f"{where}: decode")
-        rows.append(Row(f"{name}-{_file_name(suffix, where)}", words, variant or None))
+        row = f"{name}-{_file_name(suffix, where)}"
+        rows.append(Row(row, _flags(flags, f"{where}: decode"), variant or None, row))
     if "pretrained" in entry:
         place = _typed(entry["pretrained"], str, f"{where}: pretrained")
         text, *flags = _flags(entry.get("learn", ""), f"{where}: learn") or [""]
         return Model(name, Path(place).name, [], flags, None, rows, place, text or None)
     trained = [model.name for model in earlier.values() if not model.pretrained]
+    start_from, average_with, teacher = (
+        _known(entry[key], trained, "earlier model") if entry.get(key) else None
+        for key in ("start_from", "average_with", "distill_from")
+    )
     return Model(
         name=name,
         size=size,
         prepare=_flags(entry.get("prepare", ""), f"{where}: prepare"),
         flags=common + (sizes[size] if size else []) + _flags(entry["train"], f"{where}: train"),
-        start_from=start_from and _known(start_from, trained, "earlier model"),
+        start_from=start_from,
         rows=rows,
-        average_with=average_with and _known(average_with, trained, "earlier model"),
+        average_with=average_with,
+        teacher=teacher,
     )
 
 

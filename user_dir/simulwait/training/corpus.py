@@ -43,9 +43,16 @@ def build_corpus(
     files: dict[str, tuple[Path, Path]],
     subwords: SubwordSpec | tuple[Vocabulary, Vocabulary],
     pair_filter: PairFilter,
+    distilled: Path | None = None,
 ) -> Corpus:
-    """Only the split ``train`` is filtered: the others keep their line numbers."""
+    """Only the split ``train`` is filtered: the others keep their line numbers.
+
+    ``distilled`` has a second translation of each training source. The subwords are learned
+    without it, so a teacher and its student have the same dictionaries.
+    """
     texts = {split: read_parallel(*paths) for split, paths in files.items()}
+    if distilled:
+        texts["distilled"] = read_parallel(files["train"][0], distilled)
     known = None if isinstance(subwords, SubwordSpec) else subwords
     if known[0].is_unspaced if known else is_unsegmented(texts["train"][0]):
         # A stream gets such a source by characters, and never sees a space beside one.
@@ -69,6 +76,7 @@ def build_corpus(
         ]
         for split, lines in texts.items()
     }
+    splits["train"] += splits.pop("distilled", [])
     objections = Counter(map(pair_filter.objection, splits["train"]))
     splits["train"] = [pair for pair in splits["train"] if not pair_filter.objection(pair)]
     if not splits["train"]:

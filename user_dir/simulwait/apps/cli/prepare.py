@@ -14,6 +14,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--train", required=True, metavar="PREFIX", help="training text: PREFIX.LANG, in UTF-8")
     add("--valid", required=True, metavar="PREFIX", help="validation text")
     add("--test", metavar="PREFIX", help="test text, for fairseq-generate")
+    add(
+        "--distilled",
+        type=Path,
+        metavar="FILE",
+        help="a teacher's translations of the training sources, to train on beside the references",
+    )
     add("--out", required=True, type=Path, metavar="DIR", help="the data folder to write")
     add("--vocab-size", type=int, default=4000, help="most types a language (default: 4000)")
     add(
@@ -60,10 +66,10 @@ def main(args: argparse.Namespace) -> None:
         from simulwait.models.native.loading import read_card
 
         card = read_card(args.vocabulary)
-        corpus = build_corpus(files, (card.source, card.target), pair_filter)
+        corpus = build_corpus(files, (card.source, card.target), pair_filter, args.distilled)
     else:
         subwords = SubwordSpec(args.vocab_size, args.subwords, args.mark_word_ends)
-        corpus = build_corpus(files, subwords, pair_filter)
+        corpus = build_corpus(files, subwords, pair_filter, args.distilled)
     corpus = replace(corpus, target_unit=args.target_unit or corpus.target_unit)
 
     from simulwait.training.plugin.binarize import write_data_folder

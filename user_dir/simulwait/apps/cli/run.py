@@ -2,7 +2,7 @@
 
 import argparse
 import shlex
-from fnmatch import fnmatchcase
+from fnmatch import filter as filter_names
 from pathlib import Path
 
 from simulwait.apps.options import positive
@@ -41,7 +41,8 @@ def main(args: argparse.Namespace) -> None:
     from simulwait.experiment.runner import make_slots, run_jobs
 
     recipe = read_recipe(args.recipe)
-    names = _chosen([row.name for m in recipe.models.values() for row in m.rows], args.only)
+    groups = {row.name: row.group for model in recipe.models.values() for row in model.rows}
+    names = _chosen(groups, args.only)
     device = args.device or ("cuda" if torch.cuda.is_available() else "cpu")
     for folder in [args.out] + [recipe.folder] * args.publish:
         check_report_folder(folder)
@@ -77,11 +78,13 @@ def main(args: argparse.Namespace) -> None:
         raise InputError(f"these jobs did not finish: {', '.join(job.name for job in failed)}")
 
 
-def _chosen(names: list[str], patterns: list[str] | None) -> list[str]:
-    """In the order of the patterns, which is then the order of work."""
+def _chosen(groups: dict[str, str], patterns: list[str] | None) -> list[str]:
+    """The rows whose name, with or without its seed, matches a pattern. They come in the order of
+    the patterns, which is then the order of work."""
     chosen: dict[str, None] = {}
     for pattern in patterns or ["*"]:
-        if not (matches := [name for name in names if fnmatchcase(name, pattern)]):
-            raise InputError(f"--only {pattern} matches none of the rows: {', '.join(names)}")
+        matches = [name for name, group in groups.items() if filter_names([name, group], pattern)]
+        if not matches:
+            raise InputError(f"--only {pattern} matches none of the rows: {', '.join(groups)}")
         chosen |= dict.fromkeys(matches)
     return list(chosen)

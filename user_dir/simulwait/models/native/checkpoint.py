@@ -14,6 +14,7 @@ from simulwait.models.native.catalogue import untrained
 
 CARD_KEY = "simulwait"  # in the checkpoint's ``task_state``
 HARDWARE_KEY = "hardware"  # beside the card: what the model was trained on
+CPU_TIME_KEY = "cpu_seconds"  # beside the card: the CPU time of all its training
 
 # What fairseq pickles beside tensors: its arguments and, with --eval-bleu, n-gram counts.
 PLAIN_CLASSES: list[Any] = [

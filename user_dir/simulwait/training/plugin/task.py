@@ -1,5 +1,6 @@
 """``--task simul_translation``: translation whose checkpoints carry their own vocabularies."""
 
+import time
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from fairseq.tasks.translation import TranslationTask
 from simulwait.core.errors import InputError, exit_on_input_error
 from simulwait.core.model import Model
 from simulwait.models.native.card import Card
-from simulwait.models.native.checkpoint import CARD_KEY, HARDWARE_KEY, read_state
+from simulwait.models.native.checkpoint import CARD_KEY, CPU_TIME_KEY, HARDWARE_KEY, read_state
 from simulwait.models.native.kernels.hardware import describe_hardware
 from simulwait.models.native.loading import as_model
 from simulwait.scoring.quality import choose_tokenizer
@@ -37,6 +38,7 @@ class SimulTranslationTask(TranslationTask):
         self._card: Card | None = None
         self._criterion: Any = None  # its configuration
         self._trainer: Any = None
+        self._earlier_cpu_time = 0.0
         self._validating: tuple[int, dict[str, float]] | None = None  # the epoch, and what to log
         self._steps = TrainingSteps(cfg.mixed_bf16, cfg.cuda_graphs, cfg.consistency)
         if card:
@@ -62,7 +64,11 @@ class SimulTranslationTask(TranslationTask):
 
     def state_dict(self) -> dict[str, Any]:
         device = str(next(self._model.parameters()).device)
-        return {CARD_KEY: self.card.to_json(), HARDWARE_KEY: describe_hardware(device)}
+        return {
+            CARD_KEY: self.card.to_json(),
+            HARDWARE_KEY: describe_hardware(device),
+            CPU_TIME_KEY: self._earlier_cpu_time + time.process_time(),
+        }
 
     def _stored_card(self, state_dict: dict[str, Any], origin: object) -> Card | None:
         if CARD_KEY not in state_dict:
@@ -86,6 +92,7 @@ class SimulTranslationTask(TranslationTask):
         self._trainer, card = trainer, self.card
         state = read_state(checkpoint).get("task_state") if checkpoint.is_file() else None
         stored = self._stored_card(state or {}, checkpoint)
+        self._earlier_cpu_time = (state or {}).get(CPU_TIME_KEY, 0.0) - time.process_time()
         inherit(card, stored, self._criterion._name, checkpoint, resuming)
         if stored and resuming:
             card.wait_bias = stored.wait_bias if self._controller else 0.0
