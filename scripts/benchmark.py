@@ -21,7 +21,7 @@ def _trained(args: argparse.Namespace) -> Parts:
     from benchmarks import ctc_wait, decoding, live, multipath, scaling, training
     from benchmarks.harness import Setup
 
-    from simulwait.models.native.loading import SHIPPED
+    from simulwait.networks.loading import SHIPPED
 
     setup = Setup(args.data_dir, args.out, args.device, args.rounds, args.size.split())
     return {
@@ -92,7 +92,7 @@ def main() -> None:
     os.environ["PYTHONWARNINGS"] = "ignore"  # fairseq's warnings would break up the table.
 
     from simulwait.core.errors import exit_on_input_error
-    from simulwait.models.native.kernels.hardware import describe_hardware
+    from simulwait.networks.kernels.hardware import describe_hardware
 
     groups = dict(zip(PARTS, (_trained, _pretrained, _speech), strict=True))
     with exit_on_input_error():

@@ -28,7 +28,7 @@ plain() {
   echo 'I like dogs.' | $simulwait translate | tee said | grep 犬
   $simulwait score --hypothesis said --reference said | grep 'BLEU *100'
   { timeout 15 $simulwait serve --port 0 || true; } | grep Serving
-  env/bin/python -c 'import importlib.resources as r; (r.files("simulwait.apps.web") / "page/page.js").read_bytes()'
+  env/bin/python -c 'import importlib.resources as r; (r.files("simulwait.live.web") / "page/page.js").read_bytes()'
   { $simulwait run recipe.yaml --out run 2>&1 || true; } | grep -F install_train
   echo "The plain install from $1 works."
 }

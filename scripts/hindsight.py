@@ -15,9 +15,9 @@ from simulwait.core.errors import InputError, exit_on_input_error
 from simulwait.core.model import Model, Prediction, Prefix
 from simulwait.experiment.report.markdown import markdown_table
 from simulwait.experiment.report.tables import Table
-from simulwait.models.translator import Translator
 from simulwait.scoring.quality import Quality
 from simulwait.text.reading import read_parallel
+from simulwait.translation.translator import Translator
 
 
 class Scheduled:

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from simulwait.apps import cli
+from simulwait import cli
 from simulwait.core.words import Word
 from simulwait.text.files import write_text
 from simulwait.text.reading import read_parallel

@@ -131,5 +131,5 @@ def server(live_model):
 @pytest.fixture
 def any_level_is_speech(monkeypatch):
     """The voice detector for the sounds of a scripted Whisper."""
-    probability = "simulwait.speech.voice.VoiceDetector._probability"
+    probability = "simulwait.live.speech.voice.VoiceDetector._probability"
     monkeypatch.setattr(probability, lambda self, row: float(row[-1] != 0))

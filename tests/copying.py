@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy
 
 from simulwait.core.model import Draft, Drafter, ModelInfo
-from simulwait.policies.steered import Steered
+from simulwait.policies.steered import steered_table
 from simulwait.text.sentences import SentenceFinder
 
 
@@ -15,8 +15,8 @@ class Copying(Drafter):
 
     def __init__(self, early=0, lags=(), probability=0.5):
         self.early, self.log_prob = early, math.log(probability)
-        rule = Steered(attends=True, lags=lags)
-        self.info = ModelInfo("", "", attends=True, segmented_source=True, lag_rule=rule)
+        table = steered_table(attends=True, measured=lags or [(1.0, 1.0)])
+        self.info = ModelInfo("", "", attends=True, segmented_source=True, lag_table=table)
 
     def codec(self, earlier):
         return SimpleNamespace(

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 import subprocess
 import sysconfig
@@ -14,16 +15,15 @@ import torch
 
 from bidirectional import Bidirectional
 from forked import forked
-from simulwait.apps.cli import main
-from simulwait.models.native.card import Card
-from simulwait.models.native.catalogue import untrained
-from simulwait.models.native.gated_lstm import GatedLstm, GatedLstmCells
-from simulwait.models.native.kernels import Kernels
-from simulwait.models.native.loading import as_model
-from simulwait.models.native.lstm import Lstm, LstmSize
-from simulwait.models.translator import Translator
+from simulwait.cli import main
+from simulwait.networks.card import Card
+from simulwait.networks.catalogue import untrained
+from simulwait.networks.input_feeding import Lstm
+from simulwait.networks.loading import as_model
+from simulwait.networks.lstm import GatedLstm, LstmBase, LstmSize
 from simulwait.text.symbols import CONTROL_TOKENS, EOS, PAD, WAIT
 from simulwait.text.vocabulary import Vocabulary
+from simulwait.translation.translator import Translator
 
 ROOT = Path(__file__).parents[1]
 USER_DIR = ROOT / "user_dir"
@@ -164,9 +164,9 @@ def random_multipath(kind, seed=0, types=10, dtype=torch.float32, family="multip
     return model.to(dtype).eval()
 
 
-def cells_of(model):
-    """A network as the losses over paths take it."""
-    return GatedLstmCells(model, Kernels()) if isinstance(model, GatedLstm) else model
+def using(kernels):
+    """A context in which the LSTMs train with these kernels."""
+    return patch.object(LstmBase, "kernels", kernels)
 
 
 def random_sentences(seed, count, longest=7, types=10):
@@ -186,15 +186,18 @@ def random_translator(system, seed=0, device="cpu", weights="fp32"):
         return Translator(Bidirectional(seed))
     vocabulary = Vocabulary(["<s>", "<pad>", "</s>", "<unk>", *"abcdef"])
     card = Card(vocabulary, vocabulary, system=system, length_ratio=1.5, backbone="random")
-    card.waitk = 3 if system == "waitk" else None
+    card.waitk, card.mean_source_length = 3 if system == "waitk" else None, 6
+    if system.endswith("_free"):
+        system, card.pace = system.removesuffix("_free"), "free"
     if system in MULTIPATH:
-        card.system, card.lags = "multipath", [[1, 2.0], [5, 0.02], [6, 0.0]]
+        card.system, card.lags = "multipath", [(1, math.log(2)), (5, math.log(0.02))]
         model = random_multipath(system, seed)
     elif system == "transformer_ctc_wait":
-        card.system, card.lags = "ctc_wait", [[1, -2.0], [5, 2.0], [6, 0.0]]
+        card.system, card.lags = "ctc_wait", [(1, -2.0), (5, 2.0)]
         model = random_multipath("transformer", seed, family="gated")
     elif system == "ctc_wait":
-        card.lags, model = [[1, -2.0], [5, 2.0], [6, 0.0]], random_lstm(seed, kind=GatedLstm)
+        card.system, card.lags = "ctc_wait", [(1, -2.0), (5, 2.0)]
+        model = random_lstm(seed, kind=GatedLstm)
         model.gate.decide.weight.data.sub_(model.gate.decide.weight.data.mean()).mul_(0.1)
     else:
         model = random_lstm(seed)

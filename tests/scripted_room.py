@@ -19,12 +19,12 @@ from unittest.mock import patch
 
 import numpy
 
-from simulwait.apps.web import site
-from simulwait.apps.web.room.server import RoomServer
 from simulwait.core.words import Word
-from simulwait.talk.channel import Channel
-from simulwait.talk.room.room import Room, Target
-from simulwait.talk.verbatim import Verbatim
+from simulwait.live.room.room import Room, Target
+from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.verbatim import Verbatim
+from simulwait.live.web import site
+from simulwait.live.web.room.server import RoomServer
 
 KEY = "a-key-that-only-the-speaker-has"
 RATE, FRAME = 16_000, 800  # A frame's spectrum has a bin for every 20 Hz.
@@ -184,14 +184,17 @@ def room_process(folder, *flags, program=(sys.executable, __file__)):
 
 
 if __name__ == "__main__":
-    from simulwait.apps.cli import main
+    from simulwait.cli import main
 
     def channels(args):
         codes = args.target_lang.split(",")
         return [Channel.translated(ScriptedTranslator(code)) for code in codes]
 
     with (
-        patch("simulwait.apps.talks.channels", channels),
-        patch("simulwait.apps.hearing.RecogniserOptions.recogniser", lambda *_: ToneRecogniser()),
+        patch("simulwait.cli.talks.channels", channels),
+        patch(
+            "simulwait.live.speech.hearing.RecogniserOptions.recogniser",
+            lambda *_: ToneRecogniser(),
+        ),
     ):
         main()

@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy
 
 from simulwait.core.events import SentenceEnd
-from simulwait.speech.streaming import StreamingWhisper
-from simulwait.speech.whisper import TimedWord
-from simulwait.talk.channel import Channel
-from simulwait.talk.talk import Talk
+from simulwait.live.speech.streaming import StreamingWhisper
+from simulwait.live.speech.whisper import TimedWord
+from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.talk import Talk
 from sounds import RATE, silence
 
 WORD = 0.32

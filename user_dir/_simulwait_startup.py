@@ -1,7 +1,7 @@
 """Makes fairseq 0.12.2 and hydra 1.0.7 importable on Python 3.11 and later.
 
-``fairseq-train`` imports fairseq before it reads ``--user-dir``, so these two mends cannot wait
-for the plugin, where all the others are (``training/plugin/mends.py``). A ``.pth`` file
+``fairseq-train`` imports fairseq before it reads ``--user-dir``, so these two patches cannot wait
+for the plugin, where all the others are (``fairseq_plugin/patches.py``). A ``.pth`` file
 imports this module when Python starts. It does nothing until fairseq or hydra is imported.
 """
 

@@ -7,10 +7,9 @@ import torch
 
 from benchmarks.harness import Row, Setup, compare, in_new_process, peak_megabytes, timed
 from benchmarks.training import CTC_WAIT, WAITK, trained
-from simulwait.models.native.gated_lstm import GatedLstm, GatedLstmCells
-from simulwait.models.native.kernels.training import TrainingKernels
-from simulwait.models.native.lstm import LstmSize
-from simulwait.training.losses.ctc_wait import Batch, Sample, ctc_wait_terms
+from simulwait.networks.losses.ctc_wait import Batch, Sample, sampled_terms
+from simulwait.networks.losses.lattice import lateness
+from simulwait.networks.lstm import GatedLstm, LstmSize
 
 _PAIRS, _PIECES, _TYPES = 64, 60, 8000
 
@@ -19,8 +18,8 @@ def _memory(device: str, summed: int) -> float:
     model = GatedLstm(LstmSize(_TYPES, _TYPES)).to(device)
     batch = Batch(*torch.randint(4, _TYPES, (3, _PAIRS, _PIECES + 1), device=device))
     sample = Sample(torch.rand_like(batch.target.float()), torch.arange(summed, device=device))
-    kernels = TrainingKernels(model.output.weight)
-    sum(ctc_wait_terms(GatedLstmCells(model, kernels), batch, 0.1, 0, sample)[1][:3]).backward()
+    costs = 0.1 * lateness(batch.source, batch.target)
+    sum(sampled_terms(model, batch, costs, sample=sample).terms).backward()
     return peak_megabytes()
 
 

@@ -15,12 +15,13 @@ import torch
 import simulwait
 from benchmarks.harness import Row, Setup, compare, in_new_process, peak_megabytes, timed
 from simulwait.core.model import Model, Prediction, Prefix
-from simulwait.models.native.checkpoint import build_model, read_checkpoint
-from simulwait.models.native.model import NativeModel
-from simulwait.models.translator import Translator
+from simulwait.networks.checkpoint import build_model, read_checkpoint
+from simulwait.networks.loading import as_backbone
+from simulwait.networks.model import NativeModel
 from simulwait.policies.waitk import ENDLESS
 from simulwait.scoring.quality import Quality
 from simulwait.text.symbols import CONTROL_TOKENS
+from simulwait.translation.translator import Translator
 
 _REPEATS = 5
 
@@ -140,7 +141,7 @@ def _streaming(setup: Setup, model: Path) -> list[Row]:
     from benchmarks.peers import Rereading
 
     lstm, card = _weights(setup, model)
-    backbones = lstm.for_decoding(), Rereading(lstm)
+    backbones = as_backbone(lstm), Rereading(lstm)
     models = [NativeModel(card, backbone, torch.device(setup.device)) for backbone in backbones]
     words = " ".join(setup.lines("test.en")).split()
     words = [word for word in words if len(card.source.pieces(word)) == 1][:103]

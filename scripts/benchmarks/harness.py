@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from simulwait.apps import cli
+from simulwait import cli
 from simulwait.text.reading import read_lines
 
 Row = tuple[str, str, str, str]  # work, ours, peer, ratio

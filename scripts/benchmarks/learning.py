@@ -8,7 +8,7 @@ from pathlib import Path
 
 import simulwait
 from benchmarks.harness import Row, compare, in_new_process, peak_megabytes
-from simulwait.apps import cli
+from simulwait import cli
 from simulwait.text.reading import read_lines
 
 _MODEL, _RANK = "google-t5/t5-base", 8

@@ -63,7 +63,7 @@ def _python(*words: str) -> list[str]:
 
 @contextmanager
 def _program(setup: Setup, model: Path, *words: str) -> Iterator[subprocess.Popen]:
-    command = _python("-m", "simulwait.apps.cli", *words, "--model", str(model))
+    command = _python("-m", "simulwait.cli", *words, "--model", str(model))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen([*command, "--device", setup.device], **pipes) as process:
         try:

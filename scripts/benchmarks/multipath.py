@@ -13,7 +13,7 @@ import simulwait
 from benchmarks.decoding import Writing, in_turns
 from benchmarks.harness import Row, Setup, compare, in_new_process
 from benchmarks.training import PLUGIN, trained
-from simulwait.models.translator import Translator
+from simulwait.translation.translator import Translator
 
 _WORDS = 50
 _MODELS = {
@@ -32,7 +32,7 @@ def rows(setup: Setup) -> Iterator[Row]:
     if not bundle.exists():
         export = "export", models["transformer_multipath"], "--half", "--out", bundle
         subprocess.run(
-            [sys.executable, "-m", "simulwait.apps.cli", *export], stdout=sys.stderr, check=True
+            [sys.executable, "-m", "simulwait.cli", *export], stdout=sys.stderr, check=True
         )
     models["transformer_multipath --half"] = bundle
     yield from in_new_process(_streaming, setup, models)

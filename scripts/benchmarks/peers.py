@@ -10,13 +10,13 @@ from fairseq.sequence_generator import SequenceGenerator
 from fairseq.utils import apply_to_sample
 from torch import Tensor
 
-from simulwait.models.native.backbone import State
-from simulwait.models.native.card import Card
-from simulwait.models.native.kernels import Kernels
-from simulwait.models.native.kernels.inference import InferenceKernels
-from simulwait.models.native.lstm import DecodingLstm, Lstm
+from simulwait.fairseq_plugin.data_folder import as_dictionary
+from simulwait.networks.backbone import State
+from simulwait.networks.card import Card
+from simulwait.networks.input_feeding import DecodingLstm, Lstm
+from simulwait.networks.kernels import Kernels
+from simulwait.networks.kernels.inference import InferenceKernels
 from simulwait.text.symbols import EOS
-from simulwait.training.plugin.data_folder import as_dictionary
 
 
 class Rereading(DecodingLstm):

@@ -24,11 +24,11 @@ from numpy import ndarray
 from websockets.asyncio.client import ClientConnection, connect
 
 from benchmarks.harness import Row, compare, peak_megabytes
-from simulwait.apps.web.room.running import allow_connections
 from simulwait.core.trace import Trace
-from simulwait.speech import RATE
-from simulwait.speech.audio import BLOCK, read_audio
-from simulwait.talk.seconds import trailing
+from simulwait.live.speech import RATE
+from simulwait.live.speech.audio import BLOCK, read_audio
+from simulwait.live.talk.seconds import trailing
+from simulwait.live.web.room.running import allow_connections
 
 _LANGUAGES = "de", "fr"
 _SOUNDS = ".wav", ".flac", ".ogg", ".opus", ".mp3"
@@ -69,7 +69,7 @@ def _halves(values: list[float]) -> tuple[list[float], list[float]]:
 
 
 async def _run(blocks: list[ndarray], flags: list[str], listeners: int) -> Run:
-    command = [sys.executable, "-m", "simulwait.apps.cli", "room", "--input", "-", "--port", "0"]
+    command = [sys.executable, "-m", "simulwait.cli", "room", "--input", "-", "--port", "0"]
     command += ["--source-lang", "en", "--target-lang", ",".join(_LANGUAGES), *flags]
     command += ["--asr", "openai/whisper-base", "--max-connections", str(listeners + 1)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

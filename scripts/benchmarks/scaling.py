@@ -27,7 +27,7 @@ def _joined(lines: list[str]) -> list[str]:
 
 
 def _prepare(setup: Setup, train: Path, out: Path, *flags: str) -> tuple[float, float]:
-    import simulwait.training.plugin  # noqa: F401  # start-up is not timed
+    import simulwait.fairseq_plugin  # noqa: F401  # start-up is not timed
 
     return timed(prepare, train, setup.corpus / "dev", out, *flags)[0], peak_megabytes()
 

@@ -24,18 +24,18 @@ from benchmarks.harness import Row, compare, resident_megabytes
 from simulwait.core.events import SentenceEnd
 from simulwait.core.trace import Trace
 from simulwait.core.words import Word, without_spaces
-from simulwait.models.pretrained.conversion import converted
-from simulwait.models.pretrained.hub import open_files
+from simulwait.live.speech import DEFAULT_CHUNK, RATE
+from simulwait.live.speech.audio import in_blocks, read_audio
+from simulwait.live.speech.loading import load_whisper, whisper_files
+from simulwait.live.speech.streaming import StreamingWhisper
+from simulwait.live.speech.whisper import Whisper
+from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.seconds import talk_log, trailing
+from simulwait.live.talk.talk import LIVE_PATIENCE, Talk
+from simulwait.pretrained.conversion import converted
+from simulwait.pretrained.hub import open_files
 from simulwait.scoring import talks
 from simulwait.scoring.quality import Quality
-from simulwait.speech import DEFAULT_CHUNK, RATE
-from simulwait.speech.audio import in_blocks, read_audio
-from simulwait.speech.loading import load_whisper, whisper_files
-from simulwait.speech.streaming import StreamingWhisper
-from simulwait.speech.whisper import Whisper
-from simulwait.talk.channel import Channel
-from simulwait.talk.seconds import talk_log, trailing
-from simulwait.talk.talk import LIVE_PATIENCE, Talk
 from simulwait.text.reading import read_lines
 
 _ASR, _QUICK_ASR = "openai/whisper-base", "openai/whisper-tiny"

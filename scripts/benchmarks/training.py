@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 import torch
 
 from benchmarks.harness import Row, Setup, compare, peak_megabytes, process, timed
-from simulwait.models.native.checkpoint import read_checkpoint
-from simulwait.models.native.kernels.hardware import has_bf16
-from simulwait.training import USER_DIR
+from simulwait.experiment import USER_DIR
+from simulwait.networks.checkpoint import read_checkpoint
+from simulwait.networks.kernels.hardware import has_bf16
 
 _COMMON = "--batch-size 64 --clip-norm 5 --lr 1e-3 --dropout 0.3 --num-workers 0"
 PLUGIN = "--task simul_translation --optimizer fused_adam"

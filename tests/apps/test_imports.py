@@ -31,7 +31,7 @@ def test_training_and_the_commands_need_no_other_extra():
     code = """
 import sys
 sys.modules.update(dict.fromkeys(["babel", "ctranslate2", "transformers", "av", "faster_whisper"]))
-import simulwait.user_dir, simulwait.agent, simulwait.apps.cli, simulwait.apps.web.server
+import simulwait.user_dir, simulwait.agent, simulwait.cli, simulwait.live.web.server
 import simulwait.experiment.collect, simulwait.scoring.talks
 """
     python(code)

@@ -25,10 +25,10 @@ from scripted_room import (
     tones,
     words,
 )
-from simulwait.apps.web import site
-from simulwait.apps.web.room.running import play
-from simulwait.apps.web.room.speaker import read_key
-from simulwait.speech.sources import Gap, Lost
+from simulwait.live.speech.sources import Gap, Lost
+from simulwait.live.web import site
+from simulwait.live.web.room.running import play
+from simulwait.live.web.room.speaker import read_key
 from sounds import ASR, T5, errors, pcm, speech, write_wav
 
 SOUND = {"type": "sound", "name": "a", "sample_rate": RATE}

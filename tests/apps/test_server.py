@@ -14,8 +14,8 @@ from websockets.sync.client import connect
 
 import simulwait as package
 from helpers import refusal, serving
-from simulwait.apps.web.rounds import Rounds
-from simulwait.apps.web.site import while_open
+from simulwait.live.web.rounds import Rounds
+from simulwait.live.web.site import while_open
 from simulwait.text.reading import read_lines
 
 POLICIES = ["lag", "confidence", "waitk", "hold", "agree", "alignatt"]
@@ -179,5 +179,5 @@ def test_a_slow_client_holds_up_no_other_and_a_leavers_work_is_cancelled(monkeyp
         await rounds.catch_up(Steps(50))
         return slow
 
-    monkeypatch.setattr("simulwait.apps.web.rounds.advance", advance)
+    monkeypatch.setattr("simulwait.live.web.rounds.advance", advance)
     assert asyncio.run(converse()).left == 99

@@ -7,10 +7,10 @@ import pytest
 import simulwait as package
 from families import say
 from helpers import read_jsonl, refusal, simulwait, write_lines
-from simulwait.apps import sweeping
+from simulwait.cli import sweeping
 from simulwait.core.words import Word
-from simulwait.models.translator import Translator
-from simulwait.speech import RATE
+from simulwait.live.speech import RATE
+from simulwait.translation.translator import Translator
 from sounds import silence, write_wav
 
 LINES = ["red cats see old dogs", "", "dogs", "old cats see today", "today red dogs see cats"]
@@ -80,7 +80,7 @@ def recognitions(monkeypatch):
         made.append(Reciting())
         return made[-1]
 
-    monkeypatch.setattr("simulwait.speech.options.Recognisers.recogniser", recogniser)
+    monkeypatch.setattr("simulwait.live.speech.options.Recognisers.recogniser", recogniser)
     return made
 
 

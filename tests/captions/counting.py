@@ -2,11 +2,12 @@
 
 import signal
 
-from simulwait.apps import cli, talks
+from simulwait import cli
+from simulwait.cli import talks
 from simulwait.core.words import Word
-from simulwait.speech import RATE
-from simulwait.talk.channel import Channel
-from simulwait.talk.talk import Talk
+from simulwait.live.speech import RATE
+from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.talk import Talk
 
 SAID = ["We", "begin", "now.", "This", "one", "is", "not", "over"]
 

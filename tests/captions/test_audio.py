@@ -19,9 +19,9 @@ import pytest
 
 from helpers import lacking
 from simulwait import InputError
-from simulwait.speech import sources
-from simulwait.speech.audio import RATE, Resampler, read_audio
-from simulwait.speech.sources import Gap, LiveSource, Lost
+from simulwait.live.speech import sources
+from simulwait.live.speech.audio import RATE, Resampler, read_audio
+from simulwait.live.speech.sources import Gap, LiveSource, Lost
 
 
 def tone(pitch, seconds):

@@ -14,9 +14,9 @@ import pytest
 from counting import SAID, scripted
 
 from helpers import USER_DIR, read_jsonl, refusal, simulwait, write_lines
-from simulwait.apps import talks
-from simulwait.captions.layout import Caption, InputCues, lay_out
-from simulwait.captions.transcripts import read_speech
+from simulwait.cli import talks
+from simulwait.live.captions.layout import Caption, InputCues, lay_out
+from simulwait.live.captions.transcripts import read_speech
 from simulwait.text.files import GrowingFile
 
 SAME = "subtitle --source-lang en --target-lang en"

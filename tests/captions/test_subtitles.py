@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 
 import simulwait as package
 from helpers import refusal, simulwait, write_lines
-from simulwait.captions.layout import Caption, Cue, Rolling, lay_out
-from simulwait.captions.lines import break_lines, divide, width
-from simulwait.captions.transcripts import read_speech
-from simulwait.captions.writing import sentence_cues, srt, webvtt
 from simulwait.core.trace import Trace
 from simulwait.core.words import Word
-from simulwait.talk.seconds import trailing
+from simulwait.live.captions.layout import Caption, Cue, Rolling, lay_out
+from simulwait.live.captions.lines import break_lines, divide, width
+from simulwait.live.captions.transcripts import read_speech
+from simulwait.live.captions.writing import sentence_cues, srt, webvtt
+from simulwait.live.talk.seconds import trailing
 
 
 def test_lost_text_does_not_make_the_lag_negative():

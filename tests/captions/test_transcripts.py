@@ -5,12 +5,12 @@ import json
 import pytest
 
 from simulwait import InputError
-from simulwait.captions import writing as captions
-from simulwait.captions.layout import Caption, Cue, Rolling, lay_out
-from simulwait.captions.transcripts import read_speech
 from simulwait.core.events import SentenceEnd, Turn
-from simulwait.talk.channel import Channel
-from simulwait.talk.talk import Talk
+from simulwait.live.captions import writing as captions
+from simulwait.live.captions.layout import Caption, Cue, Rolling, lay_out
+from simulwait.live.captions.transcripts import read_speech
+from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.talk import Talk
 
 SRT = """\ufeff1
 00:00:01,000 --> 00:00:04,000

@@ -12,8 +12,8 @@ from invariants import drafting_translator
 from simulwait.core.model import Prediction, Prefix
 from simulwait.core.search import Beam
 from simulwait.core.trace import Trace
-from simulwait.models.translator import Translator
 from simulwait.scoring.latency import paper_latency
+from simulwait.translation.translator import Translator
 
 
 class Scripted(Bidirectional):

@@ -19,7 +19,7 @@ def own_policy(now):
     ]
 
 
-GATED = ["ctc_wait", "transformer_ctc_wait"]
+GATED = ["ctc_wait", "transformer_ctc_wait", "ctc_wait_free", "transformer_ctc_wait_free"]
 FOR_ANY = [
     {"lag": math.inf},
     {"waitk": 1},
@@ -77,6 +77,7 @@ def test_unread_source_and_its_length_change_nothing_written(system, options):
     ("system", "options"),
     [
         ("ctc_wait", {}),
+        ("ctc_wait_free", {}),
         ("ctc_wait_rollout", {}),
         ("bidirectional", {"confidence": 0.5}),
         ("bidirectional", {"policy": own_policy}),

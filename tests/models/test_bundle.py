@@ -9,8 +9,8 @@ from huggingface_hub import ModelCard
 
 import simulwait as package
 from helpers import refusal, simulwait
-from simulwait.models.native.bundle import read_card, write_bundle
-from simulwait.models.native.loading import SHIPPED
+from simulwait.networks.bundle import read_card, write_bundle
+from simulwait.networks.loading import SHIPPED
 from simulwait.text.reading import read_lines
 
 

@@ -8,13 +8,13 @@ import torch
 
 from helpers import write_lines
 from simulwait import InputError
-from simulwait.models.chat.answers import translation_in
-from simulwait.models.chat.engine import ChatEngine
-from simulwait.models.chat.template import Template
-from simulwait.models.loading import load_any
-from simulwait.models.pretrained.engine import Continuation, Request
-from simulwait.models.pretrained.languages import named
-from simulwait.models.pretrained.loading import open_model
+from simulwait.pretrained.chat.answers import translation_in
+from simulwait.pretrained.chat.engine import ChatEngine
+from simulwait.pretrained.chat.template import Template
+from simulwait.pretrained.engine import Continuation, Request
+from simulwait.pretrained.loading import open_model
+from simulwait.text.languages import named
+from simulwait.translation.loading import load_any
 
 GERMAN = named("de")
 WRAPPED = [

@@ -17,11 +17,12 @@ from transformers.models.nllb import tokenization_nllb
 
 from helpers import lacking, write_lines
 from simulwait import InputError
-from simulwait.models.pretrained import conversion, cuda, hub, languages, loading
-from simulwait.models.pretrained.engine import Request
-from simulwait.models.pretrained.ort import OnnxRuntime
-from simulwait.models.pretrained.stepping import Transformers
+from simulwait.pretrained import conversion, cuda, hub, loading
+from simulwait.pretrained.engine import Request
+from simulwait.pretrained.ort import OnnxRuntime
+from simulwait.pretrained.transformers_engine import Transformers
 from simulwait.scoring.comet import comet
+from simulwait.text import languages
 
 CPU, GPU = torch.device("cpu"), torch.device("cuda")
 TEXTS = ["red cats see old dogs", "dogs", "old cats see today"]
@@ -176,7 +177,7 @@ def test_the_packaged_cublas_is_then_found_by_its_name_alone(tmp_path):
     code = f"""
 import ctypes, sys
 sys.path.insert(0, {str(tmp_path)!r})
-from simulwait.models.pretrained.cuda import load_cublas
+from simulwait.pretrained.cuda import load_cublas
 load_cublas()
 assert ctypes.CDLL("libcublas.so.12").answer() == 12  # as CTranslate2 asks for it
 """

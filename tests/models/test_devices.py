@@ -24,18 +24,21 @@ from helpers import (
     simuleval,
     streamed,
     training_arguments,
+    using,
 )
-from simulwait.models.native.gated_lstm import GatedLstm
-from simulwait.models.native.kernels import run_lstm
-from simulwait.models.native.kernels.training import TrainingKernels
-from simulwait.text.reading import read_lines
-from simulwait.training.losses.multipath import (
+from simulwait.networks.kernels import run_lstm
+from simulwait.networks.kernels.training import TrainingKernels
+from simulwait.networks.loading import as_backbone
+from simulwait.networks.losses.multipath import (
     path_logits,
     policy_cost,
     random_visible,
     score_lattice,
 )
-from simulwait.training.losses.rollout import forced_logits, wait_token_rollout
+from simulwait.networks.losses.rollout import wait_token_rollout
+from simulwait.networks.losses.waitk import waitk_logits
+from simulwait.networks.lstm import GatedLstm
+from simulwait.text.reading import read_lines
 
 
 @pytest.mark.parametrize("system", ["waitk", "ctc_wait", *MULTIPATH])
@@ -43,7 +46,7 @@ def test_a_backbones_step_stays_on_its_device_and_never_asks_it_for_a_value(syst
     """A meta tensor has no values, and mixes with no tensor of the CPU."""
     kind = {"kind": GatedLstm} if system == "ctc_wait" else {}
     model = random_multipath(system) if system in MULTIPATH else random_lstm(**kind)
-    backbone = model.to("meta").requires_grad_(False).for_decoding()
+    backbone = as_backbone(model.to("meta").requires_grad_(False))
     source = padded(random_sentences(0, 5)).to("meta")
     memory, _ = backbone.encode(source, None)
     state = backbone.start(memory)
@@ -98,13 +101,13 @@ def test_the_policys_cost_and_its_gradient_are_the_cpus(kind):
 
 def test_training_stays_on_its_device_and_asks_for_a_value_only_after_reading():
     model, source = random_lstm().to("meta").train(), padded(random_sentences(0, 5)).to("meta")
-    forced_logits(model, TrainingKernels(model.output.weight), 2, source, source).sum().backward()
+    waitk_logits(model, 2, source, source).sum().backward()
     assert all(parameter.grad.is_meta for parameter in model.parameters())
 
     kernels, steps = TrainingKernels(model.output.weight), []
     kernels.tanh = lambda x: steps.append(x) or x.tanh()  # called once a step
-    with pytest.raises(NotImplementedError, match="meta"):
-        wait_token_rollout(model, kernels, source, source)
+    with using(kernels), pytest.raises(NotImplementedError, match="meta"):
+        wait_token_rollout(model, source, source)
     assert len(steps) == source.size(1) - 1
 
 
@@ -118,7 +121,7 @@ def test_the_roll_out_waits_for_the_gpu_as_often_for_long_sentences_as_for_short
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
-                wait_token_rollout(model, TrainingKernels(model.output.weight), source, source)
+                wait_token_rollout(model, source, source)
         finally:
             torch.cuda.set_sync_debug_mode("default")
         return sum("synchroniz" in str(warning.message) for warning in caught)

@@ -6,7 +6,7 @@ from copy import copy
 import pytest
 
 import simulwait
-from simulwait.models.translator import Translator
+from simulwait.translation.translator import Translator
 
 LAGS = pytest.mark.parametrize("lag", [4, math.inf])
 

@@ -16,7 +16,7 @@ import pytest
 
 from helpers import ROOT, logged, read_jsonl, refusal, simulwait, train
 from simulwait.experiment.recipe import read_recipe
-from simulwait.models.native.checkpoint import read_checkpoint
+from simulwait.networks.checkpoint import read_checkpoint
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import pytest
 
 from simulwait import InputError
 from simulwait.core.words import split
-from simulwait.models.pretrained.glossary import Glossary
-from simulwait.models.pretrained.glossary_file import check_glossary, read_glossary, source_terms
-from simulwait.models.pretrained.languages import named
+from simulwait.pretrained.glossary import Glossary
+from simulwait.pretrained.glossary_file import check_glossary, read_glossary, source_terms
+from simulwait.text.languages import named
 
 TEXT = "The bank of Acme, Inc. has old dogs"
 GLOSSED = "The Ufer of Acme, Inc. has alte Köter", ["Ufer", "Acme, Inc.", "alte Köter"]

@@ -1,23 +1,36 @@
 """Each tuned path against the plain one."""
 
 from argparse import Namespace
+from contextlib import nullcontext
 
 import pytest
 import torch
 
-from helpers import DEVICES, MULTIPATH, padded, random_lstm, random_multipath, random_sentences
+from helpers import (
+    DEVICES,
+    MULTIPATH,
+    padded,
+    random_lstm,
+    random_multipath,
+    random_sentences,
+    using,
+)
 from simulwait.core.tensors import argmax
-from simulwait.models.native.gated_lstm import DecodingGatedLstm, GatedLstm, GatedLstmCells
-from simulwait.models.native.kernels import Kernels, products
-from simulwait.models.native.kernels.inference import with_packed_linears
-from simulwait.models.native.kernels.training import TrainingKernels
-from simulwait.models.native.lstm import DecodingLstm, Lstm
+from simulwait.fairseq_plugin.optimizer import FusedAdam
+from simulwait.networks.input_feeding import DecodingLstm, Lstm
+from simulwait.networks.kernels import Kernels, products
+from simulwait.networks.kernels.inference import with_packed_linears
+from simulwait.networks.kernels.training import TrainingKernels
+from simulwait.networks.loading import as_backbone
+from simulwait.networks.losses.ctc_wait import Batch, sampled_terms
+from simulwait.networks.losses.lattice import lateness
+from simulwait.networks.losses.multipath import path_logits
+from simulwait.networks.losses.rollout import wait_token_rollout
+from simulwait.networks.losses.rollout_terms import rollout_terms
+from simulwait.networks.losses.waitk import waitk_logits
+from simulwait.networks.lstm import GatedLstm
+from simulwait.networks.lstm_decoding import DecodingGatedLstm
 from simulwait.text.symbols import PAD
-from simulwait.training.losses.ctc_wait import Batch, ctc_wait_terms
-from simulwait.training.losses.ctc_wait_rollout import rollout_terms
-from simulwait.training.losses.multipath import path_logits
-from simulwait.training.losses.rollout import forced_logits, wait_token_rollout
-from simulwait.training.plugin.optimizer import FusedAdam
 
 KINDS = {"ctc_wait": GatedLstm}
 
@@ -37,16 +50,16 @@ def library(request, monkeypatch):
 def loss_and_gradient(model, tuned, system, autocast=None):
     device = model.output.weight.device
     source, target = (padded(random_sentences(seed, 9)).to(device) for seed in (1, 2))
-    with torch.autocast(device.type, autocast, enabled=autocast is not None):
-        kernels = TrainingKernels(model.output.weight) if tuned else Kernels()
+    kernels = nullcontext() if tuned else using(Kernels())
+    with torch.autocast(device.type, autocast, enabled=autocast is not None), kernels:
         if system == "waitk":
-            logits = forced_logits(model, kernels, 2, source, target.roll(1, dims=1))
+            logits = waitk_logits(model, 2, source, target.roll(1, dims=1))
             loss = -logits.double().log_softmax(dim=2).gather(2, target.unsqueeze(2)).sum()
         elif system == "ctc_wait":
             batch = Batch(source, target.roll(1, dims=1), target)
-            loss = sum(ctc_wait_terms(GatedLstmCells(model, kernels), batch, 0.2)[1][:3])
+            loss = sum(sampled_terms(model, batch, 0.2 * lateness(source, target)).terms)
         else:
-            rollout = wait_token_rollout(model, kernels, source, target)
+            rollout = wait_token_rollout(model, source, target)
             loss = sum(rollout_terms(rollout, target, (source != PAD).sum(dim=1) - 1)[:3])
     return loss.detach(), torch.autograd.grad(loss, list(model.parameters()))
 
@@ -126,22 +139,22 @@ def test_tuned_decoding_gives_the_plain_scores(rows, weights, tolerance, kind, p
         batches = (padded(sentences[start : start + rows]) for start in range(0, 9, rows))
         return torch.cat([logits for source in batches for logits in steps(backbone, source)])
 
-    tuned, plain = scores(model.for_decoding(weights)), scores(plain(model, Kernels()))
+    tuned, plain = scores(as_backbone(model, weights)), scores(plain(model, Kernels()))
     assert (tuned - plain).norm() < tolerance * plain.norm()
 
 
 def test_sentences_that_begin_alike_are_encoded_as_nn_lstm_encodes_them():
     model = random_lstm().requires_grad_(False)
     source = padded([[4, 5, 6, 2], [4, 5, 2], [7, 5, 6, 8, 2], [4, 5, 6, 2], [2], [4, 6, 6, 2]])
-    tuned, real = model.for_decoding().encode(source, None)[0], source != PAD
-    torch.testing.assert_close(tuned[real], model.encode(source, Kernels())[real])
+    tuned, real = as_backbone(model).encode(source, None)[0], source != PAD
+    torch.testing.assert_close(tuned[real], model.encode(source)[0][real])
 
 
 def test_a_vocabulary_too_large_for_a_table_gives_the_same_memory(monkeypatch):
     model, source = random_lstm().requires_grad_(False), padded(random_sentences(3, 9))
-    with_table = model.for_decoding().encode(source, None)
-    monkeypatch.setattr("simulwait.models.native.kernels.inference._LARGEST_TABLE", 0)
-    torch.testing.assert_close(model.for_decoding().encode(source, None), with_table)
+    with_table = as_backbone(model).encode(source, None)
+    monkeypatch.setattr("simulwait.networks.kernels.inference._LARGEST_TABLE", 0)
+    torch.testing.assert_close(as_backbone(model).encode(source, None), with_table)
 
 
 @pytest.mark.parametrize("p", [0.1, 0.3, 0.9])

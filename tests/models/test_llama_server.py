@@ -17,8 +17,8 @@ from safetensors.torch import load_file
 import simulwait
 from helpers import piped, read_jsonl, simuleval, write_lines
 from scripted_room import eventually, open_room, tones
-from simulwait.talk.channel import Channel
-from simulwait.talk.room.room import Target
+from simulwait.live.room.room import Target
+from simulwait.live.talk.channel import Channel
 
 pytestmark = pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama-server")
 

@@ -15,12 +15,12 @@ import simulwait
 from helpers import refusal
 from hub_mock import files_of, mock_hub
 from simulwait import InputError
-from simulwait.models.loading import is_pretrained, load_any
-from simulwait.models.native.loading import SHIPPED
-from simulwait.models.pretrained import conversion, ct2, hub, loading
-from simulwait.models.pretrained.engine import Request
-from simulwait.models.pretrained.ort import OnnxRuntime
-from simulwait.models.threads import thread_count
+from simulwait.core.threads import thread_count
+from simulwait.networks.loading import SHIPPED
+from simulwait.pretrained import conversion, ct2, hub, loading
+from simulwait.pretrained.engine import Request
+from simulwait.pretrained.ort import OnnxRuntime
+from simulwait.translation.loading import is_pretrained, load_any
 
 TEXTS = ["red cats see old dogs", "dogs"]
 OPUS, M2M = "Helsinki-NLP/opus-mt-en-de", "facebook/m2m100_418M"

@@ -9,8 +9,8 @@ import simulwait
 from chat_mock import ChatServer
 from helpers import piped, streamed, write_lines
 from simulwait import InputError
-from simulwait.models.server import chat, client, model
-from simulwait.models.server.alignment import remainder
+from simulwait.pretrained.server import chat, client, model
+from simulwait.pretrained.server.alignment import remainder
 
 TEXT = "the old dogs see red cats today."
 KINDS = ["llama", "vllm", "plain", "strict"]

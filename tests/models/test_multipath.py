@@ -10,7 +10,7 @@ import torch
 
 import simulwait as package
 from helpers import ROOT, refusal, simulwait, write_lines
-from simulwait.models.native.checkpoint import read_checkpoint
+from simulwait.networks.checkpoint import read_checkpoint
 from simulwait.scoring.latency import word_latencies
 from simulwait.text.reading import read_lines
 
@@ -33,7 +33,8 @@ def test_the_lattice_criterion_trains_the_head_alone(trained):
 
 def test_each_calibrated_lag_is_the_laal_that_it_gives(trained, toy):
     model = trained("lattice")
-    lags = [lag for lag, _ in read_checkpoint(model)[0].lags]
+    card = read_checkpoint(model)[0]
+    lags = [*(lag for lag, _ in card.lags), card.mean_source_length]
     assert lags[0] + 1 < lags[-2] <= lags[-1]
     distinct = [lag for lag in lags if lags.count(lag) == 1 and 1 <= lag <= 0.7 * lags[-1]]
     assert len(distinct) > 1

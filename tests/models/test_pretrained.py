@@ -17,13 +17,13 @@ from helpers import random_translator, streamed
 from invariants import assert_batched_equals_streamed_and_served, assert_no_peeking
 from simulwait import InputError, policies
 from simulwait.core.model import Prefix
-from simulwait.models.pretrained import conversion, loading
-from simulwait.models.pretrained.engine import Alignment, Request
-from simulwait.models.pretrained.hub import open_files
-from simulwait.models.pretrained.profile import Profile
-from simulwait.models.pretrained.stepping import Transformers
-from simulwait.models.pretrained.words import SourceWord
-from simulwait.models.translator import Translator
+from simulwait.pretrained import conversion, loading
+from simulwait.pretrained.engine import Alignment, Request
+from simulwait.pretrained.hub import open_files
+from simulwait.pretrained.profile import Profile
+from simulwait.pretrained.transformers_engine import Transformers
+from simulwait.pretrained.words import SourceWord
+from simulwait.translation.translator import Translator
 
 TEXTS = ["red cats see old dogs", "dogs", "", "old cats see today", "today red dogs see cats"]
 MANY = ["marian-many", "m2m100", "nllb", "mbart50"]

@@ -9,7 +9,7 @@ import sacrebleu
 
 import simulwait
 from helpers import run, shared_data, streamed
-from simulwait.models.native.loading import SHIPPED
+from simulwait.networks.loading import SHIPPED
 from simulwait.scoring.latency import word_latencies
 from simulwait.text.reading import read_parallel
 
@@ -25,7 +25,7 @@ def test_it_is_small_and_credits_its_corpus():
 
 
 def test_translate_uses_it_by_default_and_never_imports_fairseq():
-    program = "-X importtime -m simulwait.apps.cli translate"
+    program = "-X importtime -m simulwait.cli translate"
     done = run("python", program, input="She plays tennis every day.\n")
     assert done.stdout.startswith("彼女は毎日テニスを")
     assert "torch" in done.stderr and "fairseq" not in done.stderr

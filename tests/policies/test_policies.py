@@ -1,8 +1,6 @@
 """Each policy's own promise, and what a user's policy sees."""
 
-from dataclasses import replace
 from itertools import takewhile
-from statistics import fmean
 
 import pytest
 import torch
@@ -10,12 +8,12 @@ import torch
 import simulwait
 from bidirectional import TYPES, Bidirectional
 from copying import Copying
-from helpers import piped, random_translator, streamed, write_lines
+from helpers import piped, random_translator, write_lines
 from invariants import drafting_translator
 from simulwait import InputError
 from simulwait.core.model import Prediction
-from simulwait.models.translator import Translator
 from simulwait.scoring.latency import word_latencies
+from simulwait.translation.translator import Translator
 
 TEXTS = ["a b c d e f a b", "f e d"]
 
@@ -162,43 +160,8 @@ def lags_of(model, sentences, **options):
     return [word_latencies(t.delays, t.source_length, 1)["laal"] for t in stream.pop_sentences()]
 
 
-@pytest.mark.parametrize("early", [-3, 3])
-def test_the_lag_corrects_itself_over_a_talk(early):
-    lags = lags_of(Copying(early), [LONG] * 60, lag=5)
-    # A reference would add 0.4 to the lag that the translation's own length gives.
-    assert abs(lags[0] - 4.6) > 1 and fmean(lags[30:]) == pytest.approx(4.6, abs=0.25)
-
-
-def test_short_sentences_leave_the_lag_as_it_is():
-    *_, after_short = lags_of(Copying(), ["Thank you!"] * 20 + [LONG], lag=5)
-    assert [after_short] == lags_of(Copying(), [LONG], lag=5)
-
-
-def test_an_outage_leaves_the_lag_as_it_is():
-    class Down(Copying):
-        def draft(self, prefixes, beam, whole):
-            asked = [(s, s if s[0] == "Down" and s[-1] else t, None) for s, t, _ in prefixes]
-            return super().draft(asked, beam, whole)
-
-    model = Down()
-    model.info = replace(model.info, lag_rule=None)  # A server gives no attention.
-    *lost, after = lags_of(model, [LONG.replace("One", "Down")] * 9 + [LONG], lag=5)
-    assert min(lost) > 15 and [after] == lags_of(model, [LONG], lag=5)
-
-
-def test_words_that_come_together_do_not_make_the_rule_hasty():
-    stream, words = Translator(Copying()).stream(lag=5, checks=False), LONG.split() * 30
-    for start in range(0, len(words), 5):
-        stream.feed(" ".join(words[start : start + 5]))
-        stream.read_together(), stream.catch_up()
-    # Five words at a time add two words to the lag, and the rule must not make up for those.
-    assert stream.correction.sentences == 30 and abs(stream.correction.words) < 0.5
-
-
-def test_a_corrected_lag_is_the_same_in_a_batch_and_in_a_stream():
-    translator, texts = Translator(Copying(3)), [" ".join([LONG] * 5), LONG]
-    traces = translator.translate(texts, lag=5, checks=False)
-    assert [streamed(translator, text, lag=5, checks=False)[2] for text in texts] == traces
+def test_a_sentences_lag_does_not_depend_on_the_sentences_before_it():
+    assert lags_of(Copying(3), [LONG] * 5, lag=5) == lags_of(Copying(3), [LONG], lag=5) * 5
 
 
 @pytest.mark.parametrize(("asked", "setting"), [(3, 5), (5, 8), (2, 4), (8, 12)])

@@ -3,7 +3,7 @@
 import pytest
 
 from scripted_whisper import Scripted, sentences_of
-from simulwait.speech.streaming import StreamingWhisper
+from simulwait.live.speech.streaming import StreamingWhisper
 from sounds import RATE
 
 pytestmark = pytest.mark.usefixtures("any_level_is_speech")

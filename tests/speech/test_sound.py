@@ -13,15 +13,15 @@ from wav2vec2 import Wav2Vec2
 import simulwait as package
 from helpers import read_jsonl, refusal, run, shared_data, simuleval, simulwait, write_lines
 from simulwait import InputError
-from simulwait.apps import options
+from simulwait.cli import options
 from simulwait.core.events import SentenceEnd, Text
-from simulwait.speech import loading
-from simulwait.speech.audio import in_blocks, read_audio
-from simulwait.speech.engines.engine import Decoded
-from simulwait.speech.streaming import StreamingWhisper
-from simulwait.speech.whisper import Whisper
-from simulwait.talk.channel import Channel
-from simulwait.talk.talk import Talk
+from simulwait.live.speech import loading
+from simulwait.live.speech.audio import in_blocks, read_audio
+from simulwait.live.speech.engines.engine import Decoded
+from simulwait.live.speech.streaming import StreamingWhisper
+from simulwait.live.speech.whisper import Whisper
+from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.talk import Talk
 from sounds import ASR, CASCADE, RATE, T5, errors, pcm, silence, speech, write_wav
 
 GERMAN = [

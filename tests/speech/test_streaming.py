@@ -7,14 +7,14 @@ import pytest
 
 from scripted_whisper import WORD, Scripted, blocks, events_of, sentences_of
 from simulwait.core.events import SentenceEnd, Text
-from simulwait.speech.hallucinations import is_noise, without_loop
-from simulwait.speech.streaming import StreamingWhisper
-from simulwait.speech.terms import Terms
-from simulwait.speech.voice import VoiceDetector
-from simulwait.speech.whisper import TimedWord
-from simulwait.talk.channel import Channel
-from simulwait.talk.recording import transcribed
-from simulwait.talk.talk import Talk
+from simulwait.live.speech.hallucinations import is_noise, without_loop
+from simulwait.live.speech.streaming import StreamingWhisper
+from simulwait.live.speech.terms import Terms
+from simulwait.live.speech.voice import VoiceDetector
+from simulwait.live.speech.whisper import TimedWord
+from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.recording import transcribed
+from simulwait.live.talk.talk import Talk
 from sounds import RATE, silence
 
 pytestmark = pytest.mark.usefixtures("any_level_is_speech")

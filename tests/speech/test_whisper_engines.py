@@ -11,18 +11,18 @@ from faster_whisper.feature_extractor import FeatureExtractor
 from transformers import AutoTokenizer, WhisperForConditionalGeneration
 
 from simulwait import InputError
-from simulwait.models.native.kernels.graph import Graph
-from simulwait.models.pretrained.conversion import converted
-from simulwait.models.pretrained.hub import open_files
-from simulwait.speech.engines import graphs
-from simulwait.speech.engines.alignment import token_starts
-from simulwait.speech.engines.ct2 import Ct2Engine
-from simulwait.speech.engines.engine import STATES, Request
-from simulwait.speech.engines.ort import OrtEngine
-from simulwait.speech.engines.search import search
-from simulwait.speech.engines.weights import Weights
-from simulwait.speech.loading import load_whisper, whisper_files
-from simulwait.speech.whisper import Whisper, WhisperModel
+from simulwait.live.speech.engines import graphs
+from simulwait.live.speech.engines.alignment import token_starts
+from simulwait.live.speech.engines.ct2 import Ct2Engine
+from simulwait.live.speech.engines.engine import STATES, Request
+from simulwait.live.speech.engines.ort import OrtEngine
+from simulwait.live.speech.engines.search import search
+from simulwait.live.speech.engines.weights import Weights
+from simulwait.live.speech.loading import load_whisper, whisper_files
+from simulwait.live.speech.whisper import Whisper, WhisperModel
+from simulwait.networks.kernels.graph import Graph
+from simulwait.pretrained.conversion import converted
+from simulwait.pretrained.hub import open_files
 from sounds import ASR, RATE, T5, errors, speech
 
 

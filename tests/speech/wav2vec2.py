@@ -5,8 +5,8 @@ import torch
 from transformers import AutoModelForCTC, AutoProcessor
 
 from simulwait.core.words import Word
-from simulwait.speech import RATE
-from simulwait.speech.voice import VoiceDetector
+from simulwait.live.speech import RATE
+from simulwait.live.speech.voice import VoiceDetector
 
 _NAME = "facebook/wav2vec2-base-960h"
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from simulwait import InputError
-from simulwait.talk.journal import FORMAT, Journal
+from simulwait.live.talk.journal import FORMAT, Journal
 
 RECORDS = [{"text": "Grüße\u2028\n"}, {"text": "x" * 3000}, {"text": "彼女"}]
 

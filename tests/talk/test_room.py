@@ -11,18 +11,16 @@ import numpy
 import pytest
 import webvtt
 
-from copying import Copying
-from helpers import random_translator, read_jsonl
-from scripted_room import RATE, SECONDS, ScriptedTranslator, ToneRecogniser, open_room, tones, words
+from helpers import random_translator
+from scripted_room import RATE, ScriptedTranslator, ToneRecogniser, open_room, tones, words
 from simulwait import InputError
 from simulwait.core.events import Words
 from simulwait.core.words import Word
-from simulwait.models.translator import Translator
-from simulwait.talk.channel import Channel
-from simulwait.talk.journal import Journal
-from simulwait.talk.room.language import Language
-from simulwait.talk.room.room import Room, Target
-from simulwait.talk.room.transcript import Transcript
+from simulwait.live.room.language import Language
+from simulwait.live.room.room import Room, Target
+from simulwait.live.room.transcript import Transcript
+from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.journal import Journal
 
 GAP = "[…]"
 
@@ -103,25 +101,6 @@ def test_after_a_kill_at_any_record_the_talk_ends_as_an_unbroken_one_does(tmp_pa
         (folder / "journal.jsonl").write_bytes(b"".join(lines[:count]) + lines[count][:9])
         assert run(folder) == expected, count
         shutil.rmtree(folder)
-
-
-def test_a_restart_keeps_the_correction_of_the_lag(tmp_path):
-    translator = Translator(Copying(early=3))
-    targets = {"xx": Target(partial(Channel.translated, translator, lag=2, checks=False), print)}
-
-    def times(folder, stops):
-        for stop in stops:
-            with open_room(folder, targets) as room:
-                room.connect("file")
-                play(room, tones(range(stop))[round(room.position("file") * RATE) :])
-                assert room.wait(60)
-        records = read_jsonl(folder / "journal.jsonl")[1:]
-        return [r["time"] for r in records if r["type"] == "text" and r["language"] == "xx"]
-
-    whole = times(tmp_path / "whole", [64])
-    assert times(tmp_path / "killed", [51, 64])[-12:] == whole[-12:]
-    # A sentence has four words. In the first, they came sooner after their source.
-    assert sum(whole[:4]) < sum(time - 56 * SECONDS for time in whole[56:60])
 
 
 def test_words_that_a_slow_language_read_at_once_are_read_so_again_after_a_kill(tmp_path):

@@ -10,10 +10,10 @@ from bidirectional import SOURCE_END, TARGET_END, TYPES, Bidirectional
 from simulwait.core.events import SentenceEnd
 from simulwait.core.model import Prediction
 from simulwait.core.words import Word
-from simulwait.models.translator import Translator
-from simulwait.talk.channel import Channel
-from simulwait.talk.seconds import trailing
-from simulwait.talk.talk import Talk, as_spoken
+from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.seconds import trailing
+from simulwait.live.talk.talk import Talk, as_spoken
+from simulwait.translation.translator import Translator
 
 
 class Echo(Bidirectional):

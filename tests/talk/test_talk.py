@@ -11,8 +11,8 @@ import pytest
 from helpers import random_translator
 from simulwait.core.events import End, Gap, SentenceEnd, Text, Turn, Words, from_json, to_json
 from simulwait.core.words import Word
-from simulwait.talk.channel import Channel
-from simulwait.talk.talk import Talk, as_spoken
+from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.talk import Talk, as_spoken
 
 SECOND = numpy.zeros(16_000, numpy.float32)
 

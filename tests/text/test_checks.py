@@ -9,9 +9,9 @@ from invariants import assert_batched_equals_streamed_and_served
 from simulwait.core.checks import UNKNOWN
 from simulwait.core.hypothesis import Hypothesis
 from simulwait.core.model import Codec, Draft, Drafter, ModelInfo
-from simulwait.models.translator import Translator
 from simulwait.text.checks.terms import Terms
 from simulwait.text.sentences import SentenceFinder
+from simulwait.translation.translator import Translator
 
 
 class Words(Codec):

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from helpers import ROOT
 from simulwait import InputError
-from simulwait.captions.transcripts import read_speech
 from simulwait.experiment.aspec import read_aspec
 from simulwait.experiment.recipe import read_recipe
+from simulwait.live.captions.transcripts import read_speech
 from simulwait.scoring.logs import read_log
 
 WORDS = st.lists(st.text("aé<>&が'#.", min_size=1, max_size=4), min_size=1, max_size=5)

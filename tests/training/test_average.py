@@ -4,7 +4,7 @@ import torch
 
 import simulwait as package
 from helpers import refusal, simulwait
-from simulwait.models.native.checkpoint import read_checkpoint
+from simulwait.networks.checkpoint import read_checkpoint
 
 
 def test_the_weights_are_the_mean_and_the_policy_is_the_first_ones(trained, tmp_path):

@@ -11,17 +11,17 @@ from fairseq.criterions.label_smoothed_cross_entropy_latency_augmented import (
 )
 
 import simulwait
-import simulwait.training.plugin
+import simulwait.fairseq_plugin
 from conftest import BASELINE, MODELS
 from helpers import TRAINING, padded, random_sentences, train
 from simulwait.core.model import Prefix
-from simulwait.models.native.checkpoint import read_checkpoint
+from simulwait.fairseq_plugin.baselines import rebuild
+from simulwait.fairseq_plugin.baselines.model import BaselineModel
+from simulwait.networks.checkpoint import read_checkpoint
+from simulwait.networks.losses.monotonic import differentiable_lagging, expected_alignment
 from simulwait.scoring.latency import word_latencies
 from simulwait.text.reading import read_lines
 from simulwait.text.symbols import EOS, PAD
-from simulwait.training.losses.monotonic import differentiable_lagging, expected_alignment
-from simulwait.training.plugin.baselines import rebuild
-from simulwait.training.plugin.baselines.model import BaselineModel
 
 BASELINES = [system for system in MODELS if system.startswith("fairseq")]
 

@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from conftest import MODELS
 from helpers import TRAINING, logged, train
+from simulwait.fairseq_plugin.consistency import disagreement
 from simulwait.text.symbols import PAD
-from simulwait.training.plugin.consistency import disagreement
 
 
 def test_disagreement_is_the_mean_of_the_two_divergences_without_padding():

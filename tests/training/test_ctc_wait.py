@@ -6,24 +6,31 @@ import pytest
 import torch
 from torch.func import functional_call
 
-from helpers import cells_of, padded, random_lstm, random_multipath, random_sentences
-from simulwait.models.native.gated_lstm import DecodingGatedLstm, GatedLstm
-from simulwait.models.native.kernels import Kernels
-from simulwait.models.native.multipath import DecodingMultipath
+from helpers import padded, random_lstm, random_multipath, random_sentences
+from simulwait.networks.kernels import Kernels
+from simulwait.networks.losses import ctc_wait
+from simulwait.networks.losses.ctc_wait import Batch, Sample, exact_terms, sampled_terms
+from simulwait.networks.losses.lattice import greedy_path, lateness, log_path_sum
+from simulwait.networks.lstm import GatedLstm
+from simulwait.networks.lstm_decoding import DecodingGatedLstm
+from simulwait.networks.multipath import DecodingMultipath
 from simulwait.text.symbols import EOS, WAIT
-from simulwait.training.losses import ctc_wait
-from simulwait.training.losses.ctc_wait import Batch, Sample, ctc_wait_terms, log_path_sum
 
 ALPHA = 0.3
 KINDS = pytest.mark.parametrize("kind", ["lstm", "transformer"])
+PACES = pytest.mark.parametrize("pace", ["paper", "free"])
 
 
 def batch_of(sources, targets):
     return Batch(padded(sources), padded([[EOS, *t[:-1]] for t in targets]), padded(targets))
 
 
-def terms_of(model, *arguments):
-    return ctc_wait_terms(cells_of(model), *arguments)[1]
+def costs_of(batch, alpha=ALPHA):
+    return alpha * lateness(batch.source, batch.target, torch.float64)
+
+
+def terms_of(model, batch, pace, smoothing=0, sample=None):
+    return torch.stack(sampled_terms(model, batch, costs_of(batch), pace, smoothing, sample).terms)
 
 
 def model_of(seed, kind="lstm", **size):
@@ -32,66 +39,89 @@ def model_of(seed, kind="lstm", **size):
     return random_lstm(seed, types=7, dtype=torch.float64, kind=GatedLstm, **size)
 
 
-def by_hand(model, source, target, smoothing):
-    """Each path is walked as decoding would walk it: a step reads a piece, and waits or writes."""
+def paths(pieces, length, pace):
+    """Each path as the position at which it writes each target token. The last token is </s>."""
+    for path in itertools.combinations_with_replacement(range(pieces + 1), length - 1):
+        if pace == "free" or all(a < b or a == pieces for a, b in itertools.pairwise(path)):
+            yield [*path, pieces]
+
+
+def by_hand(model, source, target, smoothing, pace):
+    """Each path is walked as decoding would walk it: a step waits or writes."""
     is_lstm, pieces = isinstance(model, GatedLstm), len(source) - 1
     backbone = DecodingGatedLstm(model, Kernels()) if is_lstm else DecodingMultipath(model)
     backbone.model = model  # The Transformer's own weights, which have gradients.
     memory, _ = backbone.encode(torch.tensor([source]), None)
-    plain, charged, surprises = 0, 0, [{} for _ in target]
-    for waits in itertools.product([True, False], repeat=pieces):
-        if waits.count(False) >= len(target):
-            continue
-        state, fed, j, chance, late = backbone.start(memory), EOS, 0, 1, 0
-        for step in range(waits.count(True) + len(target)):
-            i = min(step, pieces)
+    plain, charged, losses = 0, 0, [{} for _ in target]
+    for path in paths(pieces, len(target), pace):
+        state, fed, i, j, probability, late = backbone.start(memory), EOS, 0, 0, 1, 0
+        while j < len(target):
             scores = backbone.score(torch.tensor([fed]), state, memory, torch.tensor([i + 1]))
             state, wait = scores.state, scores.wait(0).sigmoid()[0] * (i < pieces)
-            if i < pieces and waits[i]:
-                chance, fed = chance * wait, WAIT
+            if i < path[j]:
+                probability, fed, i = probability * wait, WAIT, i + 1
                 continue
             log_probs, fed = scores.logits[0].log_softmax(dim=0), target[j]
-            chance = chance * (1 - wait) * log_probs[fed].exp()
-            surprises[j][i] = -(1 - smoothing) * log_probs[fed] - smoothing * log_probs.mean()
+            probability = probability * (1 - wait) * log_probs[fed].exp()
+            diagonal = j * pieces / max(1, len(target) - 1)
+            if pace == "paper" or i >= diagonal - 1:
+                losses[j][i] = -(1 - smoothing) * log_probs[fed] - smoothing * log_probs.mean()
             if fed != EOS:
-                late += max(0, min(i, pieces - 1) - j * pieces / (len(target) - 1))
-            j += 1
-        plain, charged = plain + chance, charged + chance * torch.e ** (-ALPHA * late)
-    entropy = sum(sum(cells.values()) / len(cells) for cells in surprises)
+                late += max(0, min(i, pieces - 1) - diagonal)
+            i, j = min(i + (pace == "paper"), pieces), j + 1
+        plain, charged = plain + probability, charged + probability * torch.e ** (-ALPHA * late)
+    entropy = sum(sum(cells.values()) / len(cells) for cells in losses)
     return torch.stack([entropy, -plain.log(), plain.log() - charged.log()])
 
 
-@pytest.mark.parametrize(
-    ("seed", "smoothing", "at_once"), [(0, 0, 2**25), (1, 0.1, 2**25), (2, 0, 1)]
-)
-@KINDS
-def test_each_term_and_its_gradient_equal_the_sum_over_each_sentences_paths(
-    kind, seed, smoothing, at_once, monkeypatch
-):
-    monkeypatch.setattr(ctc_wait, "_SCORES_AT_ONCE", at_once)
-    model = model_of(seed, kind)
+def assert_same_with_gradients(model, *two):
+    torch.testing.assert_close(*two)
+    torch.testing.assert_close(*(torch.autograd.grad(x.sum(), [*model.parameters()]) for x in two))
+
+
+def odd_pairs(seed):
     sources = [*random_sentences(seed, 5, 4, 7), [EOS], [4, 5, EOS]]
-    targets = [*random_sentences(seed + 9, 5, 4, 7), [4, EOS], [EOS]]
-    terms = terms_of(model, batch_of(sources, targets), ALPHA, smoothing)
-    found = torch.stack(terms[:3])
-    expected = sum(by_hand(model, *pair, smoothing) for pair in zip(sources, targets, strict=True))
-    torch.testing.assert_close(found, expected)
-    gradients = (torch.autograd.grad(x.sum(), list(model.parameters())) for x in (found, expected))
-    torch.testing.assert_close(*gradients)
+    return sources, [*random_sentences(seed + 9, 5, 3, 7), [4, EOS], [EOS]]
 
 
-def test_the_sum_over_paths_passes_gradcheck():
+@pytest.mark.parametrize(("seed", "smoothing"), [(0, 0), (1, 0.1)])
+@KINDS
+@PACES
+def test_each_plain_term_and_its_gradient_equal_the_sum_over_each_sentences_paths(
+    kind, pace, seed, smoothing
+):
+    model, (sources, targets) = model_of(seed, kind), odd_pairs(seed)
+    batch = batch_of(sources, targets)
+    found = torch.stack(exact_terms(model, batch, costs_of(batch), pace, smoothing))
+    pairs = zip(sources, targets, strict=True)
+    expected = sum(by_hand(model, *pair, smoothing, pace) for pair in pairs)
+    assert_same_with_gradients(model, found, expected)
+
+
+@pytest.mark.parametrize(("smoothing", "at_once"), [(0, 2**25), (0.1, 2**25), (0, 1)])
+@KINDS
+@PACES
+def test_the_tuned_loss_equals_the_plain_one(kind, pace, smoothing, at_once, monkeypatch):
+    monkeypatch.setattr(ctc_wait, "_SCORES_AT_ONCE", at_once)
+    model, batch = model_of(2, kind), batch_of(*odd_pairs(2))
+    plain = torch.stack(exact_terms(model, batch, costs_of(batch), pace, smoothing))
+    assert_same_with_gradients(model, terms_of(model, batch, pace, smoothing), plain)
+
+
+@PACES
+def test_the_sum_over_paths_passes_gradcheck(pace):
     torch.manual_seed(0)
     edges = [torch.randn(3, 4, 5, dtype=torch.float64, requires_grad=True) for _ in range(2)]
     sizes = torch.tensor([4, 2, 0]), torch.tensor([2, 3, 1])
-    assert torch.autograd.gradcheck(lambda *scores: log_path_sum(*scores, *sizes), edges)
+    assert torch.autograd.gradcheck(lambda *scores: log_path_sum(*scores, *sizes, pace), edges)
 
 
-def test_the_whole_loss_passes_gradcheck():
+@PACES
+def test_the_whole_loss_passes_gradcheck(pace):
     """The gate sees the certainty without a gradient, so here it gives that no weight."""
     model, batch = model_of(0, width=2, layers=1), batch_of([[4, 5, 6, EOS]], [[5, 5, EOS]])
     model.gate.certainty.weight.data.zero_()
-    model.forward = lambda: sum(terms_of(model, batch, ALPHA, 0.1)[:3])
+    model.forward = lambda: terms_of(model, batch, pace, 0.1).sum()
     weights = {n: p for n, p in model.named_parameters() if "certainty" not in n}
 
     def loss(*values):
@@ -101,27 +131,31 @@ def test_the_whole_loss_passes_gradcheck():
 
 
 @KINDS
-def test_an_updates_sample_averages_to_the_whole_loss(kind):
-    model, sources, targets = (
-        model_of(0, kind),
-        random_sentences(0, 4, 3, 7),
-        random_sentences(1, 4, 3, 7),
-    )
-    batch = batch_of(sources, targets)
-    whole = terms_of(model, batch, ALPHA)
+@PACES
+def test_an_updates_sample_averages_to_the_whole_loss(kind, pace):
+    model = model_of(0, kind)
+    batch = batch_of(random_sentences(0, 4, 3, 7), random_sentences(1, 4, 3, 7))
     samples = [
         Sample(torch.full(batch.target.shape, (n + 0.5) / 12), torch.tensor([n % 4]))
         for n in range(12)
     ]
-    parts = [torch.stack(terms_of(model, batch, ALPHA, 0, s)[:3]) for s in samples]
-    torch.testing.assert_close(sum(parts) / torch.tensor([12, 3, 3]), torch.stack(whole[:3]))
+    parts = sum(terms_of(model, batch, pace, 0, sample) for sample in samples)
+    torch.testing.assert_close(parts / torch.tensor([12, 3, 3]), terms_of(model, batch, pace))
 
 
 @pytest.mark.parametrize("odds", [-200, 200])
-def test_a_gate_that_is_certain_has_a_finite_loss_on_long_sentences(odds):
+@PACES
+def test_a_gate_that_is_certain_has_a_finite_loss_on_long_sentences(odds, pace):
     model = model_of(0).float()
     model.gate.decide.bias.data.fill_(odds)
     batch = batch_of([[4] * 60 + [EOS]], [[5] * 20 + [EOS]])
-    loss = sum(terms_of(model, batch, 10.0)[:3])
+    loss = sum(sampled_terms(model, batch, costs_of(batch, 10).float(), pace).terms)
     loss.backward()
     assert loss.isfinite() and all(p.grad.isfinite().all() for p in model.parameters())
+
+
+@pytest.mark.parametrize(("rate", "expected"), [(1, [2, 3, 5, 5]), (0, [2, 2, 2, 5])])
+def test_the_greedy_path_waits_wherever_the_odds_say_so(rate, expected):
+    odds = torch.tensor([[1, -1, 1, 1, 1], [1, -1, -1, 1, 1], [-1, -1, 1, 1, 1], [-1] * 5])
+    source, target = torch.tensor([[4, 4, 4, 4, EOS]]), torch.tensor([[4, 4, 4, EOS]])
+    assert greedy_path(odds.unsqueeze(0), source, target, rate).tolist() == [expected]

@@ -24,11 +24,12 @@ from helpers import (
     training_arguments,
     write_lines,
 )
+from simulwait.networks.checkpoint import criterion_state, read_checkpoint
+from simulwait.policies.calibration import Calibration
 from simulwait.scoring.logs import with_references
 from simulwait.scoring.quality import Quality
 from simulwait.scoring.summary import Summary
 from simulwait.text.reading import read_lines
-from simulwait.training import lag_control
 
 
 def hypotheses(output):
@@ -71,15 +72,16 @@ def test_ctc_wait_aims_at_half_of_the_source_and_logs_how(trained, toy, system):
     traces = translator.translate(sources, split=False, checks=False)
     scores = Summary(with_references(traces, references, "valid"), "none").scores()
     assert [scores["laal"], scores["latency_mean"]] == pytest.approx([lag, latency], abs=0.01)
-    target = translator.model.card.target_lag
+    state = criterion_state(read_checkpoint(trained(system))[1]["task_state"])
+    target = state["target_lag"]
     assert target == pytest.approx(0.5 * fmean(t.source_length for t in traces))
     # No other bias comes nearer.
     pairs = list(zip(sources, references, strict=True))
-    others = [lag_control.measure(translator.model, pairs, b)["lag"] for b in (-8, -2, 2, 4, 8)]
+    others = [point.lag for point in Calibration(translator.model, pairs, (-8, -2, 2, 4, 8)).points]
     misses = [abs(other - target) for other in others]
     assert abs(lag - target) <= min(misses) + 0.05 < max(misses)
-    assert alpha == pytest.approx(translator.model.card.delay_penalty, abs=1e-3)
-    assert "calibrating the lags, 3 of 11" in trained(system).with_name("log").read_text("utf-8")
+    assert alpha == pytest.approx(state["delay_penalty"], abs=1e-3)
+    assert "calibrating the lags" in trained(system).with_name("log").read_text("utf-8")
 
 
 def test_fairseq_validate_gives_ctc_waits_terms_at_the_alpha_of_training(trained, toy):
@@ -156,6 +158,9 @@ def test_fairseq_interactive_takes_raw_text_and_needs_no_data_folder(trained, tm
         (f"{CTC} --delay-penalty=-1", "negative"),
         (f"{CTC} --delay-penalty 1 --target-latency 3", "give one"),
         (f"{CTC} --target-latency 0", "at least 1"),
+        (f"{CTC}_rollout --no-input-feeding", "does not take"),
+        (f"{CTC} --pace quick", "paper or free"),
+        ("--arch lstm_uni --criterion ctc_wait_rollout", "needs --arch lstm_ctc_wait"),
         (f"{CTC} --lag 3", "does not apply in training"),
         ("--arch lstm_uni --share-all-embeddings", "--joined-dictionary"),
         ("--arch lstm_uni --share-decoder-input-output-embed --decoder-out-embed-dim 8", "wide"),
@@ -226,7 +231,7 @@ def test_data_from_fairseq_preprocess_trains_and_translates(toy, tmp_path, subwo
 def test_the_rate_decays_after_each_rise_over_the_epoch_before():
     from fairseq.optim.sgd import SGD
 
-    from simulwait.training.plugin import scheduler
+    from simulwait.fairseq_plugin import scheduler
 
     def new():
         optimizer = SGD(

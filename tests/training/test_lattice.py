@@ -9,17 +9,18 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from helpers import MULTIPATH, padded, random_multipath, random_sentences
-from simulwait.models.native.kernels.attention import as_bias, attention
-from simulwait.models.native.multipath_onnx import OnnxTransformer
-from simulwait.scoring.latency import word_latencies
-from simulwait.text.symbols import EOS, WAIT
-from simulwait.training.losses.lattice import felt_lag, policy_chances
-from simulwait.training.losses.multipath import (
+from simulwait.networks.kernels.attention import as_bias, attention
+from simulwait.networks.losses.lattice import felt_lag, policy_probabilities
+from simulwait.networks.losses.multipath import (
     path_logits,
     policy_cost,
     random_visible,
     score_lattice,
 )
+from simulwait.networks.multipath import DecodingMultipath
+from simulwait.networks.multipath_onnx import OnnxTransformer
+from simulwait.scoring.latency import word_latencies
+from simulwait.text.symbols import EOS, WAIT
 
 KINDS = pytest.mark.parametrize("kind", MULTIPATH)
 
@@ -58,7 +59,7 @@ def test_the_chances_are_sums_over_paths(seed, pieces, positions):
     for row, count in enumerate(positions):
         for path, chance in every_path(odds[row], count):
             expected[row, range(pieces), path] += chance
-    torch.testing.assert_close(policy_chances(odds, torch.tensor(positions)), expected)
+    torch.testing.assert_close(policy_probabilities(odds, torch.tensor(positions)), expected)
 
 
 @given(st.integers(0, 99), st.integers(1, 5), st.lists(st.integers(2, 5), min_size=1, max_size=3))
@@ -89,13 +90,13 @@ def test_the_whole_felt_lag_of_these_paths_is_their_atd_less_a_step(delays):
 def test_the_chances_pass_gradcheck():
     torch.manual_seed(0)
     odds = torch.randn(2, 3, 4, dtype=torch.float64, requires_grad=True)
-    assert torch.autograd.gradcheck(lambda x: policy_chances(x, torch.tensor([4, 2])), odds)
+    assert torch.autograd.gradcheck(lambda x: policy_probabilities(x, torch.tensor([4, 2])), odds)
 
 
 def test_a_long_and_decided_policy_loses_no_probability():
     torch.manual_seed(0)
     odds = (15 * torch.randn(4, 60, 61)).requires_grad_()
-    chances = policy_chances(odds, torch.tensor([61, 61, 30, 1]))
+    chances = policy_probabilities(odds, torch.tensor([61, 61, 30, 1]))
     torch.testing.assert_close(chances.sum(dim=2), torch.ones(4, 60), atol=2e-3, rtol=0)
     assert torch.autograd.grad(chances.square().sum(), odds)[0].isfinite().all()
 
@@ -135,13 +136,13 @@ def test_the_policys_cost_is_the_mean_cost_of_its_paths_each_sentence_alone(kind
 @KINDS
 def test_decoding_along_any_path_gets_the_scores_of_training(kind):
     model, (_, _, source, previous, target) = random_multipath(kind), batch(3, 4, 6)
-    lattice, backbone = score_lattice(model, source, previous, target), model.for_decoding()
+    lattice, backbone = score_lattice(model, source, previous, target), DecodingMultipath(model)
     memory, rows = backbone.encode(source, None)[0], torch.arange(len(source))
     state, fed, i, j = backbone.start(memory), previous[:, 0], rows * 0, rows * 0
     for _ in range(min(source.size(1), target.size(1))):
         logits, state, features, _, wait = backbone.score(fed, state, memory, i + 1)
         surprise = functional.cross_entropy(logits, target[rows, j], reduction="none")
-        torch.testing.assert_close(surprise, lattice.surprise[rows, j, i], atol=1e-4, rtol=1e-4)
+        torch.testing.assert_close(surprise, lattice.nll[rows, j, i], atol=1e-4, rtol=1e-4)
         odds = model.head(lattice.cells, lattice.certainty, torch.tensor(1.0))
         for now, trained in (features, lattice.cells.features), (wait(0.0), odds):
             torch.testing.assert_close(now, trained[rows, j, i], atol=1e-3, rtol=1e-3)
@@ -156,7 +157,7 @@ def test_the_onnx_steps_are_torchs(together):
     source, moves = torch.randint(4, 10, (together, 4)), torch.randint(4, 10, (4, together))
     moves[0], moves[2, 0] = EOS, WAIT
     found = []
-    for backbone in model.for_decoding(), OnnxTransformer(model):
+    for backbone in DecodingMultipath(model), OnnxTransformer(model):
         first, state = backbone.encode(source[:, :3], None)
         memory, state = torch.cat([first, backbone.encode(source[:, 3:], state)[0]], 1), ()
         found.append([memory])

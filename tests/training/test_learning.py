@@ -10,16 +10,17 @@ from statistics import fmean
 import pytest
 import torch
 
-from helpers import SEED, cells_of, padded, random_translator
-from simulwait.models.native.card import Card
-from simulwait.models.native.gated_lstm import GatedLstm
-from simulwait.models.native.loading import as_model
-from simulwait.models.native.lstm import LstmSize
-from simulwait.models.translator import Translator
+from helpers import SEED, padded, random_translator
+from simulwait.fairseq_plugin import CtcWaitConfig, CtcWaitCriterion, CtcWaitLstm
+from simulwait.fairseq_plugin.criterions.lag_control import path_lags
+from simulwait.fairseq_plugin.models.base import TaskWithCard
+from simulwait.networks.card import Card
+from simulwait.networks.loading import as_model
+from simulwait.networks.lstm import GatedLstm, LstmSize
+from simulwait.policies.calibration import Calibration, Target, mean_lags
 from simulwait.text.symbols import EOS
 from simulwait.text.vocabulary import Vocabulary
-from simulwait.training.lag_control import LagController, measure
-from simulwait.training.losses.ctc_wait import SATURATION_WEIGHT, Batch, Sample, ctc_wait_terms
+from simulwait.translation.translator import Translator
 
 WELL, UH, WORDS, QUOTE = 4, 5, range(6, 14), 14
 
@@ -48,31 +49,52 @@ def talkative(rng, count):
     return zip(*pairs, strict=True)
 
 
-def new_card(**settings):
-    words = Vocabulary(list(map(str, range(15))))
-    return Card(words, words, system="ctc_wait", backbone="gated_lstm", **settings)
+def wordy(rng, count):
+    """A language whose target is the longer: a mark follows each word. Hesitations come first."""
+    triples = []
+    for _ in range(count):
+        words, pauses = rng.sample(WORDS, 3), rng.randrange(3)
+        target = [token for word in words for token in (word, QUOTE)]
+        reads = [pauses + n for n in (1, 1, 2, 2, 3, 3)]
+        triples.append(([*[UH] * pauses, *words, EOS], [*target, EOS], reads))
+    return zip(*triples, strict=True)
 
 
 def pairs_of(sources, targets):
     return list(zip(as_text(sources), as_text(targets), strict=True))
 
 
-def learn(card, language, seed, controller, updates):
+def begin(held_out, seed=0, **flags):
+    """A tiny model and its criterion, as the task would set them up."""
     torch.manual_seed(seed + 100 * SEED)
-    rng, model = random.Random(seed), GatedLstm(LstmSize(15, 15, 32, 32, 1, 32, 32, 1, 32, 0.0))
-    optimizer = torch.optim.Adam(model.parameters(), 1e-2, betas=(0.9, 0.98), fused=True)
+    task, words = TaskWithCard(), Vocabulary(list(map(str, range(15))))
+    task._card = Card(words, words, system="ctc_wait", backbone="gated_lstm")
+    model = CtcWaitLstm(GatedLstm(LstmSize(15, 15, 32, 32, 1, 32, 32, 1, 32, 0.0)), task.card)
+    criterion = CtcWaitCriterion(CtcWaitConfig(sentence_avg=False, **flags), task)
+    criterion.prepare(model)
+    criterion.begin_training(None, held_out)
+    return model, criterion
+
+
+def learn(model, criterion, language, updates, seed=0, rate=1e-2):
+    rng = random.Random(seed)
+    optimizer = torch.optim.Adam(model.parameters(), rate, betas=(0.9, 0.98), fused=True)
     for update in range(updates):
-        if controller:
-            controller.before_update(update, lambda: as_model(card, model))
         sources, targets, *_ = language(rng, 32)
-        source, target = padded(sources), padded(targets)
-        batch = Batch(source, padded([[EOS, *row[:-1]] for row in targets]), target)
-        sample = Sample(torch.rand(target.shape), torch.arange(4))
-        _, terms = ctc_wait_terms(cells_of(model), batch, card.delay_penalty, 0, sample)
+        previous = padded([[EOS, *row[:-1]] for row in targets])
+        inputs = {
+            "src_tokens": padded(sources),
+            "src_lengths": None,
+            "prev_output_tokens": previous,
+        }
+        sample = {"id": torch.arange(32), "net_input": inputs, "target": padded(targets)}
+        criterion.set_num_updates(update)
+        loss, size, log = criterion(model, sample | {"ntokens": sum(map(len, targets))})
         optimizer.zero_grad()
-        ((sum(terms[:3]) + SATURATION_WEIGHT * terms.saturation) / target.numel()).backward()
+        (loss / size).backward()
         optimizer.step()
-    return as_model(card, model)
+        criterion.after_update([log])
+    return as_model(model.card, model.core)
 
 
 @pytest.mark.parametrize("alpha", [0.3, None], ids=["fixed", "controlled"])
@@ -81,56 +103,72 @@ def test_a_tiny_model_learns_to_wait_exactly_where_it_must(seed, alpha):
     """A model that never waits, or always does, has under 30% of these paths right."""
     sources, targets, reads = sentences(random.Random(10 + seed), 60)
     least = fmean(read[1] - 1 for read in reads)  # the latency of the right paths
-    card = new_card(delay_penalty=alpha, target_latency=None if alpha else least)
-    controller = None if alpha else LagController(card, pairs_of(sources, targets))
-    model = learn(card, sentences, seed, controller, 300)
+    flags = {"delay_penalty": alpha, "target_latency": None if alpha else least}
+    model = learn(*begin(pairs_of(sources, targets), seed, **flags), sentences, 300, seed)
     traces = Translator(model).translate(as_text(sources))
     assert [trace.text for trace in traces] == as_text(targets)
     assert [trace.piece_delays for trace in traces] == [[*read[:3], read[2]] for read in reads]
 
 
-@pytest.mark.parametrize("lag", [2.5, 4])
-def test_a_target_lag_is_reached_where_the_source_is_the_longer(lag, caplog):
-    card, rng = new_card(target_lag=lag), random.Random(10)
-    controller = LagController(card, pairs_of(*talkative(rng, 192)))
-    model = learn(card, talkative, 0, controller, 200)
-    controller.set_bias(model)
-    unseen = pairs_of(*talkative(rng, 300))
-    assert measure(model, unseen, card.wait_bias)["lag"] == pytest.approx(lag, abs=0.5)
-    assert not caplog.records
+@pytest.mark.parametrize("seed", range(4))
+def test_at_the_free_pace_it_catches_up_after_a_wait(seed):
+    """The paper's pace cannot write two pieces for one read."""
+    sources, targets, reads = wordy(random.Random(10 + seed), 60)
+    model = learn(*begin([], seed, pace="free", delay_penalty=0.3), wordy, 300, seed)
+    traces = Translator(model).translate(as_text(sources), checks=False)
+    assert [trace.text for trace in traces] == as_text(targets)
+    assert [trace.piece_delays for trace in traces] == list(reads)
 
 
-def controlled(target_lag):
-    """A random model, and references so long that even wait-1 has a lag of over 1."""
-    model, rng = random_translator("ctc_wait").model, random.Random(0)
-    pairs = [(" ".join(rng.choices("abcdef", k=12)), "a " * 99) for _ in range(20)]
-    model.card.target_lag = target_lag
-    return model, pairs, LagController(model.card, pairs)
+@pytest.mark.parametrize(("pace", "lag"), [("paper", 2.5), ("paper", 4), ("free", 1), ("free", 4)])
+def test_a_target_lag_is_reached_where_the_source_is_the_longer(pace, lag, caplog):
+    rng = random.Random(10)
+    held_out = pairs_of(*talkative(rng, 192))
+    model, criterion = begin(held_out, pace=pace, target_lag=lag)
+    decoding = learn(model, criterion, talkative, 200)
+    criterion.before_validation(model, held_out)
+    unseen = Calibration(decoding, pairs_of(*talkative(rng, 300)), [model.card.wait_bias])
+    assert unseen.points[0].lag == pytest.approx(lag, abs=0.5)
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
 
 
-@pytest.mark.parametrize(("lag", "words"), [(1, "never waits"), (13, "always waits")])
-def test_a_target_out_of_reach_leaves_alpha_alone_and_is_named_once(lag, words, caplog):
-    model, _, controller = controlled(lag)
-    alpha = model.card.delay_penalty
-    for update in 20, 40:
-        assert controller.before_update(update, lambda: model)
-        controller.set_bias(model)
-    (line,) = caplog.messages
+def lengthy(rng, count):
+    """References so long that even wait-1 has a lag of over 1."""
+    return [[*rng.choices(WORDS, k=6), EOS] for _ in range(count)], [[4] * 20 + [EOS]] * count
+
+
+@pytest.mark.parametrize(("lag", "words"), [(1, "never waits"), (7, "always waits")])
+def test_a_target_out_of_reach_leaves_alpha_alone_and_is_named(lag, words, caplog):
+    held_out = pairs_of(*lengthy(random.Random(0), 20))
+    model, criterion = begin(held_out, target_lag=lag)
+    alpha = criterion.alpha
+    learn(model, criterion, lengthy, 40)
+    criterion.before_validation(model, held_out)
+    (line,) = (record.message for record in caplog.records if record.levelname == "WARNING")
     assert f"--target-lag {lag} cannot be reached" in line and words in line
-    assert model.card.delay_penalty == alpha
+    assert criterion.alpha == alpha
 
 
-def test_a_target_within_reach_moves_alpha_towards_it():
-    model, pairs, _ = controlled(None)
-    least, now, most = (measure(model, pairs, bias)["lag"] for bias in (-99, 0, 99))
-    sooner = now - least > most - now
-    model, _, controller = controlled((now + (least if sooner else most)) / 2)
-    alpha = model.card.delay_penalty
-    controller.before_update(20, lambda: model)
-    assert model.card.delay_penalty > alpha if sooner else model.card.delay_penalty < alpha
+@pytest.mark.parametrize("odds", [-50, 50], ids=["too early", "too late"])
+def test_a_target_within_reach_moves_alpha_towards_it(odds):
+    model, criterion = begin(pairs_of(*lengthy(random.Random(0), 20)), target_lag=4.5)
+    model.core.gate.decide.bias.data.fill_(odds)
+    alpha = criterion.alpha
+    learn(model, criterion, lengthy, 20, rate=0)
+    assert (criterion.alpha - alpha) * odds > 0
 
 
 def test_the_default_target_is_half_the_source_and_at_most_five_words():
     for words, lag in (6, 3), (12, 5), (1, 1):
-        LagController(card := new_card(), [("4 " * words, "4")])
-        assert (card.target_lag, card.target_latency) == (lag, None)
+        assert begin([("4 " * words, "4")])[1].target == Target("lag", lag)
+
+
+@pytest.mark.parametrize("system", ["ctc_wait", "ctc_wait_free"])
+def test_the_control_measures_a_path_as_the_scorer_measures_its_trace(system):
+    translator, rng = random_translator(system), random.Random(0)
+    card, texts = translator.model.card, [" ".join(rng.choices("abcdef", k=9)) for _ in range(20)]
+    for trace in translator.translate(texts, split=False, checks=False):
+        source, target = card.source.ids(trace.source_pieces), card.target.ids(trace.pieces)
+        (found,) = path_lags(card, [*source, EOS], [*target, EOS], [[*trace.piece_delays, 10]])
+        expected = mean_lags(0.0, [trace], [len(trace.delays)])
+        assert found == (0.0, expected.lag, expected.latency + trace.forced_waits)

@@ -8,8 +8,8 @@ from fairseq.optim.amp_optimizer import AMPOptimizer
 from fairseq.optim.sgd import SGD
 
 import simulwait as package
+import simulwait.fairseq_plugin
 from helpers import CTC, TINY, TRAINING, logged, run, simulwait, train
-from simulwait.training import plugin  # noqa: F401
 
 
 def test_amp_unscales_the_gradients_once():

@@ -11,7 +11,6 @@ from helpers import (
     MULTIPATH,
     TINY,
     TRAINING,
-    cells_of,
     logged,
     padded,
     random_lstm,
@@ -20,19 +19,19 @@ from helpers import (
     random_translator,
     train,
 )
-from simulwait.models.native.checkpoint import read_checkpoint
-from simulwait.models.native.gated_lstm import GatedLstm
-from simulwait.text.symbols import EOS, PAD, WAIT
-from simulwait.training.losses.multipath import path_logits
-from simulwait.training.losses.risk import (
+from simulwait.fairseq_plugin.criterions.risk import settings_at
+from simulwait.networks.checkpoint import criterion_state, read_checkpoint
+from simulwait.networks.losses.multipath import path_logits
+from simulwait.networks.losses.risk import (
     by_gate,
     by_head,
     by_waitk,
     gains,
     sample,
-    weighted_surprise,
+    weighted_nll,
 )
-from simulwait.training.plugin.risk import settings_at
+from simulwait.networks.lstm import GatedLstm
+from simulwait.text.symbols import EOS, PAD, WAIT
 
 KINDS = pytest.mark.parametrize("kind", MULTIPATH)
 
@@ -43,7 +42,7 @@ def spelled(pieces):
 
 def network_of(system, seed):
     """The one that is inside ``random_translator``."""
-    if system == "ctc_wait":
+    if system.startswith("ctc_wait"):
         model = random_lstm(seed, kind=GatedLstm)
         model.gate.load_state_dict(random_translator(system, seed).model.backbone.gate.state_dict())
         return model
@@ -52,7 +51,9 @@ def network_of(system, seed):
 
 
 @pytest.mark.parametrize("options", [{"lag": 3}, {"waitk": 2}], ids=["learned", "wait-k"])
-@pytest.mark.parametrize("system", [*MULTIPATH, "ctc_wait", "transformer_ctc_wait"])
+@pytest.mark.parametrize(
+    "system", [*MULTIPATH, "ctc_wait", "ctc_wait_free", "transformer_ctc_wait"]
+)
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_likeliest_sample_is_what_decoding_writes_and_when(system, options, device):
     sources, delays = random_sentences(0, 30), set()
@@ -63,8 +64,10 @@ def test_the_likeliest_sample_is_what_decoding_writes_and_when(system, options, 
         elif system in MULTIPATH:
             policy = by_head(model.head, source.new_ones(30) * 0.2)
         else:
-            policy = by_gate(model.gate, torch.zeros(30, device=device))
-        found = sample(cells_of(model), source, policy, torch.zeros(30, 1, 3, device=device))
+            policy = by_gate(
+                model.gate, torch.zeros(30, device=device), "free" if "free" in system else "paper"
+            )
+        found = sample(model, source, policy, torch.zeros(30, 1, 3, device=device))
         translator = random_translator(system, seed)
         traces = translator.translate(map(spelled, sources), split=False, **options)
         for one, trace, pieces, visible in zip(sources, traces, *found, strict=True):
@@ -120,7 +123,7 @@ def test_each_sample_counts_by_its_lead_on_the_others_of_its_sentence(kind, devi
         choices = logits.sort(descending=True).values[:, :8].logsumexp(dim=1)
         surprise = (choices - logits.gather(1, pieces[real][:, None])[:, 0]).sum()
         expected += (own - (scores.sum() - own) / 2) * surprise / 3
-    found = weighted_surprise(model, source, samples, gain)
+    found = weighted_nll(model, source, samples, gain)
     torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
 
 
@@ -131,7 +134,7 @@ def test_settings_are_spread_evenly_over_the_calibrated_lags():
 
 def test_ctc_wait_is_tuned_under_its_gate_and_wait_k_can_start_from_it(trained, toy, tmp_path):
     start = trained("ctc_wait")
-    card, before = read_checkpoint(start)
+    _, before = read_checkpoint(start)
     waitk = f"{TINY} --arch lstm_waitk --waitk 2 --no-input-feeding"
     runs = {
         "ctc": f"{MODELS['ctc_wait']} --criterion risk",
@@ -144,8 +147,11 @@ def test_ctc_wait_is_tuned_under_its_gate_and_wait_k_can_start_from_it(trained, 
         tuned, after = read_checkpoint(tmp_path / name / "checkpoint_best.pt")
         kept = {n for n, old in before["model"].items() if torch.equal(old, after["model"][n])}
         assert kept == {n for n in before["model"] if n.startswith("core.gate.")}
-        expected = ("ctc_wait", card.target_lag, None) if name == "ctc" else ("waitk", None, 2)
-        assert (tuned.system, tuned.target_lag, tuned.waitk) == expected
+        lag, kept_lag = (
+            criterion_state(s["task_state"]).get("target_lag") for s in (before, after)
+        )
+        expected = ("ctc_wait", lag, None) if name == "ctc" else ("waitk", None, 2)
+        assert (tuned.system, kept_lag, tuned.waitk) == expected and lag
 
 
 def test_training_raises_the_bleu_and_leaves_the_head(trained, toy, tmp_path):

@@ -8,12 +8,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import padded, random_lstm, random_sentences
-from simulwait.models.native.kernels import Kernels
-from simulwait.models.native.kernels.training import TrainingKernels
+from helpers import padded, random_lstm, random_sentences, using
+from simulwait.networks.kernels import Kernels
+from simulwait.networks.kernels.training import TrainingKernels
+from simulwait.networks.loading import as_backbone
+from simulwait.networks.losses.rollout import Rollout, wait_token_rollout
+from simulwait.networks.losses.rollout_terms import ctc_loss, rollout_terms
+from simulwait.networks.losses.waitk import waitk_logits
 from simulwait.text.symbols import EOS, PAD, WAIT
-from simulwait.training.losses.ctc_wait_rollout import ctc_loss, rollout_terms
-from simulwait.training.losses.rollout import Rollout, forced_logits, wait_token_rollout
 
 
 def collapse(path):
@@ -28,7 +30,7 @@ def sum_over_paths(probs, target):
 
 def by_hand(model, source, target):
     """One sentence's roll-out as docs/method.md words it, with the decoders' own step."""
-    backbone, pieces = model.for_decoding(feeds_wait=True), len(source) - 1
+    backbone, pieces = as_backbone(model, feeds_wait=True), len(source) - 1
     memory, _ = backbone.encode(torch.tensor([source]), None)
     state, previous, steps, left = backbone.start(memory), EOS, [], list(target)
     while left:
@@ -47,7 +49,8 @@ def by_hand(model, source, target):
 
 def terms_of(model, sources, targets, kernels=None):
     source, target = padded(sources), padded(targets)
-    rollout = wait_token_rollout(model, kernels or Kernels(), source, target)
+    with using(kernels or Kernels()):
+        rollout = wait_token_rollout(model, source, target)
     return rollout_terms(rollout, target, (source != PAD).sum(dim=1) - 1)
 
 
@@ -131,8 +134,8 @@ def test_wait_k_trains_on_the_scores_that_decoding_computes(k):
     model = random_lstm().requires_grad_(False)
     sources, targets = random_sentences(1, 6), random_sentences(2, 6)
     fed = [[EOS, *target[:-1]] for target in targets]
-    batch = forced_logits(model, Kernels(), k, padded(sources), padded(fed))
-    backbone = model.for_decoding()
+    batch = waitk_logits(model, k, padded(sources), padded(fed))
+    backbone = as_backbone(model)
     for row, (source, tokens) in enumerate(zip(sources, fed, strict=True)):
         state = None
         for j, token in enumerate(tokens):

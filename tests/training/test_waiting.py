@@ -18,19 +18,19 @@ import simulwait as package
 from families import say
 from helpers import DEVICES, refusal, simulwait, streamed, write_lines
 from simulwait import InputError
-from simulwait.models.pretrained.engine import Continuation
-from simulwait.models.pretrained.glossary import Glossary
-from simulwait.models.pretrained.hub import open_files
-from simulwait.models.pretrained.loading import open_model
-from simulwait.models.pretrained.model import PretrainedModel
-from simulwait.models.pretrained.profile import Profile, read_profile
-from simulwait.models.translator import Translator
-from simulwait.training.losses.waiting import Taught, safety, waiting_loss
-from simulwait.training.waiting import tuning
-from simulwait.training.waiting.corpus import Sentence, with_references
-from simulwait.training.waiting.examples import whole
-from simulwait.training.waiting.heads import best_heads
-from simulwait.training.waiting.run import Options, learn
+from simulwait.networks.losses.waiting import Taught, safety, waiting_loss
+from simulwait.pretrained.engine import Continuation
+from simulwait.pretrained.glossary import Glossary
+from simulwait.pretrained.hub import open_files
+from simulwait.pretrained.learn import tuning
+from simulwait.pretrained.learn.corpus import Sentence, with_references
+from simulwait.pretrained.learn.examples import whole
+from simulwait.pretrained.learn.heads import best_heads
+from simulwait.pretrained.learn.run import Options, learn
+from simulwait.pretrained.loading import open_model
+from simulwait.pretrained.model import PretrainedModel
+from simulwait.pretrained.profile import Profile, read_profile
+from simulwait.translation.translator import Translator
 
 CPU, UPDATES = torch.device("cpu"), 24
 TEXTS = ["red cats see old dogs today", "dogs", "today red dogs see cats"]
@@ -286,7 +286,7 @@ def test_references_teach_their_own_words(built, text, tmp_path):
 )
 def test_the_last_message_names_only_lags_that_can_be_asked_for(tmp_path, capsys, lags, said):
     profile = Profile("m", "en", "de", 1.0, [(lag, 0.0) for lag in lags])
-    with patch("simulwait.training.waiting.run.learn", return_value=profile):
+    with patch("simulwait.pretrained.learn.run.learn", return_value=profile):
         simulwait("learn --text", tmp_path / "text", "--out", tmp_path / "out")
     assert said in capsys.readouterr().out
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from simulwait.core.events import Event
     from simulwait.core.model import Model
-    from simulwait.models.translator import Translator
+    from simulwait.translation.translator import Translator
 
 __all__ = ["InputError", "listen", "load"]
 
@@ -47,8 +47,8 @@ def load(
     ``path`` may also be the URL of an OpenAI-compatible server, and ``model_name`` then chooses
     among its models. ``prompt`` is a file with a template for what a chat model is asked.
     """
-    from simulwait.models.loading import load_any
-    from simulwait.models.translator import Translator
+    from simulwait.translation.loading import load_any
+    from simulwait.translation.translator import Translator
 
     given = path, device, weights, source_lang, target_lang, glossary
     return Translator(load_any(*given, _load_baseline, threads, model_name, prompt))
@@ -63,13 +63,13 @@ def listen(
     samples from −1 to 1, at 16 kHz. The options are those of ``Translator.stream``, and
     ``source_lang``, ``asr``, ``chunk``, ``device``, ``threads`` and ``terms``; see docs/speech.md.
     """
-    from simulwait.talk import recording
+    from simulwait.live.talk import recording
 
     return recording.listen(sound, *translators, **options)
 
 
 def _load_baseline(*arguments: Any) -> Model:
     require_extra("train", "one of fairseq's own models", "fairseq")
-    from simulwait.training.plugin.baselines import load_baseline
+    from simulwait.fairseq_plugin.baselines import load_baseline
 
     return load_baseline(*arguments)

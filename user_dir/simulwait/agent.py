@@ -16,14 +16,15 @@ from simuleval.evaluator.scorers.quality_scorer import (
     register_quality_scorer,
 )
 
-from simulwait.apps import hearing, options
+from simulwait.cli import options
 from simulwait.core.errors import InputError, exit_on_input_error
 from simulwait.core.events import Event, Text, Words
 from simulwait.core.words import UNSPACED, Word, split
+from simulwait.live.speech import hearing
+from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.talk import Talk
 from simulwait.scoring.pitfalls import simuleval_warnings
 from simulwait.scoring.quality import Quality, choose_tokenizer
-from simulwait.talk.channel import Channel
-from simulwait.talk.talk import Talk
 from simulwait.text import reading
 
 __all__ = ["Agent"]
@@ -101,7 +102,7 @@ class Agent(TextToTextAgent):
         if self.source_type == "speech":
             language = self._translator.model.info.source_lang
             self._talk.recogniser = self._recognisers.recogniser(language)
-            from simulwait.speech.audio import Resampler
+            from simulwait.live.speech.audio import Resampler
 
             self._resampler = Resampler()
 

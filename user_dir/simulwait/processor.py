@@ -12,14 +12,15 @@ from numpy import ndarray
 from simulstream.server.speech_processors import SpeechProcessor
 from simulstream.server.speech_processors.incremental_output import IncrementalOutput
 
-from simulwait.apps import hearing, options
+from simulwait.cli import options
 from simulwait.core.errors import InputError
 from simulwait.core.events import Event, SentenceEnd, Text
-from simulwait.talk.channel import Channel
-from simulwait.talk.talk import Talk
+from simulwait.live.speech import hearing
+from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.talk import Talk
 
 if TYPE_CHECKING:
-    from simulwait.models.translator import Translator
+    from simulwait.translation.translator import Translator
 
 __all__ = ["Processor"]
 

@@ -3,9 +3,39 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import cycle, islice
 
 from simulwait.core.decoder import Decoder, Decoding
+from simulwait.core.errors import InputError
 from simulwait.core.stream import Stream
+from simulwait.core.trace import Trace
+
+_TEXTS_AT_ONCE = 10_000
+
+
+def open_stream(decoder: Decoder, split: bool, unit: str | None) -> Stream:
+    if unit not in (None, "word", "char"):
+        raise InputError(f"unit must be word or char, not {unit!r}")
+    model = decoder.model
+    return Stream(decoder, model.segmenter if split else None, unit or model.info.target_unit)
+
+
+def translate_by_each(
+    decoders: Sequence[Decoder], texts: Iterable[str], split: bool, unit: str | None = None
+) -> list[list[Trace]]:
+    """Each text goes through a stream of its own for each decoder, and all share their steps."""
+    traces: list[list[Trace]] = [[] for _ in decoders]
+    rest = iter(texts)
+    while part := list(islice(rest, _TEXTS_AT_ONCE)):
+        streams = [open_stream(decoder, split, unit) for _ in part for decoder in decoders]
+        for n, stream in enumerate(streams):
+            stream.feed(part[n // len(decoders)])
+            stream.close()
+        catch_up(streams)
+        for own, stream in zip(cycle(traces), streams):
+            stream.take()
+            own.append(stream.trace)
+    return traces
 
 
 def _by_decoder(streams: Iterable[Stream]) -> dict[Decoder, list[Decoding]]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from simulwait.core.correction import LagCorrection
 from simulwait.core.model import Draft, Prefix, Token
 
 _LONGEST_LOOP, _LOOP_COPIES = 12, 3
@@ -38,7 +37,6 @@ class Hypothesis:
     draft: Draft | None = None  # what is left of the draft that was made since the last read
     earlier: tuple[tuple[Token, ...], ...] = ()  # the same of earlier drafts, latest first
     cache: Any = None
-    correction: LagCorrection = field(default_factory=LagCorrection)  # its stream's
 
     def arrive(self, pieces: Sequence[tuple[str, Token]], words: int) -> None:
         for piece, token in pieces:

@@ -16,8 +16,18 @@ if TYPE_CHECKING:
 Token: TypeAlias = Any  # an index in a vocabulary; for a ``Drafter``, a whole word
 
 
+class LagTable(NamedTuple):
+    """Which setting of one policy gives which lag, as measured on held-out sentences."""
+
+    policy: Any  # a ``Policy`` with the field ``setting``
+    rows: Sequence[tuple[float, float]]  # a LAAL in words and its setting, by rising LAAL
+    mean_source_length: float = math.inf  # of the held-out sentences, in words
+
+
 @dataclass(frozen=True)
 class ModelInfo:
+    """What a model declares about its tokens, its languages and its abilities."""
+
     source_end: Token  # the token that ends a source
     target_end: Token
     banned: tuple[int, ...] = ()  # target tokens that are never written
@@ -34,11 +44,8 @@ class ModelInfo:
     attends: bool = False  # whether it says which source a token attends to
     # The rest is for the policies. These options hold when the user names no policy.
     default_policy: Mapping[str, Any] = field(default_factory=lambda: {"lag": math.inf})
-    own_wait: Any = None  # the policy that follows the model's own wait; it holds without options
-    lag_rule: Any = None  # the policy that serves ``--lag`` if there are no ``lags``
-    # Rising pairs of a LAAL and the setting of ``own_wait`` that gave it on held-out sentences.
-    lags: Sequence[tuple[float, float]] = ()
-    mean_source_length: float = math.inf  # of those sentences
+    own_wait: Any = None  # The policy that follows the model's own wait. It holds without options.
+    lag_table: LagTable | None = None  # Without one, ``--lag`` follows the pace of the draft.
 
 
 class Prefix(NamedTuple):

@@ -21,8 +21,6 @@ class Policy(Protocol):
     """
 
     needs_draft: ClassVar[bool] = False  # Whether it looks past the next token.
-    # Whether it has a ``lag_error``. A stream's sentences are then decoded one after the other.
-    corrects: ClassVar[bool] = False
 
     def wanted(self, read: int, written: int) -> int:
         """The least number of source positions to have read before the model is next asked."""
@@ -34,10 +32,6 @@ class Policy(Protocol):
 
     def should_read(self, now: PolicyState) -> Reads:
         """For each sentence, whether to read another position or to commit the next token."""
-
-    def lag_error(self, delays: Sequence[int], words: int) -> float | None:
-        """By how many words a finished sentence has lagged too much, if it tells."""
-        return None
 
 
 class Option(NamedTuple):

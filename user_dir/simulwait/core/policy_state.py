@@ -78,11 +78,6 @@ class PolicyState:
         return [[h.words[read - 1] for read in h.visible] for h in self._batch]
 
     @cached_property
-    def corrections(self) -> list[float]:
-        """The words that each stream adds to its lag, from the errors of its earlier sentences."""
-        return [h.correction.words for h in self._batch]
-
-    @cached_property
     def source(self) -> Pieces:
         return [h.pieces[: h.read] for h in self._batch]
 

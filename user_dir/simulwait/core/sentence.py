@@ -8,7 +8,6 @@ from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
 from simulwait.core.checks import Checks
-from simulwait.core.correction import LagCorrection
 from simulwait.core.model import Token
 from simulwait.core.spelling import Speller
 from simulwait.core.trace import Trace
@@ -44,12 +43,10 @@ class Sentence:
         self,
         decoder: Decoder,
         unit: str,
-        correction: LagCorrection,
         before: int = 0,
         earlier: Sequence[str] = (),
     ) -> None:
         self.hypothesis = decoder.begin()
-        self.hypothesis.correction = correction
         self.before, self._earlier = before, earlier  # the stream's words and sentences before it
         self.words: list[Word] = []
         self.units: list[str] = []
@@ -71,15 +68,12 @@ class Sentence:
         self._end: Moment | None = None
         self._cut: Cut | None = None  # an end that waits until the decoder has caught up
         self._spelled = False
-        self._correction: list[float] | None = None  # the stream's, once this sentence is in it
 
     def following(self) -> Sentence:
         """The next of its stream, once this one has ended."""
         earlier = [*self._earlier, self._unsplit(self.words)] if self.words else self._earlier
-        before, correction = self.before + len(self.words), self.hypothesis.correction
-        return Sentence(
-            self._decoder, self._unit, correction, before, earlier[-_EARLIER_SENTENCES:]
-        )
+        before = self.before + len(self.words)
+        return Sentence(self._decoder, self._unit, before, earlier[-_EARLIER_SENTENCES:])
 
     def read(self, word: Word, now: Moment) -> None:
         self.words.append(word)
@@ -168,20 +162,7 @@ class Sentence:
                 self._retry = self._decoder.retry(h, request)
             except StopIteration:
                 self._retry = None
-                self._measure_lag()
         return [self._retry] if self._retry else [h] * h.busy
-
-    def _measure_lag(self) -> None:
-        """Only the policy's own part of the lag is corrected. It is not to blame for words that
-        came together, or where the model had nothing to write, as when its server was down."""
-        h = self.hypothesis
-        if not (h.policy.corrects and h.target) or self._correction:
-            return
-        error = h.policy.lag_error([h.words[read - 1] for read in h.visible], h.words[-1])
-        if error is not None and not (error > 0 and 2 * len(h.forced_reads) > h.waits):
-            read_at_once = h.read / (h.waits + 1)
-            h.correction.add(error - (read_at_once - 1) / 2)
-            self._correction = [h.correction.words, h.correction.sentences]
 
     def _cut_short(self, cut: Cut) -> None:
         assert self._end
@@ -252,5 +233,4 @@ class Sentence:
             forced_waits=h.forced_waits,
             span=None if start is None or end is None else (start, end),
             times=None if end is None else times,
-            lag_correction=self._correction,
         )

@@ -9,7 +9,6 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from simulwait.core import words
-from simulwait.core.correction import LagCorrection
 from simulwait.core.errors import InputError
 from simulwait.core.sentence import Moment, Sentence
 from simulwait.core.trace import Trace, joined
@@ -34,8 +33,7 @@ class Stream:
     ) -> None:
         self.decoder, info = decoder, decoder.model.info
         self.separator = "" if unit == info.target_unit == "char" else " "  # between sentences
-        self.correction, self._is_serial = LagCorrection(), decoder.policy.corrects
-        first = partial(Sentence, decoder, unit, self.correction)
+        first = partial(Sentence, decoder, unit)
         self._begin(first, segmenter, not info.segmented_source)
 
     def _begin(
@@ -163,12 +161,7 @@ class Stream:
             self._live[-1].read(word, self._now)
 
     def unfinished(self) -> list[Decoding]:
-        found: list[Decoding] = []
-        for sentence in self._live:
-            found += sentence.unfinished()
-            if found and self._is_serial:
-                break
-        return found
+        return [h for sentence in self._live for h in sentence.unfinished()]
 
     @property
     def busy(self) -> bool:

@@ -32,8 +32,6 @@ class Trace:
     times: list[float] | None = None  # for each target unit, when its source was there
     computed_times: list[float] | None = None  # and when it was ready, on this machine
     reference: str | None = None
-    # The fields of the stream's ``LagCorrection`` after this text, if the text has changed them.
-    lag_correction: list[float] | None = None
 
     @property
     def prediction(self) -> str:
@@ -103,5 +101,4 @@ def joined(sentences: Sequence[Trace], separator: str = " ", characters: bool = 
         span=first.span and last.span and (first.span[0], last.span[1]),
         times=None if first.times is None else chained("times"),
         computed_times=None if first.times is None else chained("computed_times"),
-        lag_correction=last.lag_correction,
     )

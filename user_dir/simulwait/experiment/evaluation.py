@@ -9,16 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from simulwait import policies
-from simulwait.models.native.card import Card
-from simulwait.models.native.checkpoint import (
+from simulwait.networks.card import Card
+from simulwait.networks.checkpoint import (
     CPU_TIME_KEY,
     HARDWARE_KEY,
     build_model,
+    criterion_state,
     read_checkpoint,
 )
-from simulwait.models.native.described import model_info
-from simulwait.models.native.kernels.hardware import describe_hardware
-from simulwait.models.pretrained import DEFAULT_POLICY
+from simulwait.networks.info import model_info
+from simulwait.networks.kernels.hardware import describe_hardware
+from simulwait.pretrained import DEFAULT_POLICY
 from simulwait.scoring.logs import read_log
 from simulwait.text.files import write_json
 
@@ -28,7 +29,6 @@ FACTS, TRACES = "facts.json", "traces.jsonl"
 # Each system's setting: the section of fairseq's configuration, and the name there.
 _SETTINGS = {
     "waitk": ("task", "waitk"),
-    "ctc_wait_rollout": ("criterion", "delay_penalty"),
     "fairseq_waitk": ("model", "waitk_lagging"),
     "fairseq_mma_h": ("criterion", "latency_avg_weight"),
     "fairseq_mma_il": ("criterion", "latency_avg_weight"),
@@ -39,14 +39,14 @@ def finish_evaluation(folder: Path, checkpoints: list[Path], flags: list[str]) -
     """``checkpoints`` are the row's own and those that its training built on. ``flags`` are those
     that the row was decoded with."""
     card, state = read_checkpoint(checkpoints[0])
-    facts = _system(card, state["cfg"], flags) | _training_facts(card, state, checkpoints[0])
+    facts = _system(card, state, flags) | _training_facts(card, state, checkpoints[0])
     histories = (read_checkpoint(path)[1]["optimizer_history"] for path in checkpoints)
     _finish(folder, facts | {"updates": sum(history[-1]["num_updates"] for history in histories)})
 
 
 def finish_pretrained(folder: Path, name: str, place: str, flags: list[str]) -> None:
     """``place`` is the model that translated: ``name`` itself, or what was learned from it."""
-    from simulwait.models.pretrained.profile import read_profile  # needs the extra
+    from simulwait.pretrained.profile import read_profile  # needs the extra
 
     profile, (asked, others) = read_profile(Path(place)), _policy_flags(flags)
     has_learned = profile and profile.is_tuned
@@ -78,21 +78,33 @@ def _label(flags: list[str]) -> str:
     return " ".join(word.lstrip("-") for word in flags)
 
 
-def _system(card: Card, cfg: dict[str, Any], flags: list[str]) -> dict[str, Any]:
+def _system(card: Card, state: dict[str, Any], flags: list[str]) -> dict[str, Any]:
     """A multipath model is named after its policy. Flags left over become the row's label."""
     asked, others = _policy_flags(flags)
+    cfg = state["cfg"]
     facts: dict[str, Any] = {"system": card.system, "setting": None}
     if card.system in _SETTINGS:
         section, name = _SETTINGS[card.system]
         facts["setting"] = (
             cfg[section] if isinstance(cfg[section], dict) else vars(cfg[section])
         ).get(name)
-    elif card.system == "ctc_wait":
-        latency, lag = (x and round(x, 2) for x in (card.target_latency, card.target_lag))
-        facts |= {"setting": latency or lag or card.delay_penalty}
+    elif card.system in ("ctc_wait", "ctc_wait_rollout"):
+        trained = criterion_state(state["task_state"])
+        latency, lag = (trained.get(key) for key in ("target_latency", "target_lag"))
+        latency, lag, alpha = (
+            latency and round(latency, 2),
+            lag and round(lag, 2),
+            trained.get("delay_penalty"),
+        )
+        facts |= {"setting": latency or lag or alpha, "pace": card.pace}
         facts |= {"target_latency": latency, "target_lag": lag}
-        facts |= {"delay_penalty": card.delay_penalty, "wait_bias": card.wait_bias}
-        if asked.lag and asked.lag < math.inf:
+        facts |= {"delay_penalty": alpha, "wait_bias": card.wait_bias}
+        if asked.lag == math.inf:
+            facts, flags = (
+                {"system": "full", "setting": None, "trained_as": card.system, "pace": card.pace},
+                others,
+            )
+        elif asked.lag:
             facts, flags = (
                 facts | {"setting": asked.lag, "lag": asked.lag, "wait_bias": None},
                 others,
@@ -126,7 +138,7 @@ def _epochs(state: dict[str, Any], log: Path) -> float:
 
 def _parameters(card: Card, state: dict[str, Any], checkpoint: Path) -> int:
     if card.is_baseline:
-        from simulwait.training.plugin.baselines import rebuild
+        from simulwait.fairseq_plugin.baselines import rebuild
 
         module = rebuild(card, state)
     else:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from simulwait.experiment import USER_DIR
 from simulwait.experiment.corpus import own_text
 from simulwait.experiment.evaluation import (
     TRACES,
@@ -17,9 +18,8 @@ from simulwait.experiment.evaluation import (
 from simulwait.experiment.job import Job
 from simulwait.experiment.recipe import SPLITS, Model, Recipe, Row
 from simulwait.text.files import fingerprint
+from simulwait.text.manifest import read_manifest
 from simulwait.text.reading import read_lines
-from simulwait.training import USER_DIR
-from simulwait.training.manifest import read_manifest
 
 BEST, LEARNED = "checkpoint_best.pt", "model"
 # SimulEval takes a word at a time, so it checks only so many of a row's first sentences.

@@ -135,7 +135,8 @@ def _recipe(value: Any, folder: Path) -> Recipe:
     for name, entry in _typed(top["models"], dict, "models").items():
         model = written[name] = _model(_file_name(name, "models"), entry, common, sizes, written)
         seeds = [] if model.pretrained else _seeds(entry.get("seeds", top.get("seeds", [])))
-        copies[name] = {seed: _with_seed(model, seed, seeds, copies) for seed in seeds or [None]}
+        each: list[int | None] = [*seeds] or [None]
+        copies[name] = {seed: _with_seed(model, seed, seeds, copies) for seed in each}
     all_models = [model for by_seed in copies.values() for model in by_seed.values()]
     rows = [row.name for model in written.values() for row in model.rows]
     seeded = [row.name for model in all_models for row in model.rows if row.name != row.group]

@@ -12,7 +12,7 @@ from typing import Any
 from simulwait.core.errors import InputError
 from simulwait.core.model import ModelInfo
 from simulwait.core.policy import Option, Policy
-from simulwait.policies.lag import FixedWait
+from simulwait.policies.own_wait import FixedWait
 
 _MODULES = ["lag", "confidence", "waitk", "hold", "agree", "alignatt", "custom"]
 _LOADED = [import_module(f"{__name__}.{name}") for name in _MODULES]

@@ -3,7 +3,6 @@
 It is for a pretrained model, whose source positions are words.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ _MOST_AGREEING, _MOST_DRAFTED, LEAST_REACH = 2, 5, 3
 _CLAUSE_ENDS = tuple(",;:，；：、")
 
 
-class Weights(NamedTuple):
+class SignWeights(NamedTuple):
     distance: float = 0.0  # the mean number of words that were read after those it attends to
     peak: float = 0.0  # the same for the one word that it attends to most
     confidence: float = 0.0  # its probability
@@ -27,9 +26,9 @@ class Weights(NamedTuple):
 
 
 def evidence(
-    now: PolicyState, weights: Weights, reaches: Sequence[float], length_ratio: float | None = None
+    now: PolicyState, weights: SignWeights, reach: float, length_ratio: float | None = None
 ) -> numpy.ndarray:
-    """[B]. A distance counts up to its sentence's reach. Without a ``length_ratio``, the backlog
+    """[B]. A distance counts up to ``reach``. Without a ``length_ratio``, the backlog
     is judged by the draft."""
     words, written = now.read.numpy(), now.written.numpy()
     drafted = numpy.array(list(map(len, now.draft)))
@@ -46,7 +45,7 @@ def evidence(
     if now.attention is not None:
         attention = now.attention.numpy()
         distances = words[:, None] - 1 - numpy.arange(attention.shape[1])
-        distances = numpy.minimum(distances, numpy.array(reaches)[:, None])
+        distances = numpy.minimum(distances, reach)
         total += weights.distance * (attention * distances).sum(1) / (attention.sum(1) + 1e-9)
         total += weights.peak * distances[range(len(now)), attention.argmax(axis=1)]
     return numpy.asarray(total)
@@ -57,10 +56,10 @@ class TunedWait(Policy):
     """For a model that has learned to wait. It knows the risk of writing, and the other signs are
     a second opinion on it. The setting is the evidence that is asked for."""
 
-    weights: Weights
+    weights: SignWeights
     length_ratio: float
     setting: float = 0.0
 
     def should_read(self, now: PolicyState) -> Reads:
-        found = evidence(now, self.weights, [LEAST_REACH] * len(now), self.length_ratio)
+        found = evidence(now, self.weights, LEAST_REACH, self.length_ratio)
         return list(map(bool, found < self.setting))

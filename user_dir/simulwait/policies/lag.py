@@ -1,4 +1,4 @@
-"""A model's own wait, CTC-wait's gate or a multipath model's head, set to the lag asked for."""
+"""``--lag``: a model's table turns the lag that is asked for into a setting of its policy."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,7 +7,8 @@ import numpy
 
 from simulwait.core.model import ModelInfo
 from simulwait.core.policy import Option, Policy, PolicyState, Reads
-from simulwait.policies.steered import Steered
+from simulwait.policies.own_wait import OwnWait
+from simulwait.policies.steered import steered_table
 from simulwait.policies.waitk import FULL_SENTENCE
 
 OPTIONS = (
@@ -26,40 +27,9 @@ _TELLING_SHARE = 0.7
 
 
 @dataclass(frozen=True)
-class OwnWait(Policy):
-    """Reads where the model's own odds say so. The setting is a bias on them, or a log price."""
-
-    setting: float = 0.0
-
-    def should_read(self, now: PolicyState) -> Reads:
-        return now.wait_odds(self.setting) > 0
-
-
-class FixedWait(OwnWait):
-    """For a model whose state depends on its own decisions, as those of fairseq's baselines do.
-    No other policy can drive it, and it cannot draft."""
-
-    def wanted_of_burst(self, arrived: int) -> int:
-        return 1
-
-
-class StepWait(OwnWait):
-    """CTC-wait reads one position at every step, whether it writes or not."""
-
-    def wanted(self, read: int, written: int) -> int:
-        return read + 1
-
-    def wanted_of_burst(self, arrived: int) -> int:
-        return 1
-
-
-class FixedStepWait(FixedWait, StepWait):
-    """CTC-wait as the paper has it, where each delay is fed back to the decoder."""
-
-
-@dataclass(frozen=True)
 class AtMost(Policy):
-    """Stays at most ``lag`` words behind an even pace. Without a ``wait``, it stays just so far."""
+    """The policy past a table's end. The translation stays at most ``lag`` words behind an even
+    pace. Without a ``wait`` policy, it stays exactly that far behind."""
 
     lag: float
     length_ratio: float
@@ -78,14 +48,14 @@ class AtMost(Policy):
 
 
 def make(info: ModelInfo, lag: float) -> Policy:
+    """The policy of the model's ``LagTable``, at the setting that gives the lag."""
     if lag == math.inf:
         return FULL_SENTENCE
-    if not info.lags:
-        return replace(info.lag_rule or Steered(), lag=lag)
-    known, settings = zip(*info.lags, strict=True)
-    if lag > known[-1]:
+    table = info.lag_table or steered_table(attends=False)
+    lags, settings = zip(*table.rows, strict=True)
+    if lag > lags[-1]:
         return AtMost(lag, info.length_ratio)
-    wait = replace(info.own_wait, setting=float(numpy.interp(lag, known, settings)))
-    if lag > _TELLING_SHARE * info.mean_source_length:
-        return AtMost(info.mean_source_length, info.length_ratio, wait)
+    wait = replace(table.policy, setting=float(numpy.interp(lag, lags, settings)))
+    if lag > _TELLING_SHARE * table.mean_source_length:
+        return AtMost(table.mean_source_length, info.length_ratio, wait)
     return wait

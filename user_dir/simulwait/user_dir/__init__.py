@@ -9,4 +9,4 @@ sys.path[:] = [entry for entry in sys.path if entry != str(Path(__file__).parent
 if "simuleval" in sys.modules:
     import simulwait.agent
 if "fairseq" in sys.modules or "simuleval" not in sys.modules:
-    import simulwait.training.plugin  # noqa: F401
+    import simulwait.fairseq_plugin  # noqa: F401

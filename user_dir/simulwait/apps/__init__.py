@@ -1,1 +1,0 @@
-"""The programs: the command line and the server."""

@@ -1,3 +1,0 @@
-from simulwait.apps.cli import main
-
-main()

@@ -1,0 +1,3 @@
+from simulwait.cli import main
+
+main()

@@ -1,0 +1,120 @@
+"""Caption one speaker for many listeners, each in their own language."""
+
+import argparse
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from threading import Thread
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from simulwait.cli import options, serving
+from simulwait.core.errors import InputError
+from simulwait.live.speech import hearing
+from simulwait.text.files import fingerprint
+
+if TYPE_CHECKING:
+    from simulwait.live.room.room import Target
+    from simulwait.live.talk.channel import Channel
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_program_arguments(parser)
+    hearing.add_arguments(parser)
+    serving.add_arguments(parser, connections=2000)
+    add = parser.add_argument
+    add(
+        "--input",
+        metavar="SOURCE",
+        help="a file, which is played in real time; a stream's URL; mic or mic:DEVICE; or - for "
+        "standard input (default: the microphone of the speaker's page)",
+    )
+    options.add_sample_rate_argument(parser)
+    help = "of a file or stream with several, from 1 (default: the one in the spoken language)"
+    add("--audio-track", type=options.positive, metavar="N", help=help)
+    add(
+        "--record",
+        required=True,
+        type=Path,
+        metavar="DIR",
+        help="keeps the talk; with the same folder, a stopped or killed room goes on",
+    )
+    add("--url", help="where the audience reaches the room, if by a name or through a proxy")
+
+
+def _public_url(text: str | None) -> str | None:
+    if text is None:
+        return None
+    try:
+        parts = urlsplit(text.strip())
+        port = None if parts.port == {"http": 80, "https": 443}[parts.scheme] else parts.port
+        host = (parts.hostname or "").encode("idna").decode()
+    except (ValueError, KeyError):
+        host = ""
+    if not host:
+        raise InputError(f"--url must be an address such as https://talk.example, not {text}")
+    netloc = (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
+    return f"{parts.scheme}://{netloc}{parts.path.rstrip('/').removesuffix('/watch')}"
+
+
+def _target(args: argparse.Namespace, loaded: "Channel") -> "Target":
+    from simulwait.live.room.room import Target
+    from simulwait.live.talk.channel import Channel
+
+    assert loaded.translator
+    settings = options.decoding(args)
+    return Target(
+        partial(Channel.translated, loaded.translator, **settings), loaded.translator.add_term
+    )
+
+
+def _source_name(source: str, is_live: bool) -> str:
+    """What the journal calls a source. A URL may hold a password, so only its hash is kept."""
+    path = Path(source)
+    return f"input {fingerprint(source if is_live else [path.name, path.stat().st_size])}"
+
+
+def main(args: argparse.Namespace) -> None:
+    address, url = serving.address(args), _public_url(args.url)
+    if not (args.source_lang and args.target_lang):
+        raise InputError("a room needs --source-lang and --target-lang, such as en and de,fr")
+    if args.no_split:
+        raise InputError("--no-split does not apply to a room, whose talk has many sentences")
+    hearing.require_speech()
+
+    import asyncio
+
+    from simulwait.cli import talks
+    from simulwait.core.threads import thread_count
+    from simulwait.live.room.room import Room
+    from simulwait.live.speech import sources
+    from simulwait.live.web.room import running
+    from simulwait.live.web.room.server import RoomServer
+    from simulwait.live.web.room.speaker import read_key
+
+    spoken = args.source_lang
+    codes = [
+        code for code in talks.target_languages(args) if code and code.lower() != spoken.lower()
+    ]
+    # The recogniser and the languages run side by side, so they share the cores.
+    args.threads = args.threads or max(1, thread_count(None) // (1 + len(codes)))
+    recognisers = hearing.RecogniserOptions(args)
+    with closing(Room(args.record, spoken, codes)) as room:
+        key, source, sound = read_key(args.record), None, None
+        if args.input is not None:
+            is_live = sources.is_live(args.input)
+            name = _source_name(args.input, is_live)
+            start = room.position(name) or 0.0
+            source = sources.LiveSource(
+                args.input, args.sample_rate, spoken, args.audio_track, start
+            )
+            sound = Thread(target=running.play, args=[room, source, name, is_live], daemon=True)
+        targets = {c.language: _target(args, c) for c in talks.channels(args) if c.translator}
+        room.start(partial(recognisers.recogniser, spoken), targets)
+        running.allow_connections(args.max_connections)
+        server = RoomServer(room, key, source is None, url, args.max_connections)
+        asyncio.run(running.run(room, server, address, url, key, sound))
+        if source and sound:
+            source.close()
+            sound.join(1)
+        running.finish(room)

@@ -1,0 +1,147 @@
+"""``--criterion ctc_wait``: the paper's objective (eq. 15), with its paths summed exactly."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, Optional
+
+import torch
+from fairseq.criterions import register_criterion
+from fairseq.dataclass import FairseqDataclass
+from omegaconf import II
+from torch import Tensor
+
+from simulwait.core.errors import InputError
+from simulwait.fairseq_plugin.config import flag
+from simulwait.fairseq_plugin.criterions.base import Log, log_mean, logging_output
+from simulwait.fairseq_plugin.criterions.calibrating import calibrate
+from simulwait.fairseq_plugin.criterions.lag_control import LagControlledCriterion
+from simulwait.fairseq_plugin.models.base import SimultaneousModel
+from simulwait.fairseq_plugin.models.ctc_wait import CtcWaitModel
+from simulwait.networks.losses.ctc_wait import SATURATION_WEIGHT, Batch, Sample, sampled_terms
+from simulwait.networks.losses.lattice import greedy_path, lateness
+from simulwait.policies.calibration import Pairs
+from simulwait.text.symbols import PAD
+
+
+@dataclass
+class CtcWaitConfig(FairseqDataclass):
+    """The flags of ``CtcWaitCriterion``."""
+
+    pace: str = flag("paper", "paper: every step reads a piece; free: only <wait> reads")
+    target_lag: Optional[float] = flag(
+        None, "the LAAL to train for, in words; default: half the source's length, and at most 5"
+    )
+    target_latency: Optional[float] = flag(
+        None, "the paper's latency to train for instead, in pieces"
+    )
+    delay_penalty: Optional[float] = flag(None, "a fixed α instead; more waits less")
+    ctc_weight: float = flag(1.0, "weight of the sum over paths; the paper's is 1")
+    label_smoothing: float = flag(0.0, "of the cross-entropy term")
+    gate_saturation: float = flag(
+        SATURATION_WEIGHT, "weight of the term that keeps the gate from becoming too sure to learn"
+    )
+    lattice_cells: float = flag(
+        0.4, "cells that an update's sum over paths scores, for each target piece; inf is all"
+    )
+    sentence_avg: bool = II("optimization.sentence_avg")
+
+
+def _uniform(sentences: Tensor, columns: int, update: int) -> Tensor:
+    """Uniform numbers [B, columns] that depend on each sentence's id and the update alone, so that
+    the way in which batches are dealt out to devices changes nothing."""
+    x = sentences.unsqueeze(1) * 4099 + torch.arange(columns, device=sentences.device)
+    for salt in update, 0x9E3779B9, 0x85EBCA6B:
+        x = ((x + salt) & 0xFFFFFFFF) * 0x45D9F3B & 0xFFFFFFFF
+        x ^= x >> 16
+    return (x >> 8) / 2**24
+
+
+@register_criterion("ctc_wait", dataclass=CtcWaitConfig)
+class CtcWaitCriterion(LagControlledCriterion):
+    """CTC-wait's loss: cross-entropy + CTC + delay penalty. A subclass may replace
+    ``delay_penalty``. ``alpha`` is its weight, which follows the target lag."""
+
+    config_type = CtcWaitConfig
+
+    def __init__(self, cfg: CtcWaitConfig, task: Any) -> None:
+        super().__init__(cfg, task)
+        cfg = self.cfg
+        if cfg.pace not in ("paper", "free"):
+            raise InputError(f"--pace must be paper or free, not {cfg.pace}")
+        if not cfg.gate_saturation >= 0:
+            raise InputError("--gate-saturation cannot be negative")
+        if not (cfg.lattice_cells > 0 and 0 <= cfg.label_smoothing < 1):
+            raise InputError("--lattice-cells must be above 0, and --label-smoothing below 1")
+        self._rate = int(cfg.pace == "paper")  # the pieces that a write reads
+
+    def delay_penalty(self, batch: Batch) -> Tensor:
+        """What it costs, before α, to write target piece j at source position i: [B, J, S]."""
+        return lateness(batch.source, batch.target)
+
+    def forward(
+        self, model: Any, sample: dict[str, Any], reduce: bool = True
+    ) -> tuple[Tensor, int, Log]:
+        inputs, cfg = sample["net_input"], self.cfg
+        batch = Batch(inputs["src_tokens"], inputs["prev_output_tokens"], sample["target"])
+        costs, part = self.alpha * self.delay_penalty(batch), self._sample(batch, sample["id"])
+        _, terms, saturation, wait_odds = model(
+            **inputs,
+            objective=lambda m: sampled_terms(
+                m.core, batch, costs, cfg.pace, cfg.label_smoothing, part
+            ),
+        )
+        # With a target, α differs at each validation, and their losses must be comparable.
+        charged = self.training or not self.is_controlled
+        loss = terms.cross_entropy + cfg.ctc_weight * (terms.ctc + charged * terms.delay_penalty)
+        loss = loss + self.training * cfg.gate_saturation * saturation
+        log = {"loss": loss, **terms._asdict(), "summed_pieces": sample["ntokens"]}
+        if self.training:
+            log |= self._paths_log(batch, part.rows if part else slice(None), wait_odds)
+        size = len(batch.target) if cfg.sentence_avg else sample["ntokens"]
+        return loss, size, logging_output(sample, size, log)
+
+    def _sample(self, batch: Batch, ids: Tensor) -> Sample | None:
+        if not self.training or self.cfg.lattice_cells == math.inf:
+            return None
+        positions, pieces = batch.source.size(1), batch.target.size(1)
+        cells = sum(max(1, positions - self._rate * j) for j in range(pieces))
+        count = max(1, round(self.cfg.lattice_cells * batch.target.numel() / cells))
+        uniform = _uniform(ids, pieces + 1, self.update)
+        return Sample(uniform[:, 1:], uniform[:, 0].argsort()[:count])
+
+    def _paths_log(self, batch: Batch, rows: Tensor | slice, wait_odds: Tensor) -> Log:
+        """The lags of the sentences whose paths were summed. A GPU is waited for only once."""
+        source, target = batch.source[rows], batch.target[rows]
+        path = greedy_path(wait_odds, source, target, self._rate)
+        log: Counter[str] = Counter()
+        for row in torch.cat([path, target, source], dim=1).tolist():
+            reads, row = row[: target.size(1)], row[target.size(1) :]
+            pieces = [token for token in row[: target.size(1)] if token != PAD]
+            positions = [token for token in row[target.size(1) :] if token != PAD]
+            log["summed_pieces"] += len(pieces)
+            if self.target:
+                log.update(self.path_log(positions, pieces, reads[: len(pieces)], self._rate))
+        return dict(log)
+
+    def prepare(self, model: Any) -> None:
+        if not isinstance(model, CtcWaitModel):
+            raise InputError(
+                "--criterion ctc_wait needs --arch lstm_ctc_wait or transformer_ctc_wait"
+            )
+        model.card.pace = self.cfg.pace
+
+    def check_consistency(self) -> None:
+        if self.cfg.lattice_cells == math.inf:
+            raise InputError("--consistency compares sampled cells; give a finite --lattice-cells")
+
+    def before_validation(self, model: SimultaneousModel, held_out: Pairs) -> dict[str, float]:
+        return calibrate(model, held_out, self.target) | {"alpha": self.alpha}
+
+    @staticmethod
+    def reduce_metrics(logging_outputs: list[Log]) -> None:
+        """Each term is logged for a target piece that it has scored."""
+        log_mean(logging_outputs, "loss")
+        log_mean(logging_outputs, "cross_entropy", "ntokens")
+        for key in "ctc", "delay_penalty":
+            log_mean(logging_outputs, key, "summed_pieces")

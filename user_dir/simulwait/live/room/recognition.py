@@ -1,0 +1,175 @@
+"""The thread that recognises a room's sound, once for all of its languages."""
+
+import logging
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy
+from numpy import ndarray
+
+from simulwait.core.events import End, Gap, Input, Pause, Words
+from simulwait.core.words import Recogniser, Word
+from simulwait.live.room.language import MOST_BEHIND, end_of
+from simulwait.live.room.worker import Worker
+from simulwait.live.speech import RATE
+from simulwait.live.talk.journal import Journal, Record
+from simulwait.live.talk.talk import Talk
+
+_LEAST_GAP = 0.2  # seconds without sound that are marked as a gap
+_STALLED = 5.0  # After so many seconds without sound, the open sentence is ended.
+_QUIET_STEP, _QUIET_MARGIN = 5.0, 1.0  # seconds between records of silence, and left out of each
+_SEAM = 0.5  # seconds after a restart in which a word may be the last one heard again
+_TICK = 0.001
+
+
+class Sound(NamedTuple):
+    start: float  # on the talk's clock
+    samples: ndarray
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.lower()))
+
+
+class Recognition:
+    """Its queue takes ``Sound``, a term to listen for, or an ``End`` of the open sentence."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self.settled = 0.0  # All the words before this time are in the journal.
+        self.recent: deque[Input] = deque()  # of an earlier run, which a language may still need
+        self.terms: list[str] = []
+        self.is_failing = False
+        self._seam: Word | None = None  # the last word of an earlier run
+        self._paused_since: float | None = None  # a pause of an earlier run that has no gap yet
+        self._talk: Talk | None = None
+        self._is_open = False  # whether sound has come since the last ``End``
+
+    def replay(self, record: Record) -> None:
+        if record["type"] == "heard":
+            words = [Word(*word) for word in record["words"]]
+            self.recent.append(Words(record["time"], words))
+            self._seam = next((word for word in words[::-1] if not word.joins), self._seam)
+            self._is_open = True
+        elif record["type"] == "lost":
+            self.recent.append(Gap(record["time"], record["seconds"]))
+        if record["type"] != "command":
+            self._paused_since = None
+        elif self._paused_since is None:
+            self._paused_since = self.settled
+        self.settled = max(self.settled, record["until"])
+        while self.recent and end_of(self.recent[0]) < self.settled - MOST_BEHIND:
+            self.recent.popleft()
+
+    def start(
+        self,
+        new_recogniser: Callable[[], Recogniser],
+        pass_on: Callable[[list[Input], float], None],
+        clock: Callable[[], float],
+    ) -> None:
+        self._new_recogniser, self._pass_on = new_recogniser, pass_on
+        self._talk = self._new_talk(self._paused_since or self.settled)
+        self.worker: Worker[Sound | End | str] = Worker("sound", self._work, clock, _STALLED)
+
+    @property
+    def now(self) -> float:
+        """The time up to which the sound has left the queue."""
+        talk = self._talk
+        return talk.now if talk else self.settled
+
+    def _new_talk(self, start: float) -> Talk:
+        recogniser = self._new_recogniser()
+        if self.terms:
+            recogniser.add_terms(self.terms)
+        return Talk(recogniser=recogniser, start=start)
+
+    def _work(self, items: list[Sound | End | str], came: float) -> None:
+        for item in _joined(items) or [End()]:
+            try:
+                self._talk = self._talk or self._new_talk(self.settled)
+                inputs = self._recognise(self._talk, item)
+                self.is_failing = self.is_failing and not any(map(_has_words, inputs))
+            except Exception:
+                if not self.is_failing:
+                    message = "the recogniser failed; it is tried again with the next sound"
+                    logging.getLogger(__name__).exception(message)
+                # The next talk begins at the settled time, so the lost sound becomes a gap.
+                self.is_failing, self._talk, inputs = True, None, [End()]
+            if inputs := [self._record(item) for item in inputs if _matters(item)]:
+                self._pass_on(inputs, came)
+
+    def _recognise(self, talk: Talk, item: Sound | End | str) -> list[Input]:
+        if isinstance(item, str):
+            assert talk.recogniser
+            self.terms.append(item)
+            talk.recogniser.add_terms([item])
+            return []
+        if isinstance(item, End):
+            was_open, self._is_open = self._is_open, False
+            return [*talk.flush(), End(talk.now)] if was_open else []
+        self._is_open, missing = True, item.start - talk.now
+        return [*(talk.skip(missing) if missing > _LEAST_GAP else []), *talk.listen(item.samples)]
+
+    def _record(self, item: Input) -> Input:
+        """Journals an input, and returns it as it was journalled."""
+        if isinstance(item, Words):
+            time, words = round(item.time or 0, 3), self._in_order(item)
+            if words:
+                self._append("heard", words[-1].end or 0, time=time, words=words)
+            return replace(item, time=time, words=words)
+        if isinstance(item, Gap):
+            self._append("lost", end_of(item), time=item.time, seconds=item.seconds)
+        elif isinstance(item, End) and (item.time or 0) > self.settled:
+            self._append("quiet", item.time or 0)
+        elif isinstance(item, Pause) and item.time - _QUIET_MARGIN > self.settled + _QUIET_STEP:
+            self._append("quiet", item.time - _QUIET_MARGIN)
+        return item
+
+    def _in_order(self, item: Words) -> list[Word]:
+        """Each word ends later than the one before it, so a time tells how far a language is."""
+        said, words, last = list(item.words), [], self.settled
+        if seam := self._seam:
+            is_near = (said[0].start or 0) < (seam.end or 0) + _SEAM
+            said = said[is_near and _letters(said[0].text) == _letters(seam.text) :]
+            self._seam = None
+        for word in said:
+            if not word.joins:  # A late suffix belongs to the word before it, and ends with that.
+                last = round(max(word.end or 0, last + _TICK), 3)
+            words.append(word._replace(start=min(round(word.start or 0, 3), last), end=last))
+        return words
+
+    def _append(self, kind: str, until: float, **fields: object) -> None:
+        self._journal.append({"type": kind, **fields, "until": until})
+        self.settled = max(self.settled, until)
+
+
+def _has_words(item: Input) -> bool:
+    return isinstance(item, Words) and bool(item.words)
+
+
+def _matters(item: Input) -> bool:
+    return _has_words(item) or not isinstance(item, Words)
+
+
+def _joined(items: list[Sound | End | str]) -> list[Sound | End | str]:
+    """Sound that has piled up is recognised at once, which costs little more than one part."""
+    runs: list[list[Sound] | End | str] = []
+    for item in items:
+        if not isinstance(item, Sound):
+            runs.append(item)
+        elif runs and isinstance(run := runs[-1], list) and _follows(run[-1], item):
+            run.append(item)
+        else:
+            runs.append([item])
+    return [
+        Sound(run[0].start, numpy.concatenate([part.samples for part in run]))
+        if isinstance(run, list)
+        else run
+        for run in runs
+    ]
+
+
+def _follows(earlier: Sound, later: Sound) -> bool:
+    return later.start - earlier.start - len(earlier.samples) / RATE < _TICK

@@ -1,0 +1,75 @@
+"""Loads any Whisper: a Hugging Face name or folder, or a folder in CTranslate2's format."""
+
+import json
+from pathlib import Path
+
+from tokenizers import Tokenizer
+
+from simulwait.core.errors import InputError
+from simulwait.core.threads import thread_count
+from simulwait.live.speech.engines.ct2 import Ct2Engine
+from simulwait.live.speech.engines.engine import Engine
+from simulwait.live.speech.engines.ort import OrtEngine
+from simulwait.live.speech.engines.weights import Weights
+from simulwait.live.speech.whisper import WhisperModel
+from simulwait.pretrained.conversion import converted
+from simulwait.pretrained.cuda import load_cublas
+from simulwait.pretrained.hub import open_files
+from simulwait.translation.loading import find_device
+
+_DEFAULTS = {"cpu": "openai/whisper-base", "cuda": "openai/whisper-large-v3-turbo"}
+
+
+def load_whisper(name: str | None, device: str = "cpu", threads: int | None = None) -> WhisperModel:
+    place = find_device(device)
+    if place.type not in _DEFAULTS:
+        raise InputError(f"speech is recognised on cpu or cuda, not on {place.type}")
+    if place.type == "cuda":
+        load_cublas()
+    name, kind = name or _DEFAULTS[place.type], "int8" if place.type == "cpu" else "float16"
+    parts = whisper_files(name, kind)
+    engine: Engine
+    try:
+        tokenizer = Tokenizer.from_buffer(parts.pop("tokenizer.json"))
+        settings, weights = json.loads(parts["config.json"]), Weights(parts["model.bin"])
+        settings["alignment_heads"] = heads = _possible_heads(settings, weights)
+        if place.type == "cpu":
+            engine = OrtEngine(weights, heads, thread_count(threads))
+        else:
+            parts["config.json"] = json.dumps(settings).encode()
+            engine = Ct2Engine(parts, place.type, place.index or 0, kind)
+    except (RuntimeError, ValueError, LookupError) as error:
+        raise InputError(f"{name}: is no Whisper that can be run ({error})") from None
+    return WhisperModel(engine, tokenizer, settings.get("suppress_ids") or [])
+
+
+def whisper_files(name: str, kind: str) -> dict[str, bytes]:
+    """The files of a folder in CTranslate2's format. Another model is converted to that."""
+    parts = _read(Path(name)) if (Path(name) / "model.bin").is_file() else _convert(name, kind)
+    for needed in "config.json", "tokenizer.json":
+        if needed not in parts:
+            raise InputError(f"{name}: is in CTranslate2's format, but lacks {needed}")
+    return parts
+
+
+def _read(folder: Path) -> dict[str, bytes]:
+    names = "model.bin", "config.json", "tokenizer.json", "vocabulary.json", "vocabulary.txt"
+    return {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
+
+
+def _convert(name: str, kind: str) -> dict[str, bytes]:
+    files = open_files(name)
+    if files.config.model_type != "whisper":
+        raise InputError(f"{name}: is no Whisper; --asr takes one, such as openai/whisper-base")
+    if not (folder := converted(files, kind)):
+        raise InputError(f"{name}: CTranslate2 cannot convert it")
+    return _read(folder) | {"tokenizer.json": files.tokenizer.backend_tokenizer.to_str().encode()}
+
+
+def _possible_heads(settings: dict, weights: Weights) -> list[list[int]]:
+    """The layer and number of each head whose attention times the words. A distilled Whisper may
+    list its teacher's heads, in layers that it lacks. Then those of its last layer are used."""
+    heads, layers = settings.get("alignment_heads"), len(weights.layers("decoder"))
+    if heads and max(layer for layer, _ in heads) < layers:
+        return heads
+    return [[layers - 1, head] for head in range(int(weights["encoder/num_heads"]))]

@@ -1,0 +1,70 @@
+"""What a user chooses about recognition, and the recognisers that follow from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING
+
+from simulwait.core.errors import InputError, require_extra
+from simulwait.core.words import Recogniser
+from simulwait.live.speech import DEFAULT_CHUNK
+
+if TYPE_CHECKING:
+    from numpy import ndarray
+
+    from simulwait.live.speech.whisper import WhisperModel
+
+MODULES = "faster_whisper", "av", "transformers", "babel"
+
+
+def require_speech() -> None:
+    require_extra("speech", "sound", *MODULES)
+
+
+class Recognisers:
+    """They share one Whisper, which is loaded on first use."""
+
+    def __init__(
+        self,
+        asr: str | None = None,
+        chunk: float = DEFAULT_CHUNK,
+        device: str = "cpu",
+        threads: int | None = None,
+        glossary: str | Path | None = None,
+    ) -> None:
+        if not 0.1 <= chunk <= 10:
+            raise InputError(f"--chunk must be from 0.1 to 10 seconds, not {chunk}")
+        self._loading, self._chunk, self._glossary = (asr, device, threads), chunk, glossary
+        self._lock, self._loaded = Lock(), cache(self._load)
+
+    def _load(self) -> WhisperModel:
+        require_speech()
+        from simulwait.live.speech.loading import load_whisper
+
+        return load_whisper(*self._loading)
+
+    def _model(self) -> WhisperModel:
+        with self._lock:
+            return self._loaded()
+
+    def recogniser(self, language: str | None, is_live: bool = True) -> Recogniser:
+        if not language:
+            raise InputError("say which language is spoken, by --source-lang")
+        model = self._model()
+        from simulwait.live.speech.streaming import StreamingWhisper
+        from simulwait.live.speech.whisper import Whisper
+        from simulwait.pretrained.glossary_file import source_terms
+
+        recogniser = StreamingWhisper(Whisper(model, language), self._chunk, is_live)
+        if self._glossary:
+            recogniser.add_terms(source_terms(Path(self._glossary), language))
+        return recogniser
+
+    def detect_language(self, sound: Iterable[ndarray]) -> tuple[str | None, Iterator[ndarray]]:
+        model = self._model()
+        from simulwait.live.speech.language import detect_language
+
+        return detect_language(model, sound)

@@ -1,0 +1,141 @@
+"""A talk owns the clock. It hears its source once, and gives the words to each of its channels."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from simulwait.core.events import End, Event, Gap, Input, Open, Pause, Words
+from simulwait.core.stream import Stream
+from simulwait.core.words import Recogniser, Word
+from simulwait.live.speech import RATE
+from simulwait.live.talk.channel import Channel
+
+if TYPE_CHECKING:
+    from numpy import ndarray
+
+# How many seconds the work may fall behind before sound is recognised in larger parts.
+# A file gets more, so that its words do not depend on a moment's load.
+LIVE_PATIENCE, FILE_PATIENCE = 0.5, 5.0
+
+
+class Talk:
+    """``listen``, ``flush`` and ``skip`` turn sound into inputs; ``push`` turns those into events.
+
+    To give each language a thread of its own, make one talk with the recogniser and no channel,
+    and pass its inputs to one talk for each channel.
+    """
+
+    def __init__(
+        self,
+        channels: Sequence[Channel] = (),
+        recogniser: Recogniser | None = None,
+        *,
+        start: float = 0.0,
+        patience: float = math.inf,
+        clock: Callable[[], float] = time.perf_counter,
+    ) -> None:
+        self.channels, self.recogniser = list(channels), recogniser
+        self._patience, self._clock = patience, clock
+        self.now = start  # how far the source has come
+        self.ready = start  # when the work so far was done; the talk is ``ready - now`` behind
+        self._offset, self._samples = start, 0  # the offset is when the recogniser's sound began
+        self._unheard: list[ndarray] = []
+        self._tentative = ""
+        self._working_since: float | None = None
+
+    def hear(self, samples: ndarray) -> list[Event]:
+        return self.push(*self.listen(samples))
+
+    def run(self, source: Iterable[Input]) -> Iterator[Event]:
+        """A whole source, an input at a time, and then the talk's end."""
+        for item in source:
+            yield from self.push(item)
+        yield from self.finish()
+
+    def finish(self) -> list[Event]:
+        return self.push(*self.flush(), End(self.now or None, is_last=True))
+
+    def listen(self, samples: ndarray) -> list[Input]:
+        """Take mono sound at 16 kHz. While the talk is too far behind, the sound piles up, and is
+        then recognised at once. That costs little more than one part, so the lag stays bounded."""
+        self._unheard.append(samples)
+        self._samples += len(samples)
+        self.now = self._offset + self._samples / RATE
+        return [] if self.ready > self.now + self._patience else self._recognise(is_all=False)
+
+    def flush(self) -> list[Input]:
+        """The words that the recogniser still holds back. More sound may follow."""
+        return self._recognise(is_all=True) if self.recogniser else []
+
+    def skip(self, seconds: float) -> list[Input]:
+        """Move the clock over a time without sound."""
+        inputs = [*self.flush(), Gap(self.now, seconds)]
+        self._offset, self.now = self._offset + seconds, self.now + seconds
+        return inputs
+
+    def _recognise(self, is_all: bool) -> list[Input]:
+        import numpy
+
+        assert self.recogniser, "a talk needs a recogniser to take sound"
+        began, parts, self._unheard = self._clock(), self._unheard, []
+        said = self.recogniser.push(numpy.concatenate(parts)) if parts else []
+        said += self.recogniser.flush() if is_all else []
+        self.ready = max(self.ready, self.now) + self._clock() - began
+        words = [
+            word._replace(start=self._offset + start, end=self._offset + end)
+            for word in said
+            for start, end in [(word.start or 0, word.end or 0)]
+        ]
+        heard = Words(self.now, words, self.recogniser.tentative, self.ready)
+        return [heard] if self.recogniser.is_speaking else [heard, Pause(self.now)]
+
+    def push(self, *inputs: Input) -> list[Event]:
+        """Take inputs that are all known now, and do the work that they call for."""
+        self.feed(*inputs)
+        events = []
+        for channel in self.channels:
+            channel.stream.catch_up()
+            if self._working_since is not None:
+                since, self._working_since = self._working_since, self._clock()
+                self.ready += self._working_since - since
+            events += channel.take(self.now, self.ready)
+        self._working_since = None
+        return events
+
+    def feed(self, *inputs: Input) -> None:
+        """As ``push``, but the caller advances the ``streams``, and then calls ``take``."""
+        for item in inputs:
+            for channel in self.channels:
+                channel.feed(item, self.now)
+            until = item.time + item.seconds if isinstance(item, Gap) else item.time
+            self.now = max(self.now, until or 0)
+            if isinstance(item, Words):
+                self._tentative, self.ready = item.tentative, max(self.ready, item.ready)
+        # Nothing can be written between words that come together, so the model reads them all.
+        if sum(len(item.words) for item in inputs if isinstance(item, Words)) > 1:
+            for stream in self.streams:
+                stream.read_together()
+        self.ready = max(self.ready, self.now)
+        if self._working_since is None and any(stream.busy for stream in self.streams):
+            self._working_since = self._clock()
+
+    @property
+    def streams(self) -> list[Stream]:
+        return [channel.stream for channel in self.channels]
+
+    def take(self) -> list[Event]:
+        return self.push()
+
+    def open(self) -> list[Open]:
+        """Each channel's open sentence with its draft, which costs the model's time."""
+        return [channel.open(self.now, self._tentative) for channel in self.channels]
+
+
+def as_spoken(words: Iterable[Word]) -> Iterator[Input]:
+    """A timed transcript as a source. Each word is known once it has been spoken."""
+    for word in words:
+        yield Pause(word.start or 0)
+        yield Words(word.end, [word])

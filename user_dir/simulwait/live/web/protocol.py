@@ -1,0 +1,193 @@
+"""One client's conversation: a JSON reply to each message. See docs/live.md."""
+
+import asyncio
+import json
+import time
+from dataclasses import asdict
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+from simulwait import policies
+from simulwait.core.errors import InputError
+from simulwait.core.events import End, Event, Input, SentenceEnd, Text, Words
+from simulwait.core.model import Drafter
+from simulwait.core.words import Word
+from simulwait.live.speech import hearing
+from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.talk import LIVE_PATIENCE, Talk
+from simulwait.live.web import details
+from simulwait.live.web.pcm import Pcm
+from simulwait.live.web.rounds import Rounds
+from simulwait.policies.steered import Steered
+from simulwait.translation.translator import Translator
+
+VERSION = 1
+MAX_WORD = 500  # characters in a message's text
+_SHORT = 50  # characters; a longer text would slow down the round that it was in
+_SHOWN = 4000  # characters of earlier sentences that a reply's text holds, at the least
+_SPEED, _BURST = 4, 60  # seconds of sound that a client may send in a second, and at once
+
+# A client may set only the options that are numbers or switches, so it cannot name a file.
+_TYPES = {float: (int, float), int: (int,), bool: (bool,)}
+_OPTIONS = {name: _TYPES[o.kind] for name, o in policies.OPTIONS.items() if o.kind in _TYPES}
+
+
+class Service(NamedTuple):
+    """What all conversations share. A client's policy takes the place of that in ``settings``."""
+
+    translator: Translator
+    settings: dict[str, Any]
+    recognisers: hearing.RecogniserOptions
+    rounds: Rounds
+
+    def greeting(self) -> dict[str, Any]:
+        info = self.translator.model.info
+
+        own = policies.with_default(info.default_policy, self.settings)
+
+        def takes(name: str) -> bool:
+            try:
+                policies.select(info, {name: max(1, policies.OPTIONS[name].least)})
+            except InputError:
+                return False
+            return True
+
+        return {
+            "type": "hello",
+            "version": VERSION,
+            "policies": [name for name in policies.POLICIES if name in _OPTIONS and takes(name)],
+            "learned": info.lag_table is not None
+            and not isinstance(info.lag_table.policy, Steered),
+            "default": {name: value if name in _OPTIONS else None for name, value in own.items()},
+            "waitk_unit": "words" if isinstance(self.translator.model, Drafter) else "pieces",
+            "source_lang": info.source_lang,
+            "target_lang": info.target_lang,
+            "source_unit": "word" if info.segmented_source else "char",
+            "sound": all(map(find_spec, hearing.MODULES)),
+        }
+
+    def channel(self, policy: dict[Any, Any]) -> Channel:
+        for name, value in policy.items():
+            if type(value) not in _OPTIONS.get(name, ()) or abs(value) > 1e6:
+                raise InputError(f"start takes no {name} of {json.dumps(value)}")
+        dropped = policies.OPTIONS if policy.keys() & policies.POLICIES else ()
+        kept = {name: value for name, value in self.settings.items() if name not in dropped}
+        return Channel.translated(self.translator, **kept | policy)
+
+    async def events(self, talk: Talk, *inputs: Input) -> list[Event]:
+        talk.feed(*inputs)
+        words = [word.text for item in inputs if isinstance(item, Words) for word in item.words]
+        is_remote = getattr(self.translator.model, "is_remote", False)  # Its steps only wait.
+        for stream in talk.streams:
+            await self.rounds.catch_up(stream, alone=is_remote or sum(map(len, words)) > _SHORT)
+        return talk.take()
+
+
+class Conversation:
+    def __init__(self, service: Service) -> None:
+        self._service, self._talk = service, Talk([service.channel({})])
+        self._options: dict[str, Any] = {}
+        self._texts = [""]  # of the last sentences, and then of the open one
+        self._pcm: Pcm | None = None
+        self._spent = 0.0  # the time until which the sound so far has used up the client's rate
+
+    @property
+    def listens(self) -> bool:
+        return self._pcm is not None
+
+    async def answer(self, raw: str | bytes) -> dict[str, Any]:
+        """A message that is refused changes nothing."""
+        try:
+            if self._pcm and isinstance(raw, bytes):
+                return await self._hear(self._pcm, raw)
+            try:
+                message = json.loads(raw)
+            except (ValueError, RecursionError):
+                raise InputError("the message is not JSON") from None
+            return await self._answer(message)
+        except InputError as error:
+            return {"type": "error", "message": str(error)}
+
+    async def _answer(self, message: Any) -> dict[str, Any]:
+        match message:
+            case {"type": "start", **options}:
+                await self._start(options)
+                return await self._reply()
+            case {"type": "word", "text": str(text)} if not self._pcm:
+                if len(text) > MAX_WORD:
+                    raise InputError(f"the text has over {MAX_WORD} characters; send it in parts")
+                return await self._reply(_typed(text))
+            case {"type": "end"}:
+                return await self._end()
+            case {"type": "try", "text": str(text), "ended": bool(ended), **policy}:
+                return await self._try(_typed(text), ended, policy)
+        kinds = "end, or be sound" if self._pcm else "word (with a text) or end"
+        raise InputError(f"the message must be of type start, {kinds}")
+
+    async def _start(self, options: dict[Any, Any]) -> None:
+        service, policy = self._service, dict(options)
+        rate, is_detailed = policy.pop("sample_rate", None), policy.pop("details", False)
+        if type(is_detailed) is not bool:
+            raise InputError("details must be true or false")
+        pcm, channel = None if rate is None else Pcm(rate), service.channel(policy)
+        language, recogniser = service.translator.model.info.source_lang, None
+        if pcm:
+            recogniser = await asyncio.to_thread(service.recognisers.recogniser, language)
+        self._talk = Talk([channel], recogniser, patience=LIVE_PATIENCE)
+        self._pcm, self._options, self._texts = pcm, options, [""]
+
+    async def _end(self) -> dict[str, Any]:
+        talk, rest = self._talk, []
+        if pcm := self._pcm:
+            rest = await asyncio.to_thread(lambda: talk.listen(pcm.rest()) + talk.flush())
+        reply = await self._reply(*rest, End(talk.now or None, is_last=True))
+        await self._start(self._options)
+        return reply | {"finished": True}
+
+    async def _hear(self, pcm: Pcm, data: bytes) -> dict[str, Any]:
+        now = time.monotonic()
+        spent = max(self._spent, now) + pcm.seconds(data) / _SPEED
+        if (early := spent - now - _BURST / _SPEED) > 0:
+            message = f"sound may come at {_SPEED} times its own speed; send this part again later"
+            return {"type": "error", "message": message, "retry": early}
+        self._spent = spent
+        return await self._reply(*await asyncio.to_thread(self._talk.listen, pcm.samples(data)))
+
+    async def _try(self, words: Words, ended: bool, policy: dict[Any, Any]) -> dict[str, Any]:
+        channel = self._service.channel(policy)
+        events = await self._service.events(Talk([channel]), words, *[End()] * ended)
+        traces = [event.trace for event in events if isinstance(event, SentenceEnd)]
+        path = details.path(
+            self._service.translator, channel.stream.separator, *traces, channel.stream.trace
+        )
+        return {"type": "path", **path}
+
+    async def _reply(self, *inputs: Input) -> dict[str, Any]:
+        talk, texts = self._talk, self._texts
+        events = await self._service.events(talk, *inputs)
+        for event in events:
+            if isinstance(event, Text):
+                texts[-1] += event.text
+            elif isinstance(event, SentenceEnd):
+                texts.append("")
+        while sum(map(len, texts[1:-1])) >= _SHOWN:
+            del texts[0]
+        translator, separator = self._service.translator, talk.channels[0].stream.separator
+        reply: dict[str, Any] = {
+            "type": "written",
+            "units": [event.unit for event in events if isinstance(event, Text)],
+            "text": translator.readable(separator.join(filter(None, texts))),
+            "finished": False,
+        }
+        if self._options.get("details"):
+            ends = [event for event in events if isinstance(event, SentenceEnd)]
+            reply["sentences"] = [details.sentence(translator, end.trace) for end in ends]
+            reply["open"] = asdict((await asyncio.to_thread(talk.open))[0])
+            reply["open"]["path"] = details.path(translator, "", talk.channels[0].stream.trace)
+        return reply
+
+
+def _typed(text: str) -> Words:
+    if any("\ud800" <= character <= "\udfff" for character in text):
+        raise InputError("the text is not valid Unicode")
+    return Words(None, [Word(text)])

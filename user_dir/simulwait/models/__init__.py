@@ -1,1 +1,0 @@
-"""The models, and the translator that a loaded one becomes."""

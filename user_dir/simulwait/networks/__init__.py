@@ -1,0 +1,1 @@
+"""Our networks, with their losses, kernels and stored files. Nothing here imports fairseq."""

@@ -1,0 +1,1 @@
+"""From a name to a ``Translator``: it loads a model of any kind, and chooses its checks."""
