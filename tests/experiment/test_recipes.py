@@ -7,7 +7,7 @@ import pytest
 
 from helpers import ROOT, refusal, simulwait, write_lines
 from simulwait import InputError
-from simulwait.experiment.corpus import gather_corpus
+from simulwait.experiment.corpus import gather_corpus, read_corpus
 from simulwait.experiment.download import download
 from simulwait.experiment.plan import Plan
 from simulwait.experiment.recipe import read_recipe
@@ -64,6 +64,13 @@ def test_a_change_reruns_only_what_depends_on_it(tmp_path, before, after, digest
         ("source: en, ", "", "lacks the key 'source'"),
         ("target: no}", "target: no", "recipe.yaml"),
         ("target: no}", "target: en}", "different languages"),
+        ("models:", "seeds: [1, 1]\nmodels:", "a seed is there twice"),
+        ("models:", "seeds: [one]\nmodels:", "'one' is not a whole number"),
+        ("train: --arch lstm_uni", "seeds: [1], train: --seed=2", "both seeds and --seed"),
+        ("train: --arch lstm_uni", "seeds: [1, 2], train: --arch x", "must be among those of a"),
+        ("target: no}", "target: no, test: t, hold_out: 5}", "both test and hold_out"),
+        ("models:", "curves: {mine: z*}\nmodels:", "z* matches none of the rows"),
+        ("models:", "equal_latency: {lal: [2]}\nmodels:", "did you mean 'laal'"),
     ],
 )
 def test_a_faulty_recipe_is_refused(tmp_path, before, after, message):
@@ -108,6 +115,32 @@ def test_a_users_own_corpus_is_not_written_over_but_an_earlier_runs_is(tmp_path)
             write_lines(tmp_path / name, [text])
         gather_corpus(recipe, tmp_path, tmp_path / "new")
     assert (tmp_path / "new/corpus/train.en").read_text() == "second\n"
+
+
+def test_each_seed_builds_on_its_own_copy_of_an_earlier_model(tmp_path):
+    models = read_recipe(write_lines(tmp_path / "recipe.yaml", [RECIPE, "seeds: [4, 7]"])).models
+    assert (models["b-seed7"].start_from, models["c-seed4"].average_with) == ("a-seed7", "a-seed4")
+    assert models["b-seed7"].flags[-2:] == ["--seed", "7"]
+    assert [(row.name, row.group) for row in models["a-seed4"].rows][1] == ("a-k2-seed4", "a-k2")
+
+
+def test_held_out_sources_occur_nowhere_else_and_their_pairs_stay_whole(tmp_path):
+    sources = [f"s{n}" for n in [*range(10), *range(5)]]
+    for split, lines in ("train", sources), ("valid", ["s5"]):
+        write_lines(tmp_path / f"{split}.en", lines)
+        write_lines(tmp_path / f"{split}.no", [line.upper() for line in lines])
+
+    def held_out(count):
+        text = RECIPE.replace("target: no", f"target: no, hold_out: {count}")
+        spec = read_recipe(write_lines(tmp_path / "recipe.yaml", [text])).corpus
+        return read_corpus(spec, tmp_path, tmp_path)
+
+    train, test = (held_out(3)[split] for split in ("train", "test"))
+    assert len(test["en"]) == 3 and set(test["en"]) < {"s6", "s7", "s8", "s9"}
+    assert sorted(train["en"] + test["en"]) == sorted(sources)
+    assert all(side["no"] == [line.upper() for line in side["en"]] for side in (train, test))
+    with pytest.raises(InputError, match="only 4 training sources occur once"):
+        held_out(5)
 
 
 def test_an_archive_cannot_write_outside_its_folder(tmp_path):

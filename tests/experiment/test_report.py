@@ -102,15 +102,18 @@ def test_a_row_stands_beside_the_published_one_of_its_setting(tmp_path):
     )
     system = read_system({"name": "old", **row}, log, (SOURCES, REFERENCES), "none")
     beside = all_tables(Report("", [system], published=[{**row, "bleu": 30}]))[1]
-    assert [line[:2] for line in beside.body] == [
-        ["wait-k, k = 3", "published"],
-        ["wait-k, k = 3", "–"],
-    ]
+    assert [line[0] for line in beside.body] == ["wait-k, k = 3 (published)", "wait-k, k = 3"]
 
 
 def test_ctc_wait_stands_beside_the_published_row_of_the_nearest_latency():
     def own(latency):
-        facts = {"system": "ctc_wait", "setting": 4, "lag": 4, "variant": None}
+        facts = {
+            "name": str(latency),
+            "system": "ctc_wait",
+            "setting": 4,
+            "lag": 4,
+            "variant": None,
+        }
         return System(facts | {"latency_mean": latency}, None)
 
     theirs = [{"system": "ctc_wait", "latency_mean": latency} for latency in (4.3, 4.0, 1.0)]

@@ -72,7 +72,7 @@ def main(args: argparse.Namespace) -> None:
     if report.systems:
         write_report(report, args.out)
         if args.publish:
-            write_report(report, recipe.folder, with_page=False)
+            write_report(report, recipe.folder, to_publish=True)
         print(f"\n{markdown_table(overview(report))}\n\nThe report: {args.out / 'report.html'}")
     if failed:
         raise InputError(f"these jobs did not finish: {', '.join(job.name for job in failed)}")

@@ -5,7 +5,8 @@ from pathlib import Path
 from simulwait.experiment.evaluation import FACTS, FACTS_FORMAT, TRACES
 from simulwait.experiment.plan import Plan
 from simulwait.experiment.report.folder import read_system, stored_results, stored_rows
-from simulwait.experiment.report.results import Report, Row
+from simulwait.experiment.report.names import Row
+from simulwait.experiment.report.results import Report
 from simulwait.text.files import read_versioned
 from simulwait.text.reading import read_parallel
 
@@ -46,6 +47,8 @@ def collect(plan: Plan, reused: dict[str, tuple[Row, Path]]) -> Report:
         comparisons=recipe.comparisons,
         published=recipe.published,
         tokenize=recipe.tokenize,
+        curves=recipe.curves,
+        equal_latency=recipe.equal_latency,
         known_tests=[
             test
             for test in stored_results(recipe.folder).get("comparisons", [])

@@ -49,13 +49,16 @@ def gather_corpus(
     return digests
 
 
-def read_corpus(spec: CorpusSpec, data_dir: Path | None, out: Path) -> dict[str, Sides]:
+def read_corpus(
+    spec: CorpusSpec, data_dir: Path | None, out: Path, only_test: bool = False
+) -> dict[str, Sides]:
     """The lines of each split. Without a ``data_dir``, the corpus is downloaded into ``out``."""
     if data_dir is None and spec.layout != "toy":
         if not spec.downloads:
             raise InputError("this recipe has no download; give the corpus's folder as --data-dir")
         download(spec.downloads, out / "download")
-    splits = {split: _read(spec, split, data_dir or out / "download") for split in spec.splits}
+    names = ["test"] if only_test and not spec.hold_out else spec.splits
+    splits = {split: _read(spec, split, data_dir or out / "download") for split in names}
     for language in spec.source, spec.target:
         if any(language not in sides for sides in splits.values()):
             raise InputError(f"the {spec.layout} corpus has en and ja, but no {language}")

@@ -1,6 +1,7 @@
 """Reads and checks ``recipe.yaml``. The format is described in docs/recipes.md."""
 
 import difflib
+import fnmatch
 import re
 import shlex
 from collections.abc import Collection
@@ -11,6 +12,7 @@ from typing import Any
 import yaml
 
 from simulwait.core.errors import InputError
+from simulwait.experiment.report.names import MEASURES
 from simulwait.scoring.quality import TOKENIZERS
 from simulwait.text.reading import read_text
 
@@ -21,6 +23,8 @@ _KINDS: dict[type, str] = {str: "text", list: "a list", dict: "keys with values"
 
 @dataclass(frozen=True)
 class CorpusSpec:
+    """Where a recipe's corpus is, and how it is split."""
+
     source: str
     target: str
     layout: str
@@ -41,6 +45,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Model:
+    """One model of a recipe, with one seed."""
+
     name: str
     size: str | None
     prepare: list[str]  # beside the recipe's
@@ -55,6 +61,8 @@ class Model:
 
 @dataclass(frozen=True)
 class Recipe:
+    """A whole experiment."""
+
     folder: Path
     title: str
     note: str
@@ -64,6 +72,8 @@ class Recipe:
     models: dict[str, Model]
     comparisons: list[list[str]]
     published: list[dict[str, Any]]
+    curves: dict[str, list[str]]  # each curve's name, and patterns for its rows
+    equal_latency: dict[str, list[float]]  # each measure, and the lags at which curves are compared
 
 
 class _Loader(yaml.BaseLoader):
@@ -123,7 +133,9 @@ def _file_name(name: Any, where: str) -> str:
 
 
 def _recipe(value: Any, folder: Path) -> Recipe:
-    optional = "title note sizes prepare tokenize train seeds compare published"
+    optional = (
+        "title note sizes prepare tokenize train seeds compare published curves equal_latency"
+    )
     top = _section(value, "the recipe", "corpus models", optional)
     common = _flags(top.get("train", ""), "train")
     sizes = {
@@ -157,7 +169,30 @@ def _recipe(value: Any, folder: Path) -> Recipe:
         models=models,
         comparisons=comparisons,
         published=[_published(row) for row in _typed(top.get("published", []), list, "published")],
+        curves=_curves(top.get("curves", {}), rows),
+        equal_latency=_equal_latency(top.get("equal_latency", {})),
     )
+
+
+def _curves(value: Any, rows: list[str]) -> dict[str, list[str]]:
+    curves = {
+        name: _flags(patterns, f"curve {name}")
+        for name, patterns in _typed(value, dict, "curves").items()
+    }
+    for name, patterns in curves.items():
+        if unmatched := [pattern for pattern in patterns if not fnmatch.filter(rows, pattern)]:
+            raise InputError(f"curve {name}: {unmatched[0]} matches none of the rows")
+    return curves
+
+
+def _equal_latency(value: Any) -> dict[str, list[float]]:
+    try:
+        return {
+            _known(measure, MEASURES, "measure"): list(map(float, _typed(lags, list, measure)))
+            for measure, lags in _typed(value, dict, "equal_latency").items()
+        }
+    except (TypeError, ValueError) as error:
+        raise InputError(f"equal_latency: {error}") from None
 
 
 def _count(value: Any, where: str) -> int:

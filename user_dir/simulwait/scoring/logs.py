@@ -1,7 +1,8 @@
 """Reads traces from SimulEval's ``instances.log`` or from ``translate --format jsonl``."""
 
 import json
-from collections.abc import Sequence
+import lzma
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,22 @@ def log_file(path: Path) -> Path:
     return path / "instances.log" if path.is_dir() else path
 
 
+def log_lines(path: Path) -> Iterable[str]:
+    """The lines of a log. Its name ends in ``.xz`` if it is compressed."""
+    if path.suffix != ".xz":
+        return raw_lines(path)
+    try:
+        with lzma.open(path, "rt", encoding="utf-8") as file:
+            return list(file)
+    except (lzma.LZMAError, EOFError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: is damaged ({error})") from None
+
+
 def read_log(path: Path) -> list[Trace]:
     """The sentences come in index order."""
     path = log_file(path)
     traces: dict[int, Trace] = {}
-    for number, line in enumerate(raw_lines(path), 1):
+    for number, line in enumerate(log_lines(path), 1):
         if not line.strip():
             continue
         try:

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from functools import cached_property, lru_cache
 
 import numpy
 from sacrebleu.metrics import BLEU, CHRF
@@ -52,12 +53,8 @@ class Quality:
         tokenize = tokenize or choose_tokenizer(references)
         if tokenize not in TOKENIZERS:
             raise InputError(f"unknown tokenizer {tokenize!r}; choose from {', '.join(TOKENIZERS)}")
-        try:
-            self._bleu = BLEU(tokenize=tokenize, force=True)
-        except RuntimeError:
-            extra = tokenize.partition("-")[0]
-            raise InputError(f"{tokenize} needs MeCab: pip install 'sacrebleu[{extra}]'") from None
-        self._hypotheses, self._references = list(hypotheses), list(references)
+        self._bleu, self._chrf = _metrics(tokenize, tuple(references))
+        self._hypotheses = list(hypotheses)
         cut = self._bleu.tokenizer if tokenize in SEGMENTERS else str
         pairs = list(zip(hypotheses, references, strict=True))
         self.ribes = numpy.array([100 * ribes(cut(said), cut(meant)) for said, meant in pairs])
@@ -67,26 +64,42 @@ class Quality:
         )
 
     def scores(self) -> dict[str, float | str]:
-        chrf = CHRF()
         return {
-            "bleu": self._bleu.corpus_score(self._hypotheses, [self._references]).score,
-            "chrf": chrf.corpus_score(self._hypotheses, [self._references]).score,
+            "bleu": self.bleu(),
+            "chrf": self._chrf.corpus_score(self._hypotheses, None).score,
             "ribes": float(self.ribes.sum() / max(1, self.is_sentence.sum())),
             "bleu_signature": str(self._bleu.get_signature()),
-            "chrf_signature": str(chrf.get_signature()),
+            "chrf_signature": str(self._chrf.get_signature()),
         }
 
+    def bleu(self, sentences: Sequence[int] | slice = slice(None)) -> float:
+        """The BLEU of some of the sentences, by default of all."""
+        return bleu_from_statistics(self.bleu_statistics[sentences].sum(axis=0).tolist())
+
+    @cached_property
     def bleu_statistics(self) -> numpy.ndarray:
-        return sentence_statistics(self._bleu, self._hypotheses, self._references)
+        return sentence_statistics(self._bleu, self._hypotheses, None)
+
+
+@lru_cache(maxsize=1)
+def _metrics(tokenize: str, references: tuple[str, ...]) -> tuple[BLEU, CHRF]:
+    """The metrics with the references' n-grams, which all the systems of a report share."""
+    try:
+        bleu = BLEU(tokenize=tokenize, force=True, references=[references])
+    except RuntimeError:
+        extra = tokenize.partition("-")[0]
+        raise InputError(f"{tokenize} needs MeCab: pip install 'sacrebleu[{extra}]'") from None
+    return bleu, CHRF(references=[references])
 
 
 def sentence_statistics(
-    bleu: BLEU, hypotheses: Sequence[str], references: Sequence[str]
+    bleu: BLEU, hypotheses: Sequence[str], references: Sequence[str] | None
 ) -> numpy.ndarray:
-    """[sentences, 10]: matches and totals of 1- to 4-grams, then both lengths."""
-    pairs = zip(hypotheses, references, strict=True)
-    scores = [bleu.corpus_score([said], [[meant]]) for said, meant in pairs]
-    return numpy.array([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores])
+    """[sentences, 10]: matches and totals of 1- to 4-grams, then both lengths. Without
+    ``references``, they are the metric's own."""
+    # sacrebleu's own paired tests call this too. It gives the two lengths first.
+    statistics = bleu._extract_corpus_statistics(hypotheses, [references] if references else None)
+    return numpy.roll(statistics, -2, axis=1)
 
 
 def bleu_from_statistics(sums: Sequence[int]) -> float:

@@ -2,8 +2,11 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import pairwise
 from statistics import fmean, pstdev
 from typing import Any
+
+import numpy
 
 from simulwait.core.trace import Trace
 from simulwait.scoring.latency import paper_latency, reference_length, word_latencies, yaal
@@ -14,6 +17,8 @@ logger = logging.getLogger(__name__)
 
 
 class Summary:
+    """The quality and the latencies of traces that have their references."""
+
     def __init__(self, traces: Sequence[Trace], tokenize: str | None) -> None:
         self.traces = traces = in_comparable_units(traces)
         self.unit = traces[0].target_unit
@@ -49,6 +54,19 @@ class Summary:
         if silent := sum(not t.delays and t.source_length > 0 for t in self.traces):
             logger.warning("%d sentences have no translation, and count in no latency", silent)
         return scores | waiting_scores([t for t in self.traces if t.source_length])
+
+    def by_length(self) -> list[dict[str, Any]]:
+        """BLEU and LAAL for the shortest, the middle and the longest third of the sources."""
+        lengths = numpy.array([trace.source_length for trace in self.traces])
+        edges = sorted({0, *numpy.quantile(lengths, [1 / 3, 2 / 3, 1], method="lower").tolist()})
+        laal, parts = self.each("laal"), []
+        for low, high in pairwise(edges):
+            members = numpy.flatnonzero((low < lengths) & (lengths <= high)).tolist()
+            lags = [lag for n in members if (lag := laal[n]) is not None]
+            words = [int(lengths[members].min()), high]
+            scores = {"bleu": self.quality.bleu(members), "laal": fmean(lags) if lags else None}
+            parts.append({"words": words, "sentences": len(members), **scores})
+        return parts
 
 
 def waiting_scores(traces: Sequence[Trace]) -> dict[str, Any]:

@@ -1,32 +1,32 @@
 """A results folder: written whole by ``write_report``, and read back by ``stored_rows``.
 
 ``outputs/NAME.jsonl`` holds each row's predictions and delays, with no text of the corpus. With
-them, anyone with the test set can check the figures, and rows from different machines can be
-compared in pairs. A row without them keeps the figures that ``results.json`` has.
+them, anyone with the test set can compute the figures again, and rows from different machines can
+be compared in pairs. A row without them keeps the figures that ``results.json`` has.
 """
 
 import json
+import lzma
 from dataclasses import replace
 from pathlib import Path
+
+from matplotlib.figure import Figure
 
 from simulwait.core.errors import InputError
 from simulwait.core.words import split
 from simulwait.experiment.report import plots
-from simulwait.experiment.report.markdown import markdown_report
+from simulwait.experiment.report.curves import equal_latency
+from simulwait.experiment.report.for_papers import csv_text, latex_text
+from simulwait.experiment.report.markdown import markdown_page
+from simulwait.experiment.report.names import Row
 from simulwait.experiment.report.page import html_report
-from simulwait.experiment.report.results import (
-    FORMAT,
-    RESULTS,
-    Report,
-    Row,
-    System,
-    TestSet,
-    digest,
-)
-from simulwait.scoring.logs import read_log, with_references
+from simulwait.experiment.report.results import FORMAT, RESULTS, Report, System, TestSet, digest
+from simulwait.experiment.report.tables import LAAL, Table, all_tables
+from simulwait.scoring.logs import log_lines, read_log, with_references
 from simulwait.scoring.summary import Summary
-from simulwait.text.files import read_versioned, write_json, write_text
+from simulwait.text.files import read_versioned, replacing, write_json, write_text
 
+_SETTINGS = "In the picture, the setting of a curve's first and last point stands beside it."
 _PICTURES = {
     "curves.svg": ("BLEU and RIBES against latency", plots.curves),
     "delays.svg": ("How latency is spread over the sentences", plots.delay_spread),
@@ -45,7 +45,8 @@ _KEPT = (
 
 def check_report_folder(folder: Path) -> None:
     """Refuse one in which a report would replace files that are not a report's."""
-    names = RESULTS, "report.md", "report.html", "outputs", *_PICTURES
+    names = [RESULTS, "results.csv", "results.tex", "report.md", "report.html", "outputs"]
+    names += [name.replace("svg", kind) for name in _PICTURES for kind in ("svg", "pdf")]
     if taken := [folder / name for name in names if (folder / name).exists()]:
         try:
             is_ours = "rows" in read_versioned(folder / RESULTS, FORMAT)
@@ -55,29 +56,67 @@ def check_report_folder(folder: Path) -> None:
             raise InputError(f"{taken[0]}: would be written over; move it, or give another --out")
 
 
-def write_report(report: Report, folder: Path, with_page: bool = True) -> None:
-    """The page quotes the test set, so it is left out of a folder that is to be committed."""
+def _write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def write_for_papers(
+    folder: Path, rows: list[Row], tables: list[Table], figures: dict[str, Figure]
+) -> None:
+    """Writes the rows as CSV, the tables as LaTeX, and the figures as PDF."""
+    write_text(folder / "results.csv", csv_text(rows))
+    write_text(folder / "results.tex", latex_text(tables))
+    for name, figure in figures.items():
+        _write_bytes((folder / name).with_suffix(".pdf"), plots.rendered(figure, "pdf"))
+
+
+def _write_outputs(system: System, folder: Path, compressed: bool) -> None:
+    if system.summary is None:
+        return
+    entries = (trace.to_json(index) for index, trace in enumerate(system.summary.traces))
+    kept = ({k: v for k, v in entry.items() if k in ("index", *_KEPT)} for entry in entries)
+    text = "".join(json.dumps(e, ensure_ascii=False, separators=(",", ":")) + "\n" for e in kept)
+    plain, packed = _outputs(folder, system.facts)
+    path = packed if compressed else plain
+    if not (path.exists() and "".join(log_lines(path)) == text):
+        _write_bytes(path, lzma.compress(text.encode()) if compressed else text.encode())
+    (plain if compressed else packed).unlink(missing_ok=True)
+
+
+def write_report(report: Report, folder: Path, to_publish: bool = False) -> list[Table]:
+    """Writes the folder, and returns the report's tables. A folder ``to_publish`` has compressed
+    outputs, no page, which would quote the test set, and no second form of any figure."""
     check_report_folder(folder)
-    write_json(folder / RESULTS, report.to_json())
+    rows, points = [system.row for system in report.systems], equal_latency(report)
+    about = {"title": report.title, "note": report.note, "tokenize": report.tokenize}
+    asked = {"curves": report.curves, "equal_latency": report.equal_latency}
+    tests = {"comparisons": report.tests, "at_equal_latency": points, "published": report.published}
+    write_json(folder / RESULTS, {"format": FORMAT, **about, **asked, "rows": rows, **tests})
     for system in report.systems:
-        lines = []
-        for index, trace in enumerate(system.summary.traces if system.summary else []):
-            entry = {k: v for k, v in trace.to_json(index).items() if k in ("index", *_KEPT)}
-            lines.append(json.dumps(entry, ensure_ascii=False, separators=(",", ":")) + "\n")
-        if lines:
-            write_text(_outputs(folder, system.facts), "".join(lines))
-    drawn = {}
-    for name, (description, draw) in _PICTURES.items():
-        drawn[description] = [draw(report, narrow) for narrow in (False, True)[: 1 + with_page]]
-        write_text(folder / name, drawn[description][0])
+        _write_outputs(system, folder, compressed=to_publish)
+
+    tables, paragraphs = all_tables(report, points), [report.note, f"{LAAL} {_SETTINGS}"]
+    figures = {name: draw(report) for name, (_, draw) in _PICTURES.items()}
+    drawn = {name: plots.rendered(figure).decode() for name, figure in figures.items()}
+    for name, text in drawn.items():
+        write_text(folder / name, text)
     descriptions = {name: description for name, (description, _) in _PICTURES.items()}
-    write_text(folder / "report.md", markdown_report(report, descriptions))
-    if with_page:
-        write_text(folder / "report.html", html_report(report, drawn))
+    write_text(folder / "report.md", markdown_page(report.title, paragraphs, descriptions, tables))
+    if not to_publish:
+        write_for_papers(folder, rows, tables, figures)
+        pictures = {
+            description: [drawn[name], plots.rendered(draw(report, narrow=True)).decode()]
+            for name, (description, draw) in _PICTURES.items()
+        }
+        write_text(folder / "report.html", html_report(report, paragraphs, pictures, tables))
+    return tables
 
 
-def _outputs(folder: Path, row: Row) -> Path:
-    return folder / "outputs" / f"{row['name']}.jsonl"
+def _outputs(folder: Path, row: Row) -> tuple[Path, Path]:
+    """The two places of a row's outputs: plain, and compressed."""
+    plain = folder / "outputs" / f"{row['name']}.jsonl"
+    return plain, plain.with_suffix(".jsonl.xz")
 
 
 def read_system(facts: Row, log: Path, test_set: TestSet, tokenize: str | None) -> System:
@@ -107,11 +146,19 @@ def read_system(facts: Row, log: Path, test_set: TestSet, tokenize: str | None) 
     return system
 
 
+def log_facts(log: Path) -> Row:
+    """What is known of a row that is only a log."""
+    name = log.resolve().name
+    return {"name": name, "system": name}
+
+
 def stored_results(folder: Path) -> Row:
+    """The folder's ``results.json``, or nothing if it has none."""
     path = folder / RESULTS
     return read_versioned(path, FORMAT) if path.exists() else {}
 
 
 def stored_rows(folder: Path) -> list[tuple[Row, Path]]:
     """Each row of a results folder, with the place of its outputs."""
-    return [(row, _outputs(folder, row)) for row in stored_results(folder).get("rows", [])]
+    places = [(row, *_outputs(folder, row)) for row in stored_results(folder).get("rows", [])]
+    return [(row, packed if packed.exists() else plain) for row, plain, packed in places]

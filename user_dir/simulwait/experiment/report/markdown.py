@@ -2,8 +2,7 @@
 
 import re
 
-from simulwait.experiment.report.results import Report
-from simulwait.experiment.report.tables import LAAL, Table, all_tables
+from simulwait.experiment.report.tables import Table
 
 
 def _plain(text: str) -> str:
@@ -26,9 +25,5 @@ def markdown_page(
     parts = [f"# {_plain(title)}", *map(_plain, paragraphs)]
     parts += [f"![{description}]({name})" for name, description in pictures.items()]
     for table in tables:
-        parts += [f"## {table.title}", markdown_table(table), _plain(table.caption)]
+        parts += [f"## {_plain(table.title)}", markdown_table(table), _plain(table.caption)]
     return "\n\n".join(filter(None, parts)) + "\n"
-
-
-def markdown_report(report: Report, pictures: dict[str, str]) -> str:
-    return markdown_page(report.title, [report.note, LAAL], pictures, all_tables(report))

@@ -6,8 +6,9 @@ from importlib.resources import files
 import jinja2
 
 from simulwait.core.words import split
-from simulwait.experiment.report.results import Report, label
-from simulwait.experiment.report.tables import LAAL, Table, all_tables
+from simulwait.experiment.report.names import label
+from simulwait.experiment.report.results import Report
+from simulwait.experiment.report.tables import Table
 
 
 def _address(svg: str) -> str:
@@ -32,8 +33,12 @@ def html_page(
     )
 
 
-def html_report(report: Report, pictures: dict[str, list[str]]) -> str:
-    summaries = [(system.row, system.summary) for system in report.systems if system.summary]
+def html_report(
+    report: Report, paragraphs: list[str], pictures: dict[str, list[str]], tables: list[Table]
+) -> str:
+    """The page with its browser of sentences, which shows the first seed of each system."""
+    firsts = (group.systems[0] for group in report.groups.values())
+    summaries = [(system.row, system.summary) for system in firsts if system.summary]
     traces = summaries[0][1].traces if summaries else []
     sentences = {
         "sources": [split(t.source, len(split(t.source)) != t.source_length) for t in traces],
@@ -50,4 +55,4 @@ def html_report(report: Report, pictures: dict[str, list[str]]) -> str:
             for row, summary in summaries
         ],
     }
-    return html_page(report.title, [report.note, LAAL], pictures, all_tables(report), sentences)
+    return html_page(report.title, paragraphs, pictures, tables, sentences)

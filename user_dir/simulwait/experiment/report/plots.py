@@ -1,4 +1,4 @@
-"""The reports' pictures, as SVG."""
+"""The reports' pictures."""
 
 import io
 from collections import defaultdict
@@ -9,14 +9,15 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from simulwait.experiment.report.results import (
-    PERCENTILES,
+from simulwait.experiment.report.names import (
+    MEASURES,
     SYSTEM_NAMES,
-    Report,
     Row,
     label,
+    setting_name,
     system_name,
 )
+from simulwait.experiment.report.results import PERCENTILES, Report
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ["#000000", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]
@@ -24,8 +25,9 @@ _COLOURS += ["#999999", "#882255"]
 _MARKERS = "osD^vPX<*>dp"  # more than the colours, so that users' own systems look like no other
 _REPEATS = [("-", "full"), ("--", "none"), (":", "left"), ("-.", "top")]  # of one system
 _NARROW = 3.6  # inches, for a phone
-_NOTE_SIZE = 0.07, 0.04  # as shares of a panel's width and height
+_NOTE_SIZE = 0.14, 0.04  # as shares of a panel's width and height
 _STYLE: Any = {
+    "pdf.fonttype": 42,  # Many publishers refuse the default, Type 3.
     "svg.fonttype": "none",
     "svg.hashsalt": "simulwait",
     "text.parse_math": False,
@@ -34,10 +36,12 @@ _STYLE: Any = {
 }
 
 
-def _svg(figure: Figure) -> str:
-    text = io.StringIO()
-    figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
-    return text.getvalue()
+@matplotlib.rc_context(_STYLE)
+def rendered(figure: Figure, kind: str = "svg") -> bytes:
+    """The figure as an ``svg`` or a ``pdf`` file, which is the same at every run."""
+    file, date = io.BytesIO(), "Date" if kind == "svg" else "CreationDate"
+    figure.savefig(file, format=kind, metadata={date: None, "Creator": None})
+    return file.getvalue()
 
 
 def _two_panels(lines: int, narrow: bool) -> tuple[Figure, Any]:
@@ -46,11 +50,11 @@ def _two_panels(lines: int, narrow: bool) -> tuple[Figure, Any]:
     return figure, figure.subplots(1 + narrow, 2 - narrow)
 
 
-def _with_legend(figure: Figure, narrow: bool) -> str:
+def _with_legend(figure: Figure, narrow: bool) -> Figure:
     handles, names = figure.axes[0].get_legend_handles_labels()
     layout = {"ncols": 1 if narrow else 3, "frameon": False, "fontsize": 8.5}
     figure.legend(handles, names, loc="outside lower center", **layout)
-    return _svg(figure)
+    return figure
 
 
 def _looks(report: Report) -> dict[str, tuple[str, str]]:
@@ -59,39 +63,41 @@ def _looks(report: Report) -> dict[str, tuple[str, str]]:
     return dict(zip(systems, zip(cycle(_COLOURS), cycle(_MARKERS)), strict=False))
 
 
-def _note_settings(axes: Any, metric: str, points: list[tuple[Row, str]]) -> None:
+def _note_settings(axes: Any, x: str, metric: str, points: list[tuple[Row, str]]) -> None:
     """Writes each row's setting beside it, in its colour, unless another is there already."""
     axes.autoscale_view()
     taken: list[Any] = []
     for row, colour in points:
         if row["setting"] is not None:
-            place = row["laal"], row[metric]
+            place = row[x], row[metric]
             share = axes.transLimits.transform(place)
             if all((abs(share - other) > _NOTE_SIZE).any() for other in taken):
                 taken.append(share)
-                note = f"{row['setting']:g}"
+                note = f"{setting_name(row)} = {row['setting']:g}"
                 axes.annotate(
                     note, place, (5, -10), textcoords="offset points", color=colour, size=8
                 )
 
 
 @matplotlib.rc_context(_STYLE)
-def curves(report: Report, narrow: bool = False) -> str:
-    """A line for each system and size, with the settings of its ends. Other seeds and ablations
-    are left to the tables."""
+def curves(report: Report, narrow: bool = False) -> Figure:
+    """A line for each system and size, with the settings of its ends. A point is the mean of its
+    seeds, and variants are left to the tables."""
     lines: dict[tuple[str, str, str | None], list[Row]] = defaultdict(list)
     for row in report.rows:
-        if not row["variant"] and "laal" in row:
-            lines[row["system"], system_name(row), row["size"]].append(row)
+        if not row["variant"] and report.x in row:
+            name = system_name(row) + ", with checks" * bool(row.get("checks"))
+            lines[row.get("trained_as") or row["system"], name, row["size"]].append(row)
     (figure, panels), looks = _two_panels(len(lines), narrow), _looks(report)
+    unit = "steps" if report.x == "atd" else "source words"
     for axes, metric in zip(panels, ("bleu", "ribes"), strict=True):
         drawn: list[str] = []
         ends: list[tuple[Row, str]] = []
         for (system, name, size), rows in lines.items():
-            rows.sort(key=lambda row: row["laal"])
+            rows.sort(key=itemgetter(report.x))
             (colour, marker), again = looks[system], drawn.count(system)
             drawn.append(system)
-            x, y = [row["laal"] for row in rows], [row[metric] for row in rows]
+            x, y = [row[report.x] for row in rows], [row[metric] for row in rows]
             low, high = zip(*(row[f"{metric}_ci"] for row in rows), strict=True)
             axes.vlines(x, low, high, colour, alpha=0.25)
             axes.plot(
@@ -104,14 +110,14 @@ def curves(report: Report, narrow: bool = False) -> str:
                 label=name + (f" ({size})" if size else ""),
             )
             ends += [(row, colour) for row in rows[:1] + rows[1:][-1:]]
-        _note_settings(axes, metric, ends)
-        axes.set(xlabel="LAAL (source words)", ylabel=metric.upper())
+        _note_settings(axes, report.x, metric, ends)
+        axes.set(xlabel=f"{MEASURES[report.x]} ({unit})", ylabel=metric.upper())
         axes.grid(alpha=0.2)
     return _with_legend(figure, narrow)
 
 
 @matplotlib.rc_context(_STYLE)
-def talk_curves(rows: list[Row], narrow: bool = False) -> str:
+def talk_curves(rows: list[Row], narrow: bool = False) -> Figure:
     """A line for each system. A row that wrote nothing before the end has no LongYAAL."""
     lines: dict[str, list[Row]] = defaultdict(list)
     for row in sorted((row for row in rows if "long_yaal" in row), key=itemgetter("long_yaal")):
@@ -128,14 +134,14 @@ def talk_curves(rows: list[Row], narrow: bool = False) -> str:
 
 
 @matplotlib.rc_context(_STYLE)
-def delay_spread(report: Report, narrow: bool = False) -> str:
+def delay_spread(report: Report, narrow: bool = False) -> Figure:
     """Each system's sentences by their LAAL: the quartiles, and the 5th and 95th percentile."""
-    systems = [s for s in reversed(report.systems) if not s.row["variant"] and "laal" in s.row]
+    systems = [g for g in report.groups.values() if not g.row["variant"] and "laal" in g.row][::-1]
     size = (_NARROW, 1.1 + 0.45 * len(systems)) if narrow else (9, 0.9 + 0.3 * len(systems))
     figure = Figure(figsize=size, layout="constrained")
     axes, looks = figure.subplots(), _looks(report)
     for place, system in enumerate(systems):
-        pen = {"color": looks[system.row["system"]][0]}
+        pen = {"color": looks[system.row.get("trained_as") or system.row["system"]][0]}
         spread = dict(zip(PERCENTILES, system.row["laal_spread"], strict=True))
         box = {"whislo": 5, "q1": 25, "med": 50, "q3": 75, "whishi": 95}
         axes.bxp(
@@ -156,4 +162,4 @@ def delay_spread(report: Report, narrow: bool = False) -> str:
     gap = "\n" if narrow else " "
     axes.set_xlabel(f"LAAL of a sentence (source words):{gap}quartiles, and 5% to 95%")
     axes.grid(axis="x", alpha=0.2)
-    return _svg(figure)
+    return figure

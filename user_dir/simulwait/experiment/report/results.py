@@ -2,13 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import fmean, stdev
 from typing import Any
 
 import numpy
 
+from simulwait.experiment.report.names import Row
 from simulwait.scoring import bootstrap
 from simulwait.scoring.summary import Summary
 
@@ -17,66 +19,11 @@ RESULTS = "results.json"
 
 PERCENTILES = 5, 10, 25, 50, 75, 90, 95  # of a row's ``laal_spread``, over its sentences
 
-Row = dict[str, Any]
 TestSet = tuple[list[str], list[str]]  # sources and references
-
-SYSTEM_NAMES = {
-    "full": "full sentence",
-    "waitk": "wait-k",
-    "ctc_wait": "CTC-wait",
-    "fairseq_waitk": "fairseq wait-k",
-    "fairseq_mma_h": "fairseq MMA-H",
-    "fairseq_mma_il": "fairseq MMA-IL",
-    "multipath_waitk": "multipath wait-k",
-    "confidence": "confidence",
-    "lattice": "learned policy",
-    "ctc_wait_rollout": "CTC-wait by roll-out",
-    "hold": "hold-n",
-    "agree": "local agreement",
-    "alignatt": "AlignAtt",
-    "steered": "steered rule",
-    "learned_wait": "learned wait",
-    "pretrained_waitk": "wait-k in words",
-}
-_SETTING_NAMES = {
-    "waitk": "k",
-    "fairseq_waitk": "k",
-    "multipath_waitk": "k",
-    "ctc_wait": "α",
-    "ctc_wait_rollout": "α",
-    "hold": "n",
-    "agree": "n",
-    "alignatt": "words",
-    "steered": "lag",
-    "learned_wait": "lag",
-    "pretrained_waitk": "k",
-    "confidence": "p",
-    "lattice": "lag",
-}
 
 
 def digest(test_set: TestSet) -> str:
     return hashlib.sha256(json.dumps(test_set).encode()).hexdigest()[:16]
-
-
-def system_name(row: Row) -> str:
-    name = SYSTEM_NAMES.get(row["system"]) or row["system"]
-    if row["system"] in ("waitk", "ctc_wait") and row.get("backbone") == "transformer":
-        name += " Transformer"  # The name alone is the paper's LSTM.
-    return name + " with catch-up" * bool(row.get("catch_up"))
-
-
-def label(row: Row) -> str:
-    """As in "CTC-wait, α = 0.01, seed 2"."""
-    parts = [system_name(row)]
-    if row.get("setting") is not None:
-        name = _SETTING_NAMES.get(row["system"], "λ")
-        if row.get("lag") or row.get("target_lag"):
-            name = "lag"
-        elif row.get("target_latency"):
-            name = "latency"
-        parts.append(f"{name} = {row['setting']:g}")
-    return ", ".join(filter(None, [*parts, row.get("variant")]))
 
 
 @dataclass
@@ -98,38 +45,93 @@ class System:
         spread = {"laal_spread": numpy.percentile(laal, PERCENTILES).tolist() if laal else None}
         intervals = {f"{name}_ci": bootstrap.interval(s) for name, s in self.resampled.items()}
         blank = dict.fromkeys(["name", "system", "backbone", "size", "setting", "variant"])
-        return rounded(blank | self.facts | self.summary.scores() | intervals | spread)
+        figures = self.summary.scores() | intervals | {"by_length": self.summary.by_length()}
+        return rounded(blank | self.facts | figures | spread)
+
+
+def _mean(values: list[Any]) -> Any:
+    """The mean of figures, also inside lists and dictionaries. Other values are the first's."""
+    first = values[0]
+    if all(value == first for value in values):
+        return first
+    if all(isinstance(value, dict) for value in values):
+        return {key: _mean([value.get(key) for value in values]) for key in first}
+    if all(isinstance(value, list) for value in values):
+        return [_mean(list(column)) for column in zip(*values, strict=False)]
+    return fmean(values) if all(isinstance(value, int | float) for value in values) else first
+
+
+@dataclass
+class Group:
+    """The systems that differ only in their seeds. The tables and the curves show these."""
+
+    name: str
+    systems: list[System]
+
+    @property
+    def has_outputs(self) -> bool:
+        return all(system.summary for system in self.systems)
+
+    def resampled(self, metric: str, side: int = 0) -> numpy.ndarray:
+        """The mean over the seeds, with both the sentences and the seeds drawn anew."""
+        return bootstrap.over_seeds([system.resampled[metric] for system in self.systems], side)
+
+    @cached_property
+    def row(self) -> Row:
+        """The mean of the seeds' rows, and the standard deviation of their BLEU and LAAL."""
+        rows = [system.row for system in self.systems]
+        if len(rows) == 1:
+            return rows[0]
+        row = _mean(rows) | {"name": self.name, "seed": None, "seeds": len(rows)}
+        row |= {f"{key}_sd": stdev(r.get(key, 0) for r in rows) for key in ("bleu", "laal")}
+        for metric in self.systems[0].resampled if self.has_outputs else ():
+            row[f"{metric}_ci"] = bootstrap.interval(self.resampled(metric))
+        return rounded(row)
 
 
 @dataclass
 class Report:
+    """Systems on one test set, and the comparisons that are asked for."""
+
     title: str
     systems: list[System]
     note: str = ""
-    comparisons: Sequence[Sequence[str]] = ()  # pairs of row names
+    comparisons: Sequence[Sequence[str]] = ()  # pairs of group names
     published: list[Row] = field(default_factory=list)
     tokenize: str | None = None
     known_tests: Sequence[Row] = ()  # for pairs of which a row has only its figures
+    # Each curve's name, and patterns for its rows. The first is tested against the others.
+    curves: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    equal_latency: Mapping[str, Sequence[float]] = field(default_factory=dict)  # a measure's lags
+    x: str = "laal"  # the measure of latency that the pictures have
+
+    @cached_property
+    def groups(self) -> dict[str, Group]:
+        groups: dict[str, Group] = {}
+        for system in self.systems:
+            name = system.facts.get("group") or system.facts["name"]
+            groups.setdefault(name, Group(name, [])).systems.append(system)
+        return groups
 
     @property
     def rows(self) -> list[Row]:
-        return [system.row for system in self.systems]
+        """A row for each group."""
+        return [group.row for group in self.groups.values()]
 
     @cached_property
     def tests(self) -> list[Row]:
         """The paired tests whose two rows are both there."""
-        named = {system.facts["name"]: system for system in self.systems}
         tests = []
         for first, second in self.comparisons:
-            if first not in named or second not in named:
+            if first not in self.groups or second not in self.groups:
                 continue
-            a, b = named[first], named[second]
-            if not (a.summary and b.summary):
+            a, b = self.groups[first], self.groups[second]
+            if not (a.has_outputs and b.has_outputs):
                 tests += [t for t in self.known_tests if (t["a"], t["b"]) == (first, second)][:1]
                 continue
             test: Row = {"a": first, "b": second}
-            for metric in a.resampled:
-                differences = a.resampled[metric] - b.resampled[metric]
+            for metric in a.systems[0].resampled:
+                differences = a.resampled(metric) - b.resampled(metric, side=1)
                 test |= {
                     metric: a.row.get(metric, 0) - b.row.get(metric, 0),
                     f"{metric}_ci": bootstrap.interval(differences),
@@ -137,11 +139,6 @@ class Report:
                 }
             tests.append(rounded(test))
         return tests
-
-    def to_json(self) -> dict[str, Any]:
-        about = {key: getattr(self, key) for key in ("title", "note", "tokenize")}
-        figures = {"rows": self.rows, "comparisons": self.tests, "published": self.published}
-        return {"format": FORMAT, **about, **figures}
 
 
 def rounded(value: Any) -> Any:

@@ -1,9 +1,12 @@
 """The report's tables as plain cells, which Markdown, HTML and the terminal each lay out."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from simulwait.experiment.report.results import SYSTEM_NAMES, Report, Row, label
+from simulwait.experiment.report.curves import curves_of, is_full_sentence
+from simulwait.experiment.report.names import MEASURES, SYSTEM_NAMES, Row, label
+from simulwait.experiment.report.results import Report
 from simulwait.scoring.bootstrap import RESAMPLES
 
 LAAL = (
@@ -15,6 +18,8 @@ _NEAR = 0.5  # pieces
 
 
 class Table(NamedTuple):
+    """A table of text. Its first column names the rows."""
+
     title: str
     caption: str
     header: list[str]
@@ -38,38 +43,96 @@ def _paper_latency(row: Row) -> str:
     return f"{row['latency_mean']:.2f} ± {row.get('latency_sd', 0):.2f}"
 
 
-def _name(row: Row) -> list[str]:
-    return [label(row), row.get("size") or _MISSING]
+def _with_spread(row: Row, key: str) -> str:
+    """With the standard deviation over the seeds, if there are several."""
+    spread = row.get(f"{key}_sd")
+    return number(row, key) + ("" if spread is None else f" ± {spread:.2f}")
+
+
+def _name(row: Row) -> str:
+    return label(row) + (f" ({row['size']})" if row.get("size") else "")
 
 
 def overview(report: Report) -> Table:
-    header = ["System", "Size", "BLEU", "chrF", "RIBES", "LAAL", "Latency (pieces)"]
-    header += ["Waited to the end", "Silent to the end"]
+    """The main scores of each system."""
+    has_seeds = any("seeds" in row for row in report.rows)
     body = [
         [
-            *_name(row),
-            _with_interval(row, "bleu"),
-            number(row, "chrf"),
-            *(_with_interval(row, key) for key in ("ribes", "laal")),
+            _name(row),
+            _with_spread(row, "bleu"),
+            _with_spread(row, report.x),
+            "[{:.1f}, {:.1f}]".format(*row["bleu_ci"]),
+            *(number(row, key) for key in ("chrf", "ribes")),
             _paper_latency(row),
-            *(number(row, key, ".0%") for key in ("waited_to_end", "silent_to_end")),
+            *[str(row.get("seeds", 1))] * has_seeds,
         ]
         for row in report.rows
     ]
+    header = ["System", "BLEU", MEASURES[report.x], "95% interval", "chrF", "RIBES"]
+    header += ["Latency (pieces)", *["Seeds"] * has_seeds]
     first = report.rows[0]
     caption = (
-        f"{first['sentences']} sentences. Brackets hold 95% bootstrap intervals. LAAL is in source "
-        f"words, against target {first['target_unit']}s. Waited: no piece was written before the "
-        f"last one was read. Silent: no whole {first['target_unit']}, before the last word. "
-        f"BLEU: {first['bleu_signature']}."
+        f"{first['sentences']} sentences. The interval is BLEU's, by bootstrap. "
+        + "With several seeds, a score is their mean ± their standard deviation. " * has_seeds
+        + f"{MEASURES[report.x]} counts source words, against target {first['target_unit']}s. The "
+        f"latency is the paper's, ± its spread over sentences. BLEU: {first['bleu_signature']}."
     )
     return Table("Quality and latency", caption, header, body)
+
+
+def _minutes(row: Row) -> str:
+    """On a CPU, other work on the machine does not count."""
+    is_cpu = row.get("cpu_minutes") and row.get("hardware", "").endswith("bf16")
+    return number(row, "cpu_minutes" if is_cpu else "training_minutes", ".0f")
+
+
+def _curves(report: Report, points: list[Row], measure: str) -> list[Table]:
+    lags, name = report.equal_latency[measure], MEASURES[measure]
+    at = {(p["curve"], p["lag"]): p for p in points if p["measure"] == measure}
+    curves = [c for c in curves_of(report) if any((c.name, lag) in at for lag in lags)]
+    scores, gains = [], []
+    for curve in curves:
+        cells = [at.get((curve.name, lag), {}) for lag in lags]
+        full = next((g.row for g in curve.groups if is_full_sentence(g.row)), {})
+        row = curve.points[0].row
+        budget = str(len(curve.seeds)), number(row, "updates", ",.0f"), _minutes(row)
+        scores.append([curve.name, *(_with_spread(c, "bleu") for c in [*cells, full]), *budget])
+        if any("gain" in cell for cell in cells):
+            gains.append([curve.name, *(_with_interval(cell, "gain", "+.2f") for cell in cells)])
+    columns = [f"{name} {lag:g}" for lag in lags]
+    about = (
+        "Each curve is interpolated between its rows, and has no value where it does not reach. "
+        "± is the standard deviation over the seeds. The minutes are those of one model's training."
+    )
+    test = (
+        f"Brackets hold 95% intervals, from {RESAMPLES} paired resamples of the sentences. "
+        "Where a curve has several seeds, those are resampled too."
+    )
+    header = ["System", *columns, "Full sentence", "Seeds", "Updates", "Minutes"]
+    title = f"The gain in BLEU of {next(iter(report.curves), '')}, at equal {name}"
+    return [
+        Table(f"BLEU at equal {name}", about, header, scores),
+        Table(title, test, ["On", *columns], gains),
+    ]
+
+
+def _by_length(report: Report) -> Table:
+    rows = [row for row in report.rows if len(row.get("by_length", ())) > 1]
+    parts = rows[0]["by_length"] if rows else []
+    header = ["System", *("{} to {} words".format(*part["words"]) for part in parts)]
+    body = [
+        [_name(row), *(f"{number(p, 'bleu')} ({number(p, 'laal')})" for p in row["by_length"])]
+        for row in rows
+    ]
+    counts = ", ".join(str(part["sentences"]) for part in parts)
+    caption = f"Cells are BLEU (LAAL). The columns have {counts} sentences."
+    return Table("By the source's length", caption, header, body)
 
 
 def _answers(row: Row, theirs: Row, published: list[Row]) -> bool:
     """A row stands beside the published one of its setting. CTC-wait with a lag or a target has
     no such setting, so it stands beside the one of the nearest latency, if that is near."""
-    if row["system"].removesuffix("_rollout") != theirs["system"]:
+    if row["system"].removesuffix("_rollout") != theirs["system"] or row.get("trained_as"):
         return False
     if not any(row.get(key) for key in ("lag", "target_lag", "target_latency")):
         return bool(row["setting"] == theirs.get("setting"))
@@ -86,24 +149,22 @@ def _published(report: Report) -> Table:
     for theirs in report.published:
         same = [row for row in plain if _answers(row, theirs, report.published)]
         for row in {**theirs, "size": "published"}, *same:
-            body.append(
-                [*_name(row), number(row, "bleu"), number(row, "ribes"), _paper_latency(row)]
-            )
-    header = ["System", "Size", "BLEU", "RIBES", "Latency (pieces)"]
+            scores = number(row, "bleu"), number(row, "ribes"), _paper_latency(row)
+            body.append([_name(row), *scores])
+    header = ["System", "BLEU", "RIBES", "Latency (pieces)"]
     return Table("Beside the published figures", "", header, body)
 
 
 def _tests(report: Report) -> Table:
-    rows = {row["name"]: row for row in report.rows}
     body = []
     for test in report.tests:
-        cells = [", ".join(n for n in _name(rows[test[side]]) if n != _MISSING) for side in "ab"]
+        cells = [_name(report.groups[test[side]].row) for side in "ab"]
         for key in "bleu", "ribes":
             cells += [_with_interval(test, key, "+.2f"), number(test, f"{key}_p", ".3f")]
         body.append([*cells, _with_interval(test, "laal", "+.2f")])
     caption = (
         f"A minus B, by paired bootstrap over sentences ({RESAMPLES} resamples, two-sided). "
-        "This measures the test set's noise, not that of training."
+        "Seeds are resampled too; with one seed, this measures only the test set's noise."
     )
     return Table("Paired tests", caption, ["A", "B", "BLEU", "p", "RIBES", "p", "LAAL"], body)
 
@@ -117,15 +178,16 @@ def _kinds_of_delay(row: Row) -> list[str]:
 
 def _delays(report: Report) -> Table:
     body = []
-    for system in report.systems:
-        spread = (system.row["laal_spread"] or [])[1::2]
-        cells = [number(system.row, key) for key in ("yaal", "al", "dal", "ap", "atd")]
-        cells += _kinds_of_delay(system.row)
-        body.append([*_name(system.row), " / ".join(f"{value:.1f}" for value in spread), *cells])
-    header = ["System", "Size", "LAAL 10 / 50 / 90%", "YAAL", "AL", "DAL", "AP", "ATD"]
-    header += ["Waits", "Repeats"]
+    for row in report.rows:
+        spread = " / ".join(f"{value:.1f}" for value in (row["laal_spread"] or [])[1::2])
+        cells = [number(row, key) for key in ("laal", "yaal", "al", "dal", "ap", "atd")]
+        cells += [number(row, key, ".0%") for key in ("waited_to_end", "silent_to_end")]
+        body.append([_name(row), spread, *cells, *_kinds_of_delay(row)])
+    header = ["System", "LAAL 10 / 50 / 90%", "LAAL", "YAAL", "AL", "DAL", "AP", "ATD"]
+    header += ["Waited", "Silent", "Waits", "Repeats"]
     caption = (
-        "Percentiles are over sentences. "
+        "Percentiles are over sentences. Waited: no piece was written before the last one was "
+        "read. Silent: nothing whole was shown before the last word. "
         "Waits and repeats are CTC-wait's two kinds of delay, a sentence."
     )
     return Table("Delays", caption, header, body)
@@ -134,26 +196,30 @@ def _delays(report: Report) -> Table:
 def _training(report: Report) -> Table:
     body = [
         [
-            *_name(row),
+            _name(row),
             number(row, "parameters", ","),
             row.get("warm_start") or _MISSING,
-            number(row, "epochs", "g"),
-            number(row, "training_minutes", ".0f"),
+            row.get("teacher") or _MISSING,
+            number(row, "updates", ",.0f"),
+            _minutes(row),
             row["hardware"],
-            number(row.get("simuleval") or {}, "differing_sentences", "d"),
+            number(row.get("simuleval") or {}, "differing_sentences", "g"),
         ]
         for row in report.rows
         if "hardware" in row
     ]
-    header = ["System", "Size", "Parameters", "Starts from", "Epochs", "Minutes", "Hardware"]
+    header = ["System", "Parameters", "Starts from", "Teacher", "Updates", "Minutes", "Hardware"]
     header += ["Differing"]
     caption = (
-        "The minutes include those of the model that a row starts from; the epochs do not. "
+        "The updates and the minutes include those of the model that a row starts from. On a CPU, "
+        "the minutes are CPU time. "
         "Differing: sentences for which the simuleval program got other words or delays."
     )
     return Table("Training", caption, header, body)
 
 
-def all_tables(report: Report) -> list[Table]:
-    tables = (make(report) for make in (overview, _published, _tests, _delays, _training))
-    return [table for table in tables if table.body]
+def all_tables(report: Report, points: Sequence[Row] = ()) -> list[Table]:
+    """The tables that have any rows. ``points`` are the report's figures at ``equal_latency``."""
+    tables = [t for measure in report.equal_latency for t in _curves(report, [*points], measure)]
+    tables += [make(report) for make in (overview, _published, _tests, _by_length, _delays)]
+    return [table for table in [*tables, _training(report)] if table.body]

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from simulwait.core.errors import InputError
 from simulwait.experiment.report import plots
-from simulwait.experiment.report.folder import check_report_folder
+from simulwait.experiment.report.folder import check_report_folder, write_for_papers
 from simulwait.experiment.report.markdown import markdown_page
+from simulwait.experiment.report.names import Row
 from simulwait.experiment.report.page import html_page
-from simulwait.experiment.report.results import FORMAT, RESULTS, Row, rounded
+from simulwait.experiment.report.results import FORMAT, RESULTS, rounded
 from simulwait.experiment.report.tables import Table, number
 from simulwait.scoring import talks
 from simulwait.scoring.quality import Quality
@@ -53,7 +54,9 @@ def write_talks_report(
 ) -> None:
     check_report_folder(folder)
     rows = [_row(log, references, segments, tokenize) for log in logs]
-    pictures, tables = [plots.talk_curves(rows, narrow) for narrow in (False, True)], [_table(rows)]
+    figures, tables = [plots.talk_curves(rows, narrow) for narrow in (False, True)], [_table(rows)]
+    pictures = [plots.rendered(figure).decode() for figure in figures]
+    write_for_papers(folder, rows, tables, {"curves.svg": figures[0]})
     write_json(folder / RESULTS, {"format": FORMAT, "title": _TITLE, "rows": rows})
     write_text(folder / "curves.svg", pictures[0])
     text = markdown_page(_TITLE, [_LONG_YAAL], {"curves.svg": _PICTURE}, tables)
