@@ -1,13 +1,23 @@
 """A scripted model that drafts, for tests of policies."""
 
 import math
-from types import SimpleNamespace
 
 import numpy
 
-from simulwait.core.model import Draft, Drafter, ModelInfo
+from simulwait.core.model import Codec, Draft, Drafter, ModelInfo
 from simulwait.policies.steered import steered_table
 from simulwait.text.sentences import SentenceFinder
+
+
+class WholeWords(Codec):
+    def can_read(self, word):
+        return bool(word)
+
+    def encode(self, word):
+        return [(word, word)]
+
+    def decode(self, token, read):
+        return f"{token} "
 
 
 class Copying(Drafter):
@@ -19,21 +29,12 @@ class Copying(Drafter):
         self.info = ModelInfo("", "", attends=True, segmented_source=True, lag_table=table)
 
     def codec(self, earlier):
-        return SimpleNamespace(
-            can_read=bool,
-            encode=lambda word: [(word, word)],
-            end_source=list,
-            decode=lambda token, read: f"{token} ",
-            end_target=str,
-        )
+        return WholeWords()
 
     def segmenter(self):
         return SentenceFinder("en", None, False)
 
     piece = spell = staticmethod(str)
-
-    def check(self, words):
-        pass
 
     def draft(self, prefixes, beam, whole):
         drafts = []

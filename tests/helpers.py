@@ -109,9 +109,10 @@ def refusal(*parts):
 
 
 @contextmanager
-def server_process(model, *flags):
+def server_process(model, *flags, program=None):
     """With its address, as host:port."""
     argv = command("simulwait", "serve --port 0 --model", model, *flags)
+    argv[:1] = program or argv[:1]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process, process.stdout.readline().split("/")[2]

@@ -12,7 +12,6 @@ import sys
 import time
 import urllib.request
 from contextlib import contextmanager
-from functools import partial
 from threading import Thread
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -20,8 +19,8 @@ from unittest.mock import patch
 import numpy
 
 from simulwait.core.words import Word
-from simulwait.live.room.room import Room, Target
-from simulwait.live.talk.channel import Channel
+from simulwait.live.room.room import Room
+from simulwait.live.talk.assembly import Output, SoundOptions, StreamOptions, TalkOptions
 from simulwait.live.talk.verbatim import Verbatim
 from simulwait.live.web import site
 from simulwait.live.web.room.server import RoomServer
@@ -96,34 +95,34 @@ class _Prefixing(Verbatim):
     def feed(self, text, *times):
         self._translator.before_word(text)
         language = self._translator.model.info.target_lang
-        super().feed(self._translator.terms.get(text, f"{language}:{text}"), *times)
+        super().feed(self._translator.glossary.get(text, f"{language}:{text}"), *times)
 
 
 class ScriptedTranslator:
-    readable = staticmethod(str)
+    readable, terms = staticmethod(str), ()
 
     def __init__(self, language, before_word=lambda text: None):
         self.model = SimpleNamespace(info=SimpleNamespace(source_lang="en", target_lang=language))
-        self.terms, self.before_word = {}, before_word
+        self.glossary, self.before_word = {}, before_word
 
     def stream(self, **settings):
         return _Prefixing(self)
 
     def add_term(self, source, target=None):
-        self.terms[source] = target or source
-
-    @property
-    def target(self):
-        return Target(partial(Channel.translated, self), self.add_term)
+        self.glossary[source] = target or source
 
 
 @contextmanager
-def open_room(folder, targets=None, recogniser=ToneRecogniser, clock=time.time):
-    """Leaving the block is like a kill: the room gets no chance to finish anything."""
-    targets = {code: ScriptedTranslator(code).target for code in ("de", "fr")} | (targets or {})
-    room = Room(folder, "en", list(targets), clock)
+def open_room(folder, translators=None, recogniser=ToneRecogniser, clock=time.time, **policy):
+    """Leaving the block is like a kill: the room gets no chance to finish anything. The room
+    never takes a slow test for a stalled source."""
+    translators = {code: ScriptedTranslator(code) for code in ("de", "fr")} | (translators or {})
+    outputs = [Output(*pair) for pair in translators.items()]
+    sound = SoundOptions(lambda language, is_live: recogniser(), "stepped")
+    room = Room(folder, "en", list(translators), clock)
     try:
-        room.start(recogniser, targets)
+        with patch("simulwait.live.room.recognition._STALLED", None):
+            room.start(TalkOptions(outputs, StreamOptions(policy), sound, "en"))
         yield room
     finally:
         room.close()
@@ -186,15 +185,9 @@ def room_process(folder, *flags, program=(sys.executable, __file__)):
 if __name__ == "__main__":
     from simulwait.cli import main
 
-    def channels(args):
-        codes = args.target_lang.split(",")
-        return [Channel.translated(ScriptedTranslator(code)) for code in codes]
+    def load(name, *, target_lang, **unused):
+        return ScriptedTranslator(target_lang)
 
-    with (
-        patch("simulwait.cli.talks.channels", channels),
-        patch(
-            "simulwait.live.speech.hearing.RecogniserOptions.recogniser",
-            lambda *_: ToneRecogniser(),
-        ),
-    ):
+    recogniser = "simulwait.live.speech.recognisers.Recognisers.recogniser"
+    with patch("simulwait.load", load), patch(recogniser, lambda *_: ToneRecogniser()):
         main()

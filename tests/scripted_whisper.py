@@ -10,6 +10,7 @@ from simulwait.live.speech.streaming import StreamingWhisper
 from simulwait.live.speech.whisper import TimedWord
 from simulwait.live.talk.channel import Channel
 from simulwait.live.talk.talk import Talk
+from simulwait.live.talk.verbatim import Verbatim
 from sounds import RATE, silence
 
 WORD = 0.32
@@ -53,8 +54,12 @@ def blocks(sound, size=1280):
     return [sound[start : start + size] for start in range(0, len(sound), size)]
 
 
+def spoken(language):
+    return Channel(language, Verbatim(language))
+
+
 def events_of(whisper, size=1280):
-    talk = Talk([Channel.spoken("en")], StreamingWhisper(whisper))
+    talk = Talk([spoken("en")], StreamingWhisper(whisper))
     return list(talk.run(item for b in blocks(whisper.sound, size) for item in talk.listen(b)))
 
 

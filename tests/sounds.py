@@ -7,10 +7,11 @@ from pathlib import Path
 import jiwer
 import numpy
 
+from changes import changed
 from helpers import lacking
 
-ASR, T5, RATE = "openai/whisper-tiny", "google-t5/t5-small", 16_000
-CASCADE = f"--asr {ASR} --source-lang en --target-lang de"
+RATE = 16_000
+MOST_ERRORS = 0.5  # a word error rate that whisper-tiny stays below, whatever the rounding
 SAID = {
     "0880": "he was not an ill disposed young man",
     "0890": "unless to be rather cold hearted and rather selfish is to be ill disposed",
@@ -31,7 +32,7 @@ def speech(*names, pause=1.5):
         with wave.open(str(_FOLDER / f"sense_and_sensibility_01_austen_64kb-{name}.wav")) as file:
             samples = numpy.frombuffer(file.readframes(file.getnframes()), "<i2")
         parts += samples.astype(numpy.float32) / 2**15, silence(pause)
-    return numpy.concatenate(parts)
+    return changed(numpy.concatenate(parts))
 
 
 def pcm(samples):

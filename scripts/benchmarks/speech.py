@@ -23,20 +23,28 @@ import simulwait
 from benchmarks.harness import Row, compare, resident_megabytes
 from simulwait.core.events import SentenceEnd
 from simulwait.core.trace import Trace
-from simulwait.core.words import Word, without_spaces
+from simulwait.core.words import Recogniser, Word, without_spaces
 from simulwait.live.speech import DEFAULT_CHUNK, RATE
 from simulwait.live.speech.audio import in_blocks, read_audio
 from simulwait.live.speech.loading import load_whisper, whisper_files
 from simulwait.live.speech.streaming import StreamingWhisper
 from simulwait.live.speech.whisper import Whisper
-from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.assembly import (
+    Arrival,
+    Output,
+    SoundOptions,
+    StreamOptions,
+    TalkOptions,
+    assemble,
+)
 from simulwait.live.talk.seconds import talk_log, trailing
-from simulwait.live.talk.talk import LIVE_PATIENCE, Talk
+from simulwait.live.talk.talk import Talk
 from simulwait.pretrained.conversion import converted
 from simulwait.pretrained.hub import open_files
 from simulwait.scoring import talks
 from simulwait.scoring.quality import Quality
 from simulwait.text.reading import read_lines
+from simulwait.translation.translator import Translator
 
 _ASR, _QUICK_ASR = "openai/whisper-base", "openai/whisper-tiny"
 _SOUNDS = ".wav", ".flac", ".ogg", ".opus", ".mp3"
@@ -144,8 +152,15 @@ def recognition(folder: Path, device: str) -> Iterator[Row]:
             yield compare(f"CPU time, {peer}", sum(times), sum(their_times), "s")
 
 
+def _options(
+    translator: Translator, lag: float, recogniser: Recogniser, arrival: Arrival
+) -> TalkOptions:
+    sound = SoundOptions(lambda language, is_live: recogniser, arrival)
+    return TalkOptions([Output.of(translator)], StreamOptions({"lag": lag}), sound)
+
+
 def _sentences(talk: Talk, sound: Iterable[numpy.ndarray]) -> Iterator[Trace]:
-    events = talk.run(item for block in sound for item in talk.listen(block))
+    events = talk.run(talk.inputs_from(sound))
     return (event.trace for event in events if isinstance(event, SentenceEnd))
 
 
@@ -156,8 +171,8 @@ def cascade(folder: Path, model: str, lag: float, device: str) -> Iterator[Row]:
     clock = time.process_time if device == "cpu" else time.perf_counter
     sentences, seconds, length = list[Trace](), 0.0, 0.0
     for recording in recordings(folder):
-        talk = Talk(
-            [Channel.translated(translator, lag=lag)], _recogniser("en", device), clock=clock
+        talk = assemble(
+            _options(translator, lag, _recogniser("en", device), "stepped"), clock=clock
         )
         began = clock()
         sentences += _sentences(talk, in_blocks([recording.sound]))
@@ -178,7 +193,7 @@ def hour(folder: Path, model: str, lag: float, device: str) -> Iterator[Row]:
     """The recordings, again and again, with the quicker Whisper and twice the chunk."""
     translator = simulwait.load(model, device=device, source_lang="en", target_lang="de")
     recogniser = _recogniser("en", device, _QUICK_ASR, chunk=2 * DEFAULT_CHUNK)
-    talk = Talk([Channel.translated(translator, lag=lag)], recogniser, patience=LIVE_PATIENCE)
+    talk = assemble(_options(translator, lag, recogniser, "live"))
     blocks = list(in_blocks(recording.sound for recording in recordings(folder)))
     lags: list[list[float]] = [[] for _ in range(6)]
     memory = [0.0] * 6

@@ -30,7 +30,7 @@ assert not {{"fairseq", "hydra", "simuleval"}} & set(sys.modules)
 def test_training_and_the_commands_need_no_other_extra():
     code = """
 import sys
-sys.modules.update(dict.fromkeys(["babel", "ctranslate2", "transformers", "av", "faster_whisper"]))
+sys.modules.update(dict.fromkeys(["ctranslate2", "transformers", "av", "faster_whisper"]))
 import simulwait.user_dir, simulwait.agent, simulwait.cli, simulwait.live.web.server
 import simulwait.experiment.collect, simulwait.scoring.talks
 """

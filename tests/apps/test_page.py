@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+import sys
 
 import av
 import numpy
@@ -12,6 +13,7 @@ from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.support.select import Select
 from websockets.sync.client import connect
 
+import scripted_models
 import simulwait as package
 from helpers import server_process, simulwait, write_lines
 from pages import (
@@ -27,14 +29,19 @@ from pages import (
     top_in_lines,
     until,
 )
-from sounds import CASCADE, T5, errors, silence, speech, write_wav
+from scripted_room import tones, words
+from sounds import silence, write_wav
+
+
+def slowly(*numbers):
+    """Each word takes 1.5 s, so a busy browser that drops some sound still loses no word."""
+    return numpy.concatenate([tones(numpy.repeat(numbers, 3)), silence(2)])
 
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
     folder = tmp_path_factory.mktemp("browser")
-    # A microphone's timing differs in each run. Whisper hears this clip well however it is cut.
-    voice = write_wav(folder / "voice.wav", numpy.concatenate([silence(1), speech("0930")]))
+    voice = write_wav(folder / "voice.wav", numpy.concatenate([silence(1), slowly(4, 5, 6, 7)]))
     with chromium(folder, f"{voice}%noloop") as running:
         yield running
 
@@ -63,7 +70,8 @@ def translator(live_model):
 
 @pytest.fixture(scope="module")
 def cascade():
-    with server_process(T5, CASCADE) as (_, address):
+    program = sys.executable, scripted_models.__file__
+    with server_process("scripted", scripted_models.PAIR, program=program) as (_, address):
         yield address
 
 
@@ -222,21 +230,17 @@ def test_the_microphone_and_a_file_give_captions(visit, cascade, tmp_path):
     assert texts(page, "#languages") == ["English → German"]
     paste(page, "Good morning.\n")
     part(page, "#speak").click()
-    until(page, lambda: re.match(r"(?i)er .*\.$", "".join(texts(page, ".committed")[1:])))
+    until(page, lambda: "de:w7!" in "".join(texts(page, ".committed")))
     part(page, "#speak").click()
     until(page, part(page, "#pick").is_enabled)
-    assert heard(page)[0] == "Good morning." and errors(" ".join(heard(page)[1:]), "0930") < 0.3
+    assert " ".join(heard(page)).split() == ["Good", "morning.", *words(range(4, 8))]
     before = len(heard(page))
-    part(page, "#file").send_keys(str(write_wav(tmp_path / "a.wav", speech("0880", pause=0.3))))
-    until(
-        page,
-        lambda: texts(page, "#playing") == ["a.wav"] and " of 0:03" in texts(page, "#position")[0],
-    )
-    until(page, lambda: heard(page)[before:] and part(page, "#pick").is_enabled())
-    assert errors(" ".join(heard(page)[1:]), "0930", "0880") < 0.4
-    own = saved(page, "#save-subtitles", "captions.vtt", "a.vtt")[1]
-    assert own.startswith(("WEBVTT\n\n00:00:00.", "WEBVTT\n\n00:00:01.")) and "Mann" in own
-    assert texts(page, ".committed")[1][-12:] not in own
+    part(page, "#file").send_keys(str(write_wav(tmp_path / "a.wav", slowly(13, 14, 15))))
+    until(page, lambda: "w15!" in "".join(heard(page)) and part(page, "#pick").is_enabled())
+    assert " ".join(heard(page)[before:]).split() == words([13, 14, 15])
+    of_file = saved(page, "#save-subtitles", "captions.vtt", "a.vtt")[1]
+    assert of_file.startswith(("WEBVTT\n\n00:00:00.", "WEBVTT\n\n00:00:01."))
+    assert re.findall(r"de:\S+", of_file) == words([13, 14, 15], "de")
     rows = texts(page, "#transcript p")
     page.refresh()
     until(page, lambda: texts(page, "#transcript p") == rows)
@@ -255,6 +259,7 @@ def test_a_file_that_gives_no_captions_says_why(visit, cascade, tmp_path):
     )
     part(page, "#file").send_keys(str(write_wav(tmp_path / "quiet.wav", silence(60))))
     until(page, lambda: part(page, "progress").get_property("value") > 0.01)
+    assert texts(page, "#playing") == ["quiet.wav"] and " of 1:00" in texts(page, "#position")[0]
     part(page, "#file").send_keys(str(tmp_path / "mute.webm"))
     until(page, lambda: "mute.webm was not played" in status(page))
     part(page, "#speak").click()

@@ -5,6 +5,7 @@ import signal
 import socket
 import ssl
 import subprocess
+import sys
 from http.client import HTTPSConnection
 from urllib.error import HTTPError
 
@@ -13,7 +14,8 @@ import webvtt
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from helpers import command, refusal
+import scripted_models
+from helpers import refusal
 from scripted_room import (
     KEY,
     RATE,
@@ -29,8 +31,9 @@ from simulwait.live.speech.sources import Gap, Lost
 from simulwait.live.web import site
 from simulwait.live.web.room.running import play
 from simulwait.live.web.room.speaker import read_key
-from sounds import ASR, T5, errors, pcm, speech, write_wav
+from sounds import pcm, write_wav
 
+SCRIPTED = sys.executable, scripted_models.__file__
 SOUND = {"type": "sound", "name": "a", "sample_rate": RATE}
 
 
@@ -204,6 +207,7 @@ def test_it_serves_https_with_a_certificate(tmp_path):
     [
         ("--target-lang de", "needs --source-lang"),
         ("--source-lang en --target-lang de,de", "each language once"),
+        ("--source-lang en --target-lang de,deu", "each language once"),
         ("--source-lang en --target-lang de --url talk.example", "--url must be"),
         ("--source-lang en --target-lang de --input absent.wav", "absent.wav"),
     ],
@@ -230,15 +234,14 @@ def test_a_file_goes_on_where_it_was_after_a_kill(tmp_path):
         assert room.transcript("fr.txt").split() == words(range(10), "fr")
 
 
-def test_real_models_caption_a_file_in_three_languages(tmp_path):
-    sound = write_wav(tmp_path / "talk.wav", speech("0880", pause=0.5))
-    flags, folder = ["--model", T5, "--asr", ASR, "--input", sound], tmp_path / "talk"
-    with room_process(folder, *flags, program=command("simulwait")) as room:
+def test_a_file_is_captioned_in_three_languages(tmp_path):
+    flags, folder = ["--input", write_wav(tmp_path / "talk.wav", tones([4, 5]))], tmp_path / "talk"
+    with room_process(folder, *flags, program=SCRIPTED) as room:
         languages = "--source-lang en --target-lang de"
         assert "another room" in refusal("room", languages, "--record", folder)
         eventually(lambda: room.health()["state"] == "ended")
-        assert errors(room.transcript("en.txt"), "0880") < 0.4
-        assert "Mann" in room.transcript("de.txt") and "homme" in room.transcript("fr.txt")
+        for code in "en", "de", "fr":
+            assert room.transcript(f"{code}.txt").split() == words([4, 5], code)
         cues = webvtt.from_string(room.transcript("de.vtt"))
         assert " ".join(cue.text for cue in cues).split() == room.transcript("de.txt").split()
         with opened(room, "/speaker") as speaker:
@@ -247,3 +250,15 @@ def test_real_models_caption_a_file_in_three_languages(tmp_path):
         french = room.transcript("fr.txt")
         room.send_signal(signal.SIGTERM)
         assert room.wait(60) == 0 and (folder / "fr.txt").read_text("utf-8") == french
+
+
+@pytest.mark.parametrize("targets", ["en", "eng_Latn,de"])
+def test_a_target_that_is_the_spoken_language_under_another_tag_is_the_speech(tmp_path, targets):
+    sound = write_wav(tmp_path / "talk.wav", tones([4, 5]))
+    flags = "--source-lang", "en-US", "--target-lang", targets, "--input", sound
+    with room_process(tmp_path / "talk", *flags) as room:
+        eventually(lambda: room.health()["state"] == "ended")
+        assert list(room.health()["languages"]) == [*targets.split(",")[1:], "en-US"]
+        assert room.transcript("en.txt") == room.transcript("en-US.txt") == "w4 w5\n"
+        with pytest.raises(HTTPError, match="404"):
+            room.transcript("fr.txt")

@@ -80,7 +80,7 @@ def recognitions(monkeypatch):
         made.append(Reciting())
         return made[-1]
 
-    monkeypatch.setattr("simulwait.live.speech.options.Recognisers.recogniser", recogniser)
+    monkeypatch.setattr("simulwait.live.speech.recognisers.Recognisers.recogniser", recogniser)
     return made
 
 

@@ -1,13 +1,12 @@
 """The program with a scripted recogniser in place of Whisper, to run in a process of its own."""
 
+import math
 import signal
+from unittest.mock import patch
 
 from simulwait import cli
-from simulwait.cli import talks
 from simulwait.core.words import Word
 from simulwait.live.speech import RATE
-from simulwait.live.talk.channel import Channel
-from simulwait.live.talk.talk import Talk
 
 SAID = ["We", "begin", "now.", "This", "one", "is", "not", "over"]
 
@@ -33,14 +32,14 @@ class Counting:
         return []
 
 
-def scripted(args, sound, is_live):
-    talk = Talk([Channel.spoken("en")], Counting())
-    return talk, (item for samples in sound for item in talk.listen(samples))
+RECOGNISER = "simulwait.live.speech.recognisers.Recognisers.recogniser"
 
 
 if __name__ == "__main__":
     # The tests may run in the background or under nohup, where these signals are ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
-    talks.from_sound = scripted
-    cli.main()
+    # However slow the machine is, each block of sound is heard by itself.
+    patience = patch("simulwait.live.talk.assembly.LIVE_PATIENCE", math.inf)
+    with patch(RECOGNISER, lambda *_: Counting()), patience:
+        cli.main()

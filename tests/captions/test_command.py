@@ -11,10 +11,9 @@ from contextlib import suppress
 import counting
 import pysubs2
 import pytest
-from counting import SAID, scripted
+from counting import SAID
 
 from helpers import USER_DIR, read_jsonl, refusal, simulwait, write_lines
-from simulwait.cli import talks
 from simulwait.live.captions.layout import Caption, InputCues, lay_out
 from simulwait.live.captions.transcripts import read_speech
 from simulwait.text.files import GrowingFile
@@ -195,7 +194,7 @@ def test_ctrl_c_works_when_nobody_reads_the_output(tmp_path):
 
 
 def test_hearing_no_speech_leaves_an_older_file(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(talks, "from_sound", scripted)
+    monkeypatch.setattr(counting.RECOGNISER, lambda *_: counting.Counting())
     (tmp_path / "silence").write_bytes(SILENT * 5)
     old, new = write_lines(tmp_path / "a.vtt", ["WEBVTT", "", "NOTE old"]), tmp_path / "a.jsonl"
     with (tmp_path / "silence").open() as silence:

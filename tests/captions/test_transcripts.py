@@ -4,12 +4,12 @@ import json
 
 import pytest
 
+from scripted_whisper import spoken
 from simulwait import InputError
 from simulwait.core.events import SentenceEnd, Turn
 from simulwait.live.captions import writing as captions
 from simulwait.live.captions.layout import Caption, Cue, Rolling, lay_out
 from simulwait.live.captions.transcripts import read_speech
-from simulwait.live.talk.channel import Channel
 from simulwait.live.talk.talk import Talk
 
 SRT = """\ufeff1
@@ -117,7 +117,7 @@ def saved(tmp_path, *cues, name="a.srt"):
 
 def sentences(path):
     """Each sentence, and each turn as its speaker and a colon."""
-    events = Talk([Channel.spoken("en")]).run(read_speech(path, None).inputs)
+    events = Talk([spoken("en")]).run(read_speech(path, None).inputs)
     marks = (event for event in events if isinstance(event, SentenceEnd | Turn))
     return "|".join(f"{e.speaker}:" if isinstance(e, Turn) else e.text for e in marks)
 

@@ -9,6 +9,8 @@ import torch
 from bidirectional import NAMES, SOURCE_END, TARGET_END, TYPES, Bidirectional
 from helpers import random_translator
 from invariants import drafting_translator
+from simulwait.core.batching import advance
+from simulwait.core.decoder import Decoder
 from simulwait.core.model import Prediction, Prefix
 from simulwait.core.search import Beam
 from simulwait.core.trace import Trace
@@ -128,3 +130,33 @@ def test_the_draft_is_what_would_be_written_next_and_asking_changes_nothing(syst
 def test_a_trace_shows_its_waits_under_the_source():
     trace = Trace("i eat it", "", "word", [], 3, ["i", "eat", "it"], ["私", "は", "x"], [1, 3, 3])
     assert trace.table() == "read   i   eat  it\nwrite  私  w    は x"
+
+
+@pytest.mark.parametrize("system", ["ctc_wait", "ctc_wait_free", "lstm", "transformer"])
+def test_different_policies_share_their_steps_and_write_what_each_writes_alone(system, monkeypatch):
+    translator, texts = random_translator(system, seed=1), ["a b c d e f a", "f e", "c c e a d"]
+    each = [{"lag": 1.5}, {"lag": 3}, {"confidence": 0.5}, {"waitk": 2}, {"lag": math.inf}]
+    each = [options | {"checks": False} for options in each]
+    steps, step = [], Decoder.step
+    monkeypatch.setattr(Decoder, "step", lambda *given: steps.append(1) or step(*given))
+    alone, counts = [], []
+    for options in each:
+        alone.append(translator.translate(texts, split=False, **options))
+        counts.append(len(steps))
+        steps.clear()
+    assert translator.sweep(texts, each) == alone and len(steps) == max(counts)
+
+
+def test_the_answers_of_all_policies_are_read_from_the_device_at_once(monkeypatch):
+    translator, sizes, tolist = random_translator("ctc_wait"), [], torch.Tensor.tolist
+
+    def counting(tensor):
+        sizes.extend([len(tensor)] * (tensor.dtype == torch.bool))
+        return tolist(tensor)
+
+    streams = [translator.stream(lag=lag, checks=False) for lag in (1, 2, 3)]
+    for stream in streams:
+        stream.feed("a b c")
+    monkeypatch.setattr(torch.Tensor, "tolist", counting)
+    advance(streams)
+    assert sizes == [3]

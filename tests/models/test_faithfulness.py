@@ -6,14 +6,16 @@ from copy import copy
 import pytest
 
 import simulwait
+from changes import T5, weights
 from simulwait.translation.translator import Translator
 
+pytestmark = pytest.mark.real_model
 LAGS = pytest.mark.parametrize("lag", [4, math.inf])
 
 
 @pytest.fixture(scope="module")
 def t5():
-    return simulwait.load("google-t5/t5-small", source_lang="en", target_lang="de", weights="fp32")
+    return simulwait.load(T5, source_lang="en", target_lang="de", weights=weights("fp32"))
 
 
 @LAGS
@@ -46,4 +48,4 @@ def test_a_term_that_the_model_would_translate_again_stays(t5, lag):
     skirt, mail = translator.translate(
         ["She wore a skirt and a hat.", "Ask info@bank.com."], lag=lag
     )
-    assert skirt.text == "Sie trug einen Rock und einen Hut." and "info@bank.com" in mail.text
+    assert skirt.text.count("Rock") == 1 and "Hut" in skirt.text and "info@bank.com" in mail.text

@@ -9,18 +9,20 @@ import transformers
 from websockets.sync.client import connect
 
 import simulwait as package
+from changes import CHAT, T5, weights
 from helpers import piped, serving, simulwait, write_lines
 
-T5, CHAT = "google-t5/t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"
+pytestmark = pytest.mark.real_model
+
 PAIR = {"source_lang": "en", "target_lang": "de"}
-FLAGS = "--source-lang en --target-lang de"
+FLAGS = f"--source-lang en --target-lang de --weights {weights()}"
 NEWS = "The government said on Monday that it would not raise taxes."
 GERMAN = "Die Regierung sagte am Montag, dass sie die Steuern nicht erhöhen werde."
 
 
 @pytest.fixture(scope="module")
 def t5():
-    return package.load(T5, **PAIR)
+    return package.load(T5, weights=weights(), **PAIR)
 
 
 @pytest.mark.parametrize("name", [T5, CHAT])
@@ -73,7 +75,8 @@ def test_the_pipe_uses_a_glossary(tmp_path):
 def test_a_recipe_gets_the_same_words_and_delays_from_simuleval(tmp_path):
     write_lines(tmp_path / "test.en", [NEWS, "Prices fell."])
     write_lines(tmp_path / "test.de", [GERMAN, "Die Preise fielen."])
-    lines = ["corpus: {source: en, target: de}", f"models: {{t5: {{pretrained: {T5}}}}}"]
+    model = f"{{pretrained: {T5}, decode: [--lag 4 --weights {weights('fp32')}]}}"
+    lines = ["corpus: {source: en, target: de}", f"models: {{t5: {model}}}"]
     recipe = write_lines(tmp_path / "recipe.yaml", lines)
     simulwait("run", recipe, "--device cpu --data-dir", tmp_path, "--out", tmp_path / "out")
     (row,) = json.loads((tmp_path / "out/results.json").read_text("utf-8"))["rows"]
@@ -89,3 +92,12 @@ def test_the_server_writes_the_same_words(t5):
             socket.send(json.dumps(message))
             reply = json.loads(socket.recv(60))
     assert reply["text"] == t5.readable(t5.translate(["Prices fell again"], waitk=1)[0].text)
+
+
+@pytest.mark.parametrize("command", ["translate --split-sentences", "subtitle --rate 2.5"])
+def test_sentences_are_found_in_automatic_captions(t5, tmp_path, monkeypatch, command):
+    said = "i went to the station in the morning the train was late so i took a taxi it cost a lot"
+    monkeypatch.setattr(package, "load", lambda *name, **options: t5)
+    output = ["--output", tmp_path / "out.srt"]
+    simulwait(command, FLAGS, "--input", write_lines(tmp_path / "said.txt", [said]), *output)
+    assert "taxi" in output[1].read_text("utf-8").lower()

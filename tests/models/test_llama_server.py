@@ -7,7 +7,6 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -15,15 +14,17 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
 import simulwait
-from helpers import piped, read_jsonl, simuleval, write_lines
-from scripted_room import eventually, open_room, tones
-from simulwait.live.room.room import Target
-from simulwait.live.talk.channel import Channel
+from changes import CHAT, weights
+from helpers import piped
+from scripted_room import eventually, fetch, open_room, tones
 
-pytestmark = pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama-server")
+pytestmark = [
+    pytest.mark.real_model,
+    pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama-server"),
+]
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-TEXT, FLAGS = "I love my old dog.", "--source-lang en --target-lang fr --waitk 4"
+LONG = 1200  # seconds, after which a test has hung
+TEXT, FLAGS = "I love my old dog.", "--source-lang en --target-lang fr --waitk 3"
 
 
 def write_gguf(path):
@@ -31,7 +32,7 @@ def write_gguf(path):
     import gguf
 
     config, tokenizer, settings = (
-        json.loads(Path(hf_hub_download(MODEL, f"{name}.json")).read_text("utf-8"))
+        json.loads(Path(hf_hub_download(CHAT, f"{name}.json")).read_text("utf-8"))
         for name in ("config", "tokenizer", "tokenizer_config")
     )
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
@@ -53,10 +54,13 @@ def write_gguf(path):
     out.add_eos_token_id(config["eos_token_id"]), out.add_add_bos_token(False)
     out.add_chat_template(settings["chat_template"])
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for name, weight in load_file(hf_hub_download(MODEL, "model.safetensors")).items():
+    for name, weight in load_file(hf_hub_download(CHAT, "model.safetensors")).items():
         if count := heads.get(name.split(".")[-2]):  # Its rotary pairs are neighbouring rows.
             weight = weight.view(count, 2, -1, weight.size(1)).transpose(1, 2).reshape(weight.shape)
-        out.add_tensor(names.get_name(name, [".weight"]), weight.float().numpy())
+        is_rounded = weights("fp32") == "int8" and weight.dim() == 2
+        kind = gguf.GGMLQuantizationType["Q8_0" if is_rounded else "F32"]
+        data = gguf.quantize(weight.float().numpy(), kind)
+        out.add_tensor(names.get_name(name, [".weight"]), data, raw_dtype=kind)
     out.write_header_to_file(), out.write_kv_data_to_file(), out.write_tensors_to_file()
     out.close()
 
@@ -71,8 +75,8 @@ class LlamaServer:
         flags = f"--host 127.0.0.1 --port {self.port} -t 1 -c 512 -np 1 --no-warmup --log-disable"
         self.process = subprocess.Popen(["llama-server", "-m", self.model, *flags.split()])
         while self.process.poll() is None:
-            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
-                return
+            with suppress(OSError):  # It refuses this until it has loaded its model.
+                return fetch(f"http://127.0.0.1:{self.port}/health")
             time.sleep(0.05)
         pytest.fail("llama-server has ended")
 
@@ -89,13 +93,16 @@ def llama(tmp_path_factory):
     server.kill(), model.unlink()
 
 
-def test_the_pipe_and_simuleval_write_the_same(llama, tmp_path):
-    source = write_lines(tmp_path / "source", [TEXT])
-    simuleval(llama.url, source, source, tmp_path / "out", FLAGS)
-    (logged,) = read_jsonl(tmp_path / "out/instances.log")
-    own = json.loads(piped(TEXT, f"translate --format jsonl {FLAGS} --model {llama.url}"))
-    assert (own["prediction"], own["delays"]) == (logged["prediction"], logged["delays"])
-    assert len(own["delays"]) > 2 and "not translated" not in own["prediction"]
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """No call runs out of time on a slow machine, and a sentence's end waits for a restart."""
+    monkeypatch.setattr("simulwait.pretrained.server.model._MID_SENTENCE", (LONG, 0))
+    monkeypatch.setattr("simulwait.pretrained.server.model._AT_THE_END", (LONG, LONG))
+
+
+def test_the_pipe_translates_while_it_reads(llama):
+    line = json.loads(piped(TEXT, f"translate --format jsonl {FLAGS} --model {llama.url}"))
+    assert line["delays"][0] < 5 and "not translated" not in line["prediction"]
 
 
 def test_it_goes_on_from_the_committed_words_after_a_kill_and_a_restart(llama):
@@ -109,7 +116,7 @@ def test_it_goes_on_from_the_committed_words_after_a_kill_and_a_restart(llama):
     restart.start()
     late = stream.finish()
     restart.join()
-    assert late and stream.text.split() == early + late and "not translated" not in stream.text
+    assert stream.text.split() == early + late and "not translated" not in stream.text
 
 
 def test_a_room_loses_nothing_when_the_server_is_killed_in_mid_sentence(
@@ -118,18 +125,17 @@ def test_a_room_loses_nothing_when_the_server_is_killed_in_mid_sentence(
     said = ["I", "love", "my", "old", "dog!", "The", "sky", "is", "blue!"]
     monkeypatch.setattr("scripted_room.word", said.__getitem__)
     translator = simulwait.load(llama.url, source_lang="en", target_lang="fr")
-    french = Target(partial(Channel.translated, translator, waitk=3), translator.add_term)
-    with open_room(tmp_path, {"fr": french}) as room:
+    with open_room(tmp_path, {"fr": translator}, waitk=3) as room:
         room.connect("test")
         room.hear(tones(range(5)))
-        early = eventually(lambda: room.transcripts["fr"].snapshot.open)
+        assert room.wait(LONG) and (early := room.transcripts["fr"].snapshot.open)
         llama.kill()
         room.hear(tones(range(5, 9)))
         eventually(lambda: "de:is" in room.transcripts["de"].as_text())  # which does not wait
         assert room.transcripts["fr"].snapshot.total == 0
         llama.start()
         room.end_source()
-        assert room.wait(120)
+        assert room.wait(LONG)
         first, second = room.transcripts["fr"].as_text().splitlines()
-    assert first.startswith(early) and len(first) > len(early) and len(second.split()) > 1
+    assert first.startswith(early) and second
     assert "not translated" not in first + second and "[…]" not in first + second

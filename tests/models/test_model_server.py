@@ -1,5 +1,6 @@
 """`--model URL`, against a mock of each kind of server."""
 
+import json
 import math
 import threading
 
@@ -7,7 +8,7 @@ import pytest
 
 import simulwait
 from chat_mock import ChatServer
-from helpers import piped, streamed, write_lines
+from helpers import piped, read_jsonl, simuleval, streamed, write_lines
 from simulwait import InputError
 from simulwait.pretrained.server import chat, client, model
 from simulwait.pretrained.server.alignment import remainder
@@ -53,6 +54,16 @@ def test_each_kind_of_server_translates_while_it_reads(server, policy):
     assert (traces[0].delays[0] < 7) == (policy != {"lag": math.inf})
     continued = [body for body in server.bodies if len(body["messages"]) == 2]
     assert bool(continued) == (server.kind in ("llama", "vllm") and policy != {"lag": math.inf})
+
+
+def test_the_pipe_and_simuleval_write_the_same(server, tmp_path):
+    source = write_lines(tmp_path / "source", [TEXT])
+    flags = "--source-lang en --target-lang de --waitk 2"
+    simuleval(server.url, source, source, tmp_path / "out", flags)
+    (logged,) = read_jsonl(tmp_path / "out/instances.log")
+    line = json.loads(piped(TEXT, f"translate --format jsonl {flags} --model {server.url}"))
+    assert logged["prediction"] == line["prediction"] == TEXT.upper()
+    assert logged["delays"] == line["delays"] == [2, 3, 4, 5, 6, 7, 7]
 
 
 def test_a_question_only_grows_and_has_the_earlier_sentences(server):

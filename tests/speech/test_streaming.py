@@ -4,16 +4,15 @@ from itertools import groupby, pairwise
 
 import numpy
 import pytest
+from simulwait.live.talk.recording import transcribed
 
-from scripted_whisper import WORD, Scripted, blocks, events_of, sentences_of
+from scripted_whisper import WORD, Scripted, blocks, events_of, sentences_of, spoken
 from simulwait.core.events import SentenceEnd, Text
 from simulwait.live.speech.hallucinations import is_noise, without_loop
 from simulwait.live.speech.streaming import StreamingWhisper
 from simulwait.live.speech.terms import Terms
 from simulwait.live.speech.voice import VoiceDetector
 from simulwait.live.speech.whisper import TimedWord
-from simulwait.live.talk.channel import Channel
-from simulwait.live.talk.recording import transcribed
 from simulwait.live.talk.talk import Talk
 from sounds import RATE, silence
 
@@ -124,7 +123,7 @@ def test_offline_recognition_hears_long_windows_and_keeps_the_spoken_times():
     text = " ".join(f"w{chr(97 + n % 26)}{chr(97 + n // 26)}" for n in range(200))
     whisper = Scripted(2, text, 3)
     source = transcribed(StreamingWhisper(whisper, is_live=False), blocks(whisper.sound))
-    talk = Talk([Channel.spoken("en")])
+    talk = Talk([spoken("en")])
     texts = [event for event in talk.run(source) if isinstance(event, Text)]
     assert " ".join(event.unit for event in texts) == f"{text}." and len(whisper.prompts) == 3
     assert [t.time for t in texts] == pytest.approx([2.32 + WORD * n for n in range(200)], abs=0.04)

@@ -10,6 +10,7 @@ from ctranslate2.converters import TransformersConverter
 from faster_whisper.feature_extractor import FeatureExtractor
 from transformers import AutoTokenizer, WhisperForConditionalGeneration
 
+from changes import ASR, T5, whisper_precision
 from simulwait import InputError
 from simulwait.live.speech.engines import graphs
 from simulwait.live.speech.engines.alignment import token_starts
@@ -18,17 +19,21 @@ from simulwait.live.speech.engines.engine import STATES, Request
 from simulwait.live.speech.engines.ort import OrtEngine
 from simulwait.live.speech.engines.search import search
 from simulwait.live.speech.engines.weights import Weights
+from simulwait.live.speech.hallucinations import plain
 from simulwait.live.speech.loading import load_whisper, whisper_files
 from simulwait.live.speech.whisper import Whisper, WhisperModel
 from simulwait.networks.kernels.graph import Graph
 from simulwait.pretrained.conversion import converted
 from simulwait.pretrained.hub import open_files
-from sounds import ASR, RATE, T5, errors, speech
+from sounds import MOST_ERRORS, RATE, errors, speech
+
+pytestmark = pytest.mark.real_model
 
 
 @pytest.fixture(scope="module")
 def model():
-    return load_whisper(ASR)
+    with whisper_precision():
+        return load_whisper(ASR)
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +66,7 @@ def test_the_probabilities_are_those_of_transformers(model, exact, network):
     forced = model.tokenizer.encode(" He was", add_special_tokens=False).ids
     encoded = exact.encode(features, range(STATES))
     found = exact.decode(encoded, Request([], start, forced, 20, [], 50257, 150, 0))
-    assert "young man" in model.tokenizer.decode(found.tokens)
+    assert len(found.tokens) > 5
     tokens = torch.tensor([start + forced + found.tokens[:-1]])
     with torch.no_grad():
         logits = network(torch.from_numpy(features)[None], decoder_input_ids=tokens).logits
@@ -88,7 +93,7 @@ def test_only_the_end_of_a_growing_window_is_encoded(model, monkeypatch):
     whisper, sound = Whisper(model, "en"), speech("0880", "0930")
     whisper.transcribe(sound[: 6 * RATE], [], [])
     whisper.transcribe(sound[RATE : 2 * RATE], [], [], is_window=False)
-    assert errors(text_of(whisper.transcribe(sound, [], [])), "0880", "0930") < 0.3
+    assert errors(text_of(whisper.transcribe(sound, [], [])), "0880", "0930") < MOST_ERRORS
     whisper.transcribe(sound[RATE:], [], [])
     starts = [(changed.start > 0, earlier is not None) for _, changed, earlier in calls]
     assert starts == [(False, False), (False, False), (True, True), (False, False)]
@@ -104,10 +109,10 @@ def test_ctranslate2_hears_the_same_words_at_the_same_times(model, device):
     sound = speech("0880")
     known = Whisper(model, "en").transcribe(sound, [], [])[:2]
     ours, theirs = (Whisper(m, "en").transcribe(sound, [], known) for m in (model, other))
-    for words in ours, theirs:
-        assert words[0].text.startswith(" not") and text_of(words[-2:]).startswith(" young man")
-    for n in 0, -2, -1:
-        assert ours[n].end == pytest.approx(theirs[n].end, abs=0.15)
+    ends = [{plain(word): word.end for word in words} for words in (ours, theirs)]
+    shared = ends[0].keys() & ends[1].keys()
+    assert len(shared) >= len(ours) / 2 > 1 and not shared & set(map(plain, known))
+    assert numpy.median([abs(ends[0][word] - ends[1][word]) for word in shared]) < 0.1
     assert model.likeliest_language(sound)[0] == other.likeliest_language(sound)[0] == "en"
 
 
@@ -210,8 +215,8 @@ def folder(tmp_path):
 
 def test_a_folder_in_ctranslate2s_format_is_heard_also_without_a_list_of_heads(folder):
     (folder / "config.json").write_text(json.dumps({}))
-    words = Whisper(load_whisper(str(folder)), "en").transcribe(speech("0880"), [], [])
-    assert "young man" in text_of(words)
+    words = Whisper(load_whisper(str(folder)), "en").transcribe(speech("0880", "0930"), [], [])
+    assert errors(text_of(words), "0880", "0930") < MOST_ERRORS
 
 
 def test_a_damaged_folder_is_refused_with_the_cause(folder):

@@ -16,10 +16,10 @@ from scripted_room import RATE, ScriptedTranslator, ToneRecogniser, open_room, t
 from simulwait import InputError
 from simulwait.core.events import Words
 from simulwait.core.words import Word
-from simulwait.live.room.language import Language
-from simulwait.live.room.room import Room, Target
+from simulwait.live.room.language import LanguageWorker
+from simulwait.live.room.room import Room
 from simulwait.live.room.transcript import Transcript
-from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.assembly import Output, TalkOptions, assemble
 from simulwait.live.talk.journal import Journal
 
 GAP = "[…]"
@@ -83,11 +83,10 @@ def test_after_a_kill_at_any_record_the_talk_ends_as_an_unbroken_one_does(tmp_pa
                 for w in super().flush()
             ]
 
-    targets = {"xx": Target(partial(Channel.translated, translator, waitk=2), print)}
     sound = numpy.concatenate([tones(range(6)), numpy.zeros(4 * RATE, "f"), tones(range(6, 10))])
 
     def run(folder):
-        with open_room(folder, targets, Letters) as room:
+        with open_room(folder, {"xx": translator}, Letters, waitk=2) as room:
             room.connect("file")
             play(room, sound[round(room.position("file") * RATE) :])
             end(room)
@@ -110,7 +109,8 @@ def test_words_that_a_slow_language_read_at_once_are_read_so_again_after_a_kill(
             transcript = Transcript(journal, "de")
             for _, offset, record in journal.records():
                 transcript.apply(record, offset)
-            language = Language(transcript, partial(Channel.spoken, "de"), print, Clock())
+            new_talk = partial(assemble, TalkOptions([Output("de")]))
+            language = LanguageWorker(transcript, new_talk, print, Clock())
             language._push = lambda step: steps.append(
                 [word.text for item in step if isinstance(item, Words) for word in item.words]
             )
@@ -190,7 +190,7 @@ def test_a_language_that_fails_or_hangs_stops_no_other_and_then_goes_on(tmp_path
 
     released, clock = Event(), Clock()
     de, fr = ScriptedTranslator("de", fail), ScriptedTranslator("fr", lambda _: released.wait(60))
-    with open_room(tmp_path, {"de": de.target, "fr": fr.target}, clock=clock) as room:
+    with open_room(tmp_path, {"de": de, "fr": fr}, clock=clock) as room:
         room.connect("file")
         play(room, tones(range(7)), clock, waits_for=["de", "en"])
         health = room.health()
@@ -209,7 +209,7 @@ def test_a_language_that_fails_or_hangs_stops_no_other_and_then_goes_on(tmp_path
 def test_a_language_that_is_minutes_behind_skips_to_the_present(tmp_path):
     released, clock = Event(), Clock()
     fr = ScriptedTranslator("fr", lambda _: released.wait(60))
-    with open_room(tmp_path, {"fr": fr.target}, clock=clock) as room:
+    with open_room(tmp_path, {"fr": fr}, clock=clock) as room:
         room.connect("file")
         play(room, tones(range(640)), clock, 2 * RATE, waits_for=["de"])
         released.set()
@@ -239,8 +239,8 @@ def test_a_term_reaches_the_recogniser_and_each_language_and_survives_a_restart(
     def refuse(source, target):
         raise InputError("it takes no terms")
 
-    recognisers, xx = [ToneRecogniser(), ToneRecogniser()], ScriptedTranslator("xx").target
-    targets = {"xx": xx._replace(add_term=refuse)}
+    recognisers, xx = [ToneRecogniser(), ToneRecogniser()], ScriptedTranslator("xx")
+    xx.add_term, targets = refuse, {"xx": xx}
     with open_room(tmp_path, targets, lambda: recognisers[0]) as room:
         assert room.add_term(" w1 ", {"de": "Eins", "fr": ""}) == ["xx: it takes no terms"]
         assert room.wait(60)

@@ -2,14 +2,14 @@
 
 import gc
 import itertools
-import json
 import math
 
 import numpy
 import pytest
 
 from helpers import random_translator
-from simulwait.core.events import End, Gap, SentenceEnd, Text, Turn, Words, from_json, to_json
+from scripted_whisper import spoken
+from simulwait.core.events import End, Gap, SentenceEnd, Text, Turn, Words
 from simulwait.core.words import Word
 from simulwait.live.talk.channel import Channel
 from simulwait.live.talk.talk import Talk, as_spoken
@@ -58,7 +58,7 @@ def heard(talk, seconds):
 
 def test_each_channel_gives_what_its_stream_gives_alone():
     words = timed("a b c d! e f a b c")
-    talk = Talk([translated(0, "one"), translated(1, "two"), Channel.spoken("en")])
+    talk = Talk([translated(0, "one"), translated(1, "two"), spoken("en")])
     events = list(talk.run(as_spoken(words)))
     for seed, language in enumerate(["one", "two"]):
         stream = translated(seed).stream
@@ -88,7 +88,7 @@ def test_sound_and_a_transcript_share_one_pause_rule():
     assert first[0][1][-1] == 6  # the pause counts only once it has lasted for two seconds
 
 
-@pytest.mark.parametrize("channel", [lambda: Channel.spoken("xx"), lambda: translated(0)])
+@pytest.mark.parametrize("channel", [lambda: spoken("xx"), lambda: translated(0)])
 def test_a_turn_or_a_gap_ends_a_sentence_and_keeps_its_place(channel):
     a, b, c = (Words(n + 1, timed(word, n)) for n, word in enumerate("abc"))
     events = Talk([channel()]).push(Turn(0, "Ann"), a, Turn(1, "Bo"), b, Gap(2, 0.5), c, End(3))
@@ -96,11 +96,10 @@ def test_a_turn_or_a_gap_ends_a_sentence_and_keeps_its_place(channel):
     assert [item for item in shown if not isinstance(item, Text)] == [
         *(Turn(0, "Ann", "xx"), "a", Turn(1, "Bo", "xx"), "b", Gap(2, 0.5, "xx"), "c")
     ]
-    assert [from_json(json.loads(json.dumps(to_json(event)))) for event in events] == events
 
 
 def test_the_clock_starts_at_an_offset_and_skips_a_gap():
-    talk = Talk([Channel.spoken("en")], Scripted(timed("a b")), start=100)
+    talk = Talk([spoken("en")], Scripted(timed("a b")), start=100)
     events = talk.hear(SECOND) + talk.push(*talk.skip(50)) + heard(talk, 1)
     assert [end.trace.span for end in sentences(events)] == [(100, 101), (151, 152)]
     assert Gap(101, 50, "en") in events and talk.now == 152
@@ -118,21 +117,21 @@ def test_a_talk_for_each_language_can_follow_the_one_that_listens():
 
 def test_a_slow_machine_listens_less_often_and_drops_nothing():
     recogniser, clock = Scripted(timed("a " * 30)), itertools.count(step=3).__next__
-    events = heard(Talk([Channel.spoken("en")], recogniser, patience=0.5, clock=clock), 30)
+    events = heard(Talk([spoken("en")], recogniser, patience=0.5, clock=clock), 30)
     texts = [event for event in events if isinstance(event, Text)]
     assert len(texts) == 30 and recogniser.calls <= 11
     assert all(3 <= text.ready - text.time < 6 for text in texts)
 
 
 def test_the_spoken_channel_shows_tentative_words_and_needs_no_spaces():
-    talk = Talk([Channel.spoken("zh")])
+    talk = Talk([spoken("zh")])
     events = talk.push(Words(1, [Word("你好", 0, 0.5), Word("OK", 0.5, 1)], "吗"))
     assert "".join(event.text for event in events) == "你好OK"
     assert [(item.text, item.draft) for item in talk.open()] == [("你好OK", "吗")]
 
 
 def test_memory_is_flat():
-    talk, sizes = Talk([Channel.spoken("en"), translated(0)]), []
+    talk, sizes = Talk([spoken("en"), translated(0)]), []
     for n in range(200):
         talk.push(Words(3 * n + 3, timed("a b c!", 3 * n)), Turn(3 * n + 3))
         if n in (49, 199):

@@ -62,10 +62,11 @@ def listen(
     ``sound`` is a sound or video file, an array, or arrays that arrive live. An array has mono
     samples from −1 to 1, at 16 kHz. The options are those of ``Translator.stream``, and
     ``source_lang``, ``asr``, ``chunk``, ``device``, ``threads`` and ``terms``; see docs/speech.md.
+    The recogniser also listens for the terms of the translators' glossaries.
     """
-    from simulwait.live.talk import recording
+    from simulwait.live.talk import listening
 
-    return recording.listen(sound, *translators, **options)
+    return listening.listen(sound, *translators, **options)
 
 
 def _load_baseline(*arguments: Any) -> Model:

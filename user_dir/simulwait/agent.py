@@ -3,6 +3,7 @@
 import argparse
 import logging
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,7 @@ from simulwait.cli import options
 from simulwait.core.errors import InputError, exit_on_input_error
 from simulwait.core.events import Event, Text, Words
 from simulwait.core.words import UNSPACED, Word, split
-from simulwait.live.speech import hearing
-from simulwait.live.talk.channel import Channel
-from simulwait.live.talk.talk import Talk
+from simulwait.live.talk.assembly import assemble
 from simulwait.scoring.pitfalls import simuleval_warnings
 from simulwait.scoring.quality import Quality, choose_tokenizer
 from simulwait.text import reading
@@ -35,7 +34,7 @@ _SOUNDS = ".wav", ".flac", ".ogg", ".mp3", ".opus", ".aiff"
 
 
 def _is_of_speech(args: argparse.Namespace) -> bool:
-    """A list of sound files is not to be translated as text."""
+    """Whether the source is speech. A list of sound files is not to be translated as text."""
     given = vars(args)
     if given.get("asr") or given.get("source_type") == "speech":
         return True
@@ -44,7 +43,10 @@ def _is_of_speech(args: argparse.Namespace) -> bool:
 
 
 class Agent(TextToTextAgent):
-    """``simuleval --agent-class simulwait.agent.Agent --model CHECKPOINT …``"""
+    """A SimulEval agent that translates text or speech with any model of simulwait.
+
+    ``simuleval --agent-class simulwait.agent.Agent --model CHECKPOINT …``
+    """
 
     @exit_on_input_error()
     def __init__(self, args: argparse.Namespace) -> None:
@@ -56,12 +58,13 @@ class Agent(TextToTextAgent):
         self.source_type = "speech" if _is_of_speech(args) else "text"
         if given.get("computation_aware") and self.source_type == "text":
             raise InputError("--computation-aware needs speech as the source")
-        self._translator, self._settings = options.load(args)
-        if self.source_type == "speech":
-            self._recognisers = hearing.RecogniserOptions(args)
-        elif given.get("source") and given.get("target"):
+        talk = options.single_talk(args, "stepped" if self.source_type == "speech" else None)
+        (self._translator,) = talk.translators
+        self._options = replace(
+            talk, stream=replace(talk.stream, unit=given.get("eval_latency_unit"))
+        )
+        if self.source_type == "text" and given.get("source") and given.get("target"):
             self._check_files(args)
-        self._unit = given.get("eval_latency_unit", self._translator.target_unit)
         super().__init__(args)
 
     def _check_files(self, args: argparse.Namespace) -> None:
@@ -84,7 +87,7 @@ class Agent(TextToTextAgent):
     def add_args(parser: argparse.ArgumentParser) -> None:
         """SimulEval's defaults suit only references with spaces, so others get their own."""
         options.add_model_arguments(parser)
-        hearing.add_arguments(parser)
+        options.add_recogniser_arguments(parser)
         parser.set_defaults(source_segment_size=80)  # milliseconds; text ignores it
         early = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
         early.add_argument("--target", type=Path)
@@ -97,11 +100,8 @@ class Agent(TextToTextAgent):
 
     def reset(self) -> None:
         super().reset()
-        channel = Channel.translated(self._translator, unit=self._unit, **self._settings)
-        self._talk = Talk([channel])
+        self._talk = assemble(self._options)
         if self.source_type == "speech":
-            language = self._translator.model.info.source_lang
-            self._talk.recogniser = self._recognisers.recogniser(language)
             from simulwait.live.speech.audio import Resampler
 
             self._resampler = Resampler()
@@ -127,7 +127,7 @@ class Agent(TextToTextAgent):
 
 @register_quality_scorer("RIBES")
 class RibesScorer(QualityScorer):
-    """``simuleval --user-dir user_dir --quality-metrics BLEU RIBES …``"""
+    """RIBES for SimulEval: ``simuleval --user-dir user_dir --quality-metrics BLEU RIBES …``"""
 
     def __init__(self, tokenize: str) -> None:
         super().__init__()

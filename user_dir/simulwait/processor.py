@@ -6,7 +6,7 @@ The file's other keys are the flags of `simulwait subtitle`, as in ``source_lang
 import argparse
 from functools import lru_cache
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy import ndarray
 from simulstream.server.speech_processors import SpeechProcessor
@@ -15,23 +15,18 @@ from simulstream.server.speech_processors.incremental_output import IncrementalO
 from simulwait.cli import options
 from simulwait.core.errors import InputError
 from simulwait.core.events import Event, SentenceEnd, Text
-from simulwait.live.speech import hearing
-from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.assembly import TalkOptions, assemble
 from simulwait.live.talk.talk import Talk
-
-if TYPE_CHECKING:
-    from simulwait.translation.translator import Translator
 
 __all__ = ["Processor"]
 
 
 @lru_cache(maxsize=4)
-def _loaded(
-    *given: tuple[str, Any],
-) -> tuple["Translator", dict[str, Any], hearing.RecogniserOptions]:
+def _talk_options(*given: tuple[str, Any]) -> TalkOptions:
+    """Reads a configuration's keys as flags, and loads the models that they name."""
     parser = argparse.ArgumentParser(prog=__name__, allow_abbrev=False)
     options.add_program_arguments(parser)
-    hearing.add_arguments(parser)
+    options.add_recogniser_arguments(parser)
     flags = [
         f"--{name.replace('_', '-')}" + f"={value}" * (value is not True)
         for name, value in given
@@ -40,14 +35,13 @@ def _loaded(
     args, unknown = parser.parse_known_args(flags)
     if unknown:
         raise InputError(f"the processor's configuration has no use for {unknown[0]}")
-    translator, settings = options.load(args)
-    recognisers = hearing.RecogniserOptions(args)
-    recognisers.recogniser(translator.model.info.source_lang)  # loads Whisper
-    return translator, settings, recognisers
+    talk = options.single_talk(args, "stepped")
+    assemble(talk)  # This loads the recogniser's model.
+    return talk
 
 
 class Processor(SpeechProcessor):
-    """It never takes a word back."""
+    """A simulstream processor that translates with any of our models, and takes no word back."""
 
     def __init__(self, config: SimpleNamespace) -> None:
         super().__init__(config)
@@ -55,14 +49,14 @@ class Processor(SpeechProcessor):
 
     @staticmethod
     def _flags(config: SimpleNamespace) -> dict[str, Any]:
-        own = {k: v for k, v in vars(config).items() if k not in ("type", "speech_chunk_size")}
-        return {"chunk": config.speech_chunk_size, **own}
+        ours = {k: v for k, v in vars(config).items() if k not in ("type", "speech_chunk_size")}
+        return {"chunk": config.speech_chunk_size, **ours}
 
     @classmethod
     def load_model(cls, config: SimpleNamespace) -> None:
-        """Without languages in the file, that has to wait for a client's."""
+        """Loads the models, unless the file leaves the languages to each client."""
         if {"source_lang", "target_lang"} <= vars(config).keys():
-            _loaded(*sorted(cls._flags(config).items()))
+            _talk_options(*sorted(cls._flags(config).items()))
 
     def clear(self) -> None:
         self._given = self._flags(self.config)
@@ -77,9 +71,7 @@ class Processor(SpeechProcessor):
 
     def _begun(self) -> Talk:
         if not self._talk:
-            translator, settings, recognisers = _loaded(*sorted(self._given.items()))
-            recogniser = recognisers.recogniser(translator.model.info.source_lang)
-            self._talk = Talk([Channel.translated(translator, **settings)], recogniser)
+            self._talk = assemble(_talk_options(*sorted(self._given.items())))
         return self._talk
 
     def _output(self, events: list[Event]) -> IncrementalOutput:

@@ -1,11 +1,15 @@
 """The flags that the commands and the SimulEval agent share."""
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import simulwait
 from simulwait import policies
 from simulwait.core.errors import InputError
+from simulwait.live.speech import DEFAULT_CHUNK
+from simulwait.live.speech.recognisers import Recognisers
+from simulwait.live.talk.assembly import Arrival, Output, SoundOptions, StreamOptions, TalkOptions
 
 if TYPE_CHECKING:
     from simulwait.translation.translator import Translator
@@ -55,7 +59,7 @@ def add_loading_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_decoding_arguments(parser: argparse.ArgumentParser) -> None:
-    policies.add_arguments(parser)
+    policies.add_flags(parser.add_argument)
     help = "search N ways to go on (default: 1, or a bundle's own)"
     parser.add_argument("--beam", type=int, metavar="N", help=help)
     help = "do not check for lost letters, numbers and clauses; for comparing bare policies"
@@ -79,22 +83,64 @@ def add_sample_rate_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sample-rate", type=positive, default=16_000, metavar="HZ", help=help)
 
 
+def add_recogniser_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the flags that choose a recogniser."""
+    parser.add_argument(
+        "--asr",
+        metavar="WHISPER",
+        help="a Hugging Face name, or a folder (default: openai/whisper-base; on a GPU, "
+        "openai/whisper-large-v3-turbo)",
+    )
+    parser.add_argument(
+        "--chunk",
+        type=float,
+        default=DEFAULT_CHUNK,
+        metavar="SECONDS",
+        help="of sound, from one recognition to the next (default: %(default)s)",
+    )
+
+
 def add_program_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_arguments(parser)
     add_device_argument(parser)
 
 
 def decoding(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of ``Translator.stream`` that the decoding flags stand for."""
     return {**policies.given(vars(args)), "beam": args.beam, "checks": not args.no_checks}
 
 
-def load_translator(args: argparse.Namespace) -> "Translator":
+def stream_options(args: argparse.Namespace) -> StreamOptions:
+    """The options that the decoding flags and ``--no-split`` stand for."""
+    return StreamOptions.from_keywords(**decoding(args), split=not args.no_split)
+
+
+def load_translator(args: argparse.Namespace, **instead: Any) -> "Translator":
+    """The translator that the flags name. ``instead`` replaces keywords of ``simulwait.load``."""
+    keywords = {name: vars(args)[name] for name in LOADING} | instead
+    return simulwait.load(args.model, device=vars(args).get("device", "cpu"), **keywords)
+
+
+def load_output(args: argparse.Namespace, **instead: Any) -> Output:
+    """The same as a talk's output. A wrong flag is refused here, before any input is waited for."""
+    translator = load_translator(args, **instead)
+    translator.stream(**stream_options(args).keywords())
+    return Output.of(translator)
+
+
+def recognisers(args: argparse.Namespace, threads: int | None = None) -> Recognisers:
+    """The recognisers that the flags name. ``threads`` replaces ``--threads``."""
     device = vars(args).get("device", "cpu")
-    return simulwait.load(args.model, device=device, **{n: vars(args)[n] for n in LOADING})
+    return Recognisers(args.asr, args.chunk, device, threads or args.threads)
 
 
-def load(args: argparse.Namespace) -> tuple["Translator", dict[str, Any]]:
-    """The translator, and the keywords for its ``translate`` and ``stream``."""
-    translator, settings = load_translator(args), {**decoding(args), "split": not args.no_split}
-    translator.stream(**settings)  # refuses a wrong flag before any input is waited for
-    return translator, settings
+def sound_options(args: argparse.Namespace, named: Recognisers, arrival: Arrival) -> SoundOptions:
+    """How a talk hears with these recognisers, and with the terms of ``--glossary``."""
+    glossary = Path(args.glossary) if args.glossary else None
+    return SoundOptions(named.recogniser, arrival, glossary=glossary)
+
+
+def single_talk(args: argparse.Namespace, arrival: Arrival | None) -> TalkOptions:
+    """The options of a talk with one translator. Without an ``arrival`` of sound, it takes text."""
+    sound = sound_options(args, recognisers(args), arrival) if arrival else None
+    return TalkOptions([load_output(args)], stream_options(args), sound)

@@ -2,25 +2,21 @@
 
 import argparse
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from threading import Thread
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from simulwait.cli import options, serving
 from simulwait.core.errors import InputError
-from simulwait.live.speech import hearing
+from simulwait.live.speech.recognisers import require_speech
+from simulwait.live.talk.assembly import TalkOptions
+from simulwait.text import languages
 from simulwait.text.files import fingerprint
-
-if TYPE_CHECKING:
-    from simulwait.live.room.room import Target
-    from simulwait.live.talk.channel import Channel
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_program_arguments(parser)
-    hearing.add_arguments(parser)
+    options.add_recogniser_arguments(parser)
     serving.add_arguments(parser, connections=2000)
     add = parser.add_argument
     add(
@@ -57,17 +53,6 @@ def _public_url(text: str | None) -> str | None:
     return f"{parts.scheme}://{netloc}{parts.path.rstrip('/').removesuffix('/watch')}"
 
 
-def _target(args: argparse.Namespace, loaded: "Channel") -> "Target":
-    from simulwait.live.room.room import Target
-    from simulwait.live.talk.channel import Channel
-
-    assert loaded.translator
-    settings = options.decoding(args)
-    return Target(
-        partial(Channel.translated, loaded.translator, **settings), loaded.translator.add_term
-    )
-
-
 def _source_name(source: str, is_live: bool) -> str:
     """What the journal calls a source. A URL may hold a password, so only its hash is kept."""
     path = Path(source)
@@ -80,7 +65,7 @@ def main(args: argparse.Namespace) -> None:
         raise InputError("a room needs --source-lang and --target-lang, such as en and de,fr")
     if args.no_split:
         raise InputError("--no-split does not apply to a room, whose talk has many sentences")
-    hearing.require_speech()
+    require_speech()
 
     import asyncio
 
@@ -93,12 +78,12 @@ def main(args: argparse.Namespace) -> None:
     from simulwait.live.web.room.speaker import read_key
 
     spoken = args.source_lang
-    codes = [
-        code for code in talks.target_languages(args) if code and code.lower() != spoken.lower()
-    ]
+    targets = filter(None, talks.target_languages(args))
+    codes = [tag for tag in targets if not languages.are_same(tag, spoken)]
     # The recogniser and the languages run side by side, so they share the cores.
-    args.threads = args.threads or max(1, thread_count(None) // (1 + len(codes)))
-    recognisers = hearing.RecogniserOptions(args)
+    threads = args.threads or max(1, thread_count(None) // (1 + len(codes)))
+    # The room's own queue lets sound pile up, so its talk need not.
+    hearing = options.sound_options(args, options.recognisers(args, threads), "stepped")
     with closing(Room(args.record, spoken, codes)) as room:
         key, source, sound = read_key(args.record), None, None
         if args.input is not None:
@@ -109,8 +94,8 @@ def main(args: argparse.Namespace) -> None:
                 args.input, args.sample_rate, spoken, args.audio_track, start
             )
             sound = Thread(target=running.play, args=[room, source, name, is_live], daemon=True)
-        targets = {c.language: _target(args, c) for c in talks.channels(args) if c.translator}
-        room.start(partial(recognisers.recogniser, spoken), targets)
+        outputs = talks.load_outputs(args, spoken, threads)
+        room.start(TalkOptions(outputs, options.stream_options(args), hearing, spoken))
         running.allow_connections(args.max_connections)
         server = RoomServer(room, key, source is None, url, args.max_connections)
         asyncio.run(running.run(room, server, address, url, key, sound))

@@ -19,7 +19,7 @@ from simulwait.core.events import Event, Input, SentenceEnd, Text, Turn
 from simulwait.live.captions.layout import BySentence, InputCues, Layout, Rolling
 from simulwait.live.captions.transcripts import Transcript, is_transcript, read_speech
 from simulwait.live.captions.writing import SUFFIXES, SubtitleFile
-from simulwait.live.speech import hearing
+from simulwait.live.speech.recognisers import require_speech
 from simulwait.live.talk.channel import Channel
 from simulwait.live.talk.seconds import trailing
 from simulwait.live.talk.talk import Talk
@@ -40,7 +40,7 @@ _log = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_program_arguments(parser)
-    hearing.add_arguments(parser)
+    options.add_recogniser_arguments(parser)
     add = parser.add_argument
     add("--input", required=True, metavar="SOURCE", help=_INPUTS)
     add("--rate", type=float, metavar="WORDS", help="words a second at which a text is spoken")
@@ -154,8 +154,8 @@ def _talk(
     """Returns the talk, its source, and the transcript if the input is not sound."""
     if "://" not in args.input and is_transcript(Path(args.input), args.rate):
         speech = read_speech(Path(args.input), args.rate)
-        return Talk(talks.channels(args)), speech.inputs, speech
-    hearing.require_speech()
+        return talks.from_text(args), speech.inputs, speech
+    require_speech()
     from simulwait.live.speech import audio, sources
 
     # The shipped model, which serves when nothing else is named, translates English.
@@ -232,8 +232,8 @@ def main(args: argparse.Namespace) -> None:
     talk, source, speech = _talk(args, console)
     name = console.source.name if "://" in args.input and console.source else Path(args.input).name
     recordings = [
-        _recording(args, channel, own, name, speech)
-        for channel, own in zip(talk.channels, paths, strict=True)
+        _recording(args, channel, files, name, speech)
+        for channel, files in zip(talk.channels, paths, strict=True)
     ]
     is_sound = speech is None
 
@@ -258,9 +258,9 @@ def main(args: argparse.Namespace) -> None:
                 break
         keep(talk.finish())
     if all(recording.is_empty for recording in recordings):
-        kept = [path for own in paths for path in own if path and path.is_file()]
-        for channel, own in zip(talk.channels, paths, strict=True):
-            new = [None if path in kept else path for path in own]
+        kept = [path for files in paths for path in files if path and path.is_file()]
+        for channel, files in zip(talk.channels, paths, strict=True):
+            new = [None if path in kept else path for path in files]
             _recording(args, channel, new, name, speech).close(talk.now)
         notes = "".join(f"; {path} is left as it was" for path in kept)
         print(f"simulwait: no speech was heard{notes}", file=sys.stderr)

@@ -13,14 +13,13 @@ from filelock import FileLock, Timeout
 from simulwait.cli import options
 from simulwait.cli.sweeping import open_test_set, state
 from simulwait.core.errors import InputError
-from simulwait.live.speech import hearing
 from simulwait.text.files import check_output, fingerprint, write_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_loading_arguments(parser)
     options.add_device_argument(parser)
-    hearing.add_arguments(parser)
+    options.add_recogniser_arguments(parser)
     add = parser.add_argument
     add(
         "--input",
@@ -79,7 +78,7 @@ def main(args: argparse.Namespace) -> None:
     test_set = open_test_set(args)
     names = [name for name in ("model", *options.LOADING) if name != "threads"]
     shared = test_set.content, state({name: vars(args)[name] for name in names})
-    folders = {path: args.work / fingerprint(shared, state(own)) for path, own in asked.items()}
+    folders = {path: args.work / fingerprint(shared, state(each)) for path, each in asked.items()}
     args.work.mkdir(parents=True, exist_ok=True)
     for part in _claimed(list(test_set.parts), args.work):
         if missing := [path for path in asked if not (folders[path] / f"{part}.jsonl").exists()]:

@@ -14,10 +14,8 @@ from simulwait.core.errors import InputError
 from simulwait.core.events import Input, Pause, SentenceEnd, Words
 from simulwait.core.words import Word
 from simulwait.live.captions.transcripts import TIMED, read_speech
-from simulwait.live.speech import hearing
-from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.assembly import Output, StreamOptions, TalkOptions, assemble
 from simulwait.live.talk.seconds import talk_log
-from simulwait.live.talk.talk import Talk
 from simulwait.text.files import fingerprint, write_text
 from simulwait.text.reading import source_lines
 
@@ -29,7 +27,7 @@ Entry = dict[str, Any]  # a line of a log
 
 
 def state(values: dict[str, Any]) -> str:
-    """It changes with a file or a folder that a value names."""
+    """A fingerprint of some settings. It also changes with a file or a folder that one names."""
     paths = [Path(value) for value in values.values() if isinstance(value, str)]
     files = [file for path in paths for file in [path, *sorted(path.glob("*"))] if file.is_file()]
     return fingerprint(values, [(file.stat().st_size, file.stat().st_mtime_ns) for file in files])
@@ -57,8 +55,8 @@ class Sentences:
 
     def translate(self, part: int, each: Sequence[Settings]) -> list[list[Entry]]:
         numbers = self._order[part : part + _PART]
-        found = self._translator().sweep([self.content[n] for n in numbers], each)
-        return [[t.to_json(n) for n, t in zip(numbers, own, strict=True)] for own in found]
+        logs = self._translator().sweep([self.content[n] for n in numbers], each)
+        return [[t.to_json(n) for n, t in zip(numbers, log, strict=True)] for log in logs]
 
 
 class Talks:
@@ -72,18 +70,17 @@ class Talks:
             if sum(path.stem == other.stem for other in self._paths) > 1:
                 raise InputError(f"two talks are called {path.stem}, so a scorer would mix them up")
         self._translator = cache(partial(options.load_translator, args))
-        self._recognisers = hearing.RecogniserOptions(args)
+        self._hearing = options.sound_options(args, options.recognisers(args), "stepped")
         names = "asr", "chunk", "device", "glossary"
         recognition = {name: vars(args)[name] for name in names}
         self.content = [state({"talk": str(path), **recognition}) for path in self._paths]
         self.parts = {n: str(path) for n, path in enumerate(self._paths)}
 
     def _recognise(self, path: Path, language: str | None) -> list[Input]:
-        talk = Talk(recogniser=self._recognisers.recogniser(language))
+        talk = assemble(TalkOptions(sound=self._hearing, source_lang=language))
         from simulwait.live.speech.audio import read_audio
 
-        heard = [item for block in read_audio(path, language) for item in talk.listen(block)]
-        return heard + talk.flush()
+        return [*talk.inputs_from(read_audio(path, language)), *talk.flush()]
 
     def _source(self, part: int) -> list[Input]:
         if (path := self._paths[part]).suffix.lower() in TIMED:
@@ -102,7 +99,8 @@ class Talks:
     def translate(self, part: int, each: Sequence[Settings]) -> list[list[Entry]]:
         translator, logs = self._translator(), []
         # A wrong flag is refused before the recognition.
-        talks = [Talk([Channel.translated(translator, **settings)]) for settings in each]
+        streams = [StreamOptions.from_keywords(**settings) for settings in each]
+        talks = [assemble(TalkOptions([Output.of(translator)], stream)) for stream in streams]
         source = self._source(part)
         for talk, settings in zip(talks, each, strict=True):
             sentences = [e.trace for e in talk.run(source) if isinstance(e, SentenceEnd)]

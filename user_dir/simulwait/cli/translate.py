@@ -90,7 +90,8 @@ def _output(args: argparse.Namespace) -> Iterator[str]:
     # A file is checked whole before any work.
     batched = args.input and not is_talk
     lines = iter(list(reading.source_lines(args.input, args.no_split)) if batched else [])
-    translator, settings = options.load(args)
+    translator, settings = options.load_translator(args), options.stream_options(args).keywords()
+    translator.stream(**settings)  # A wrong flag is refused before any input is waited for.
     spell = str if args.keep_spaces else translator.readable
     if batched:
         chunks = iter(lambda: list(islice(lines, _LINES_AT_ONCE)), [])

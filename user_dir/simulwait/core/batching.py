@@ -1,6 +1,5 @@
 """Streams share their decoding steps, because most of a step's time goes into reading weights."""
 
-import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import cycle, islice
@@ -14,6 +13,7 @@ _TEXTS_AT_ONCE = 10_000
 
 
 def open_stream(decoder: Decoder, split: bool, unit: str | None) -> Stream:
+    """A new stream. With ``split``, it finds the sentence ends in its text."""
     if unit not in (None, "word", "char"):
         raise InputError(f"unit must be word or char, not {unit!r}")
     model = decoder.model
@@ -23,7 +23,7 @@ def open_stream(decoder: Decoder, split: bool, unit: str | None) -> Stream:
 def translate_by_each(
     decoders: Sequence[Decoder], texts: Iterable[str], split: bool, unit: str | None = None
 ) -> list[list[Trace]]:
-    """Each text goes through a stream of its own for each decoder, and all share their steps."""
+    """Each decoder's traces of the texts. Each has a stream, and all streams share their steps."""
     traces: list[list[Trace]] = [[] for _ in decoders]
     rest = iter(texts)
     while part := list(islice(rest, _TEXTS_AT_ONCE)):
@@ -32,9 +32,9 @@ def translate_by_each(
             stream.feed(part[n // len(decoders)])
             stream.close()
         catch_up(streams)
-        for own, stream in zip(cycle(traces), streams):
+        for of_decoder, stream in zip(cycle(traces), streams):
             stream.take()
-            own.append(stream.trace)
+            of_decoder.append(stream.trace)
     return traces
 
 
@@ -62,11 +62,10 @@ def catch_up(streams: Sequence[Stream]) -> None:
 
 def decode(decoder: Decoder, hypotheses: Sequence[Decoding]) -> None:
     """Takes each hypothesis as far as it can go, in batches of sources of a similar length."""
-    policies = len({id(h.policy) for h in hypotheses})  # They share the work on a source.
-    positions = decoder.model.info.batch_positions * policies // max(1, decoder.search.size)
-    for batch in _batches(hypotheses, positions):
+    proposer, policies = decoder.proposer, len({id(h.policy) for h in hypotheses})
+    for batch in _batches(hypotheses, proposer.batch_positions(policies)):
         while batch := [h for h in batch if h.busy]:
-            decoder.step(_furthest_behind(batch) if decoder.drafter else batch)
+            decoder.step(proposer.due(batch))
 
 
 def _batches(hypotheses: Sequence[Decoding], positions: int) -> Iterator[list[Decoding]]:
@@ -77,11 +76,3 @@ def _batches(hypotheses: Sequence[Decoding], positions: int) -> Iterator[list[De
             batch = []
         batch.append(h)
     yield batch
-
-
-def _furthest_behind(batch: list[Decoding]) -> list[Decoding]:
-    """A ``Drafter`` encodes each prefix afresh, so all that need a prefix should need it at once.
-    Those that have come to the end of their source wait, and share the last step."""
-    due = [h.wanted if h.wanted < len(h.source) else math.inf for h in batch]
-    least = min(due)
-    return [h for h, read in zip(batch, due, strict=True) if read == least]

@@ -4,8 +4,8 @@ Every ``time`` is in seconds on the talk's clock. A ``ready`` time also counts t
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, TypeAlias, get_args
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
 
 from simulwait.core.trace import Trace
 from simulwait.core.words import Word
@@ -92,16 +92,3 @@ class Open:
 
 Input: TypeAlias = Words | Pause | End | Turn | Gap
 Event: TypeAlias = Text | SentenceEnd | Turn | Gap | Open
-
-_TYPES = {kind.type: kind for kind in get_args(Event)}
-
-
-def to_json(event: Event) -> dict[str, Any]:
-    return {"type": event.type, **asdict(event)}
-
-
-def from_json(stored: dict[str, Any]) -> Event:
-    fields = {name: value for name, value in stored.items() if name != "type"}
-    if trace := fields.get("trace"):
-        fields["trace"] = Trace(**trace | {"span": trace["span"] and tuple(trace["span"])})
-    return _TYPES[stored["type"]](**fields)

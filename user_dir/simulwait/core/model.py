@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 if TYPE_CHECKING:
     from numpy import ndarray
@@ -42,6 +43,10 @@ class ModelInfo:
     length_penalty: float = 1.0  # of a beam
     batch_positions: int = 16_000  # source positions that are decoded together
     attends: bool = False  # whether it says which source a token attends to
+    # Whether a clause that no token attends to has been left out. A chat model's attention shows
+    # only where it is in the source.
+    attention_shows_omissions: bool = True
+    is_remote: bool = False  # whether a step only waits for a server, and so should not be shared
     # The rest is for the policies. These options hold when the user names no policy.
     default_policy: Mapping[str, Any] = field(default_factory=lambda: {"lag": math.inf})
     own_wait: Any = None  # The policy that follows the model's own wait. It holds without options.
@@ -49,13 +54,15 @@ class ModelInfo:
 
 
 class Prefix(NamedTuple):
+    """The source that one sentence has read, and the target that it has written."""
+
     source: Sequence[Token]  # what has been read; once that is all, it ends in ``source_end``
     target: Sequence[Token]  # that of ``cache``'s prediction, or one token more
     cache: Any  # the model's own, from ``prefetch`` or ``predict``
 
 
 class Prediction(NamedTuple):
-    """For B prefixes. The functions are called only if a policy asks."""
+    """A model's scores of the next token of B prefixes. Its functions are called on demand."""
 
     logits: Tensor  # [B, V], fp32; the caller may overwrite them
     caches: Sequence[Any]  # a model that can draft never changes one, so that a search can branch
@@ -66,6 +73,8 @@ class Prediction(NamedTuple):
 
 
 class Draft(NamedTuple):
+    """The tokens that a model would write after the committed ones. They may still change."""
+
     tokens: tuple[Token, ...] = ()  # with the target's end, if the model has come to it
     log_probs: tuple[float, ...] = ()
     # A ``Drafter`` also gives the following.
@@ -89,7 +98,7 @@ class Codec(Protocol):
         """The pieces, with their tokens, that this word settles."""
 
     def end_source(self, positions: int | None = None) -> list[tuple[str, Token]]:
-        """Those that were held back. With ``positions``, the source is cut short to so many."""
+        """The pieces that were held back. With ``positions``, the source is cut to so many."""
         return []
 
     def decode(self, token: Token, read: int) -> str:
@@ -104,12 +113,12 @@ class Codec(Protocol):
 
 
 class Model(Protocol):
-    """It holds no sentence, so any number of streams can share it."""
+    """A translation model. It holds no sentence, so any number of streams can share it."""
 
     info: ModelInfo
 
     def codec(self, earlier: Sequence[str]) -> Codec:
-        """For a sentence that follows these source sentences."""
+        """The codec of a sentence that follows these source sentences."""
 
     def segmenter(self) -> Segmenter: ...
 
@@ -129,15 +138,23 @@ class Model(Protocol):
     def predict(self, prefixes: Sequence[Prefix]) -> Prediction: ...
 
 
-@runtime_checkable
-class Drafter(Model, Protocol):
+class Drafter(Model):
     """A model whose engine does its own search. Its tokens are whole words on both sides, and
     ``predict``, which only a user's policy needs, is about the next word's first piece."""
 
+    @abstractmethod
     def draft(self, prefixes: Sequence[Prefix], beam: int, whole: Sequence[bool]) -> list[Draft]:
         """At least one token for each prefix, and where it is to be ``whole``, as much as the
         source gives. A prefix's cache is what is left of the last draft, or None.
         Once the source has ended, a draft lacks the target's end only if it was cut off."""
 
     def check(self, words: Sequence[str]) -> None:
-        """Refuses a sentence that is too long for the model."""
+        """Refuses a sentence that is too long for the model. By default none is."""
+
+    def size(self, words: Sequence[str]) -> int:
+        """The number of pieces that the model makes of source words. By default each is one."""
+        return len(words)
+
+    def can_write(self, character: str) -> bool:
+        """Whether the model's vocabulary has a character. By default it has all."""
+        return True

@@ -5,40 +5,70 @@ Every command imports the policies for their flags, so torch is imported only wh
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from simulwait.core.hypothesis import Hypothesis
-from simulwait.core.model import Draft, Model, Prediction, Token
+from simulwait.core.model import Draft, Model, Token
 
 if TYPE_CHECKING:
+    import torch
     from torch import Tensor
 
 Pieces = list[list[str]]
+Rows: TypeAlias = list[int] | slice  # some hypotheses of a batch
+
+
+class Proposal(Protocol):
+    """What a model says of each hypothesis's next token, in one step of a batch.
+
+    ``PolicyState`` describes the values. None is computed before it is asked for.
+    """
+
+    repeats: Sequence[bool]  # as in ``Prediction``
+
+    @property
+    def device(self) -> torch.device: ...
+
+    def drafts(self, rows: Rows) -> list[Draft]: ...
+
+    def log_probs(self, rows: Rows) -> Tensor: ...
+
+    def confidence(self, rows: Rows) -> Tensor: ...
+
+    def attention(self, rows: Rows, width: int) -> Tensor: ...
+
+    def features(self, rows: Rows) -> Tensor | None: ...
+
+    def wait_odds(self, rows: Rows, setting: float) -> Tensor: ...
+
+    def next_tokens(self, reads: Sequence[bool | None]) -> list[Draft]:
+        """What each hypothesis would write, now that the policies have said which ones read."""
 
 
 @dataclass(eq=False)
 class PolicyState:
-    """Each field is computed when it is first asked for, and is a copy: a policy may change it."""
+    """What a policy sees of its sentences. Each field is computed when it is first asked for, and
+    is a copy, which the policy may change."""
 
     _model: Model
     _batch: Sequence[Hypothesis]
-    _drafts: Callable[[], Sequence[Draft]]
-    _prediction: Prediction | None  # A ``Drafter`` gives none; its drafts say as much.
-    _rows: list[int] | slice  # The rows of the prediction that belong to these hypotheses.
+    _proposal: Proposal
+    _rows: Rows  # The rows of the proposal that belong to these hypotheses.
 
     def __len__(self) -> int:
         return len(self._batch)
 
-    def _tensor(self, values: Sequence[float] | list[list[float]]) -> Tensor:
+    def _tensor(self, values: Sequence[float]) -> Tensor:
         import torch
 
-        return torch.tensor(
-            values, device=self._prediction.logits.device if self._prediction else None
-        )
+        return torch.tensor(values, device=self._proposal.device)
+
+    def _drafts(self) -> list[Draft]:
+        return self._proposal.drafts(self._rows)
 
     def _pieces(self, tokens: Sequence[Token]) -> list[str]:
         return [self._model.piece(t) for t in tokens if t != self._model.info.target_end]
@@ -46,16 +76,12 @@ class PolicyState:
     @cached_property
     def log_probs(self) -> Tensor:
         """[B, V], the log-probabilities of the next target piece."""
-        if self._prediction:
-            return self._prediction.logits[self._rows].log_softmax(dim=1)
-        return self._model.predict([h.prefix for h in self._batch]).logits.log_softmax(dim=1)
+        return self._proposal.log_probs(self._rows)
 
     @cached_property
     def confidence(self) -> Tensor:
         """[B], the probability of the best next token."""
-        if self._prediction:
-            return self.log_probs.amax(dim=1).exp()
-        return self._tensor([draft.log_probs[0] for draft in self._drafts()]).exp()
+        return self._proposal.confidence(self._rows)
 
     @cached_property
     def read(self) -> Tensor:
@@ -116,13 +142,9 @@ class PolicyState:
     @cached_property
     def attention(self) -> Tensor | None:
         """[B, the most pieces read], the next piece's attention to the source."""
-        width = max(h.read for h in self._batch)
         if not self._model.info.attends:
             return None
-        if self._prediction and self._prediction.attention:
-            return self._prediction.attention()[self._rows, :width].clone()
-        rows = (draft.attention[0].tolist() for draft in self._drafts())
-        return self._tensor([row + [0.0] * (width - len(row)) for row in rows])
+        return self._proposal.attention(self._rows, max(h.read for h in self._batch))
 
     @cached_property
     def words_past_attention(self) -> Tensor:
@@ -134,11 +156,8 @@ class PolicyState:
     @cached_property
     def features(self) -> Tensor | None:
         """[B, F], the model's inner state."""
-        features = self._prediction.features if self._prediction else None
-        return None if features is None else features[self._rows].clone()
+        return self._proposal.features(self._rows)
 
     def wait_odds(self, setting: float) -> Tensor:
         """[B], the log odds of reading, by the model's own wait."""
-        if self._prediction and self._prediction.wait:
-            return self._prediction.wait(setting)[self._rows]
-        return self._tensor([draft.waits[0] + setting for draft in self._drafts()])
+        return self._proposal.wait_odds(self._rows, setting)

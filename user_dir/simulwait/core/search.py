@@ -1,5 +1,6 @@
 """A search drafts what follows the committed tokens. It does not know when to write."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -7,8 +8,19 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from simulwait.core.hypothesis import Hypothesis
 from simulwait.core.model import Draft, Model, ModelInfo, Prefix
 from simulwait.core.tensors import argmax
+
+
+class LengthLimit(NamedTuple):
+    """The longest translation of I source tokens: ``ratio`` · I + ``extra`` tokens."""
+
+    ratio: float = 3
+    extra: int = 20
+
+    def left(self, hypothesis: Hypothesis) -> int:
+        return math.ceil(self.ratio * (hypothesis.read - 1) + self.extra) - len(hypothesis.target)
 
 
 def allowed(logits: Tensor, info: ModelInfo) -> Tensor:
@@ -27,8 +39,8 @@ class _Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Beam:
-    """A beam of 1 is greedy. A finished hypothesis keeps its place in the beam, and the best is
-    the one with the highest log-probability / length ** ``length_penalty``, as in fairseq."""
+    """Beam search. A beam of 1 is greedy. A finished hypothesis keeps its place in the beam, and
+    the best has the highest log-probability / length ** ``length_penalty``, as in fairseq."""
 
     size: int = 1
     length_penalty: float = 1.0
@@ -54,11 +66,11 @@ class Beam:
                     for value, token in zip(*best, strict=True)
                     if value > -torch.inf
                 ]
-            for n, found in options.items():
-                found.sort(key=lambda option: -option[0])
+            for n, candidates in options.items():
+                candidates.sort(key=lambda option: -option[0])
                 beams[n] = [
                     _extended(*option, model.info.target_end, lengths[n])
-                    for option in found[: self.size]
+                    for option in candidates[: self.size]
                 ]
         return [max(beam, key=self._rank).draft if beam else Draft() for beam in beams]
 

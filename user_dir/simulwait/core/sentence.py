@@ -8,7 +8,7 @@ from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
 from simulwait.core.checks import Checks
-from simulwait.core.model import Token
+from simulwait.core.model import Drafter, Token
 from simulwait.core.spelling import Speller
 from simulwait.core.trace import Trace
 from simulwait.core.words import Cut, Word, unsplit
@@ -27,14 +27,15 @@ class Moment(NamedTuple):
 
 
 def _is_symbol(word: str) -> bool:
-    """Such as ♪ or an emoji, which need no translating."""
+    """Whether the word is a symbol such as ♪ or an emoji, which needs no translating."""
     kinds = {unicodedata.category(character) for character in word}
     return "So" in kinds and kinds <= {"So", "Sk", "Mn", "Cf"}
 
 
 class Sentence:
-    """After ``read`` or ``end``, step what is ``unfinished`` until nothing is; then ``spell``.
+    """One sentence of a stream: its words, its hypothesis, and the units that it has written.
 
+    After ``read`` or ``end``, step what is ``unfinished`` until nothing is; then ``spell``.
     Each position remembers when it arrived, so the delays do not depend on when steps are taken.
     The model is given nothing until there is a word that it can read: other text passes through.
     """
@@ -70,7 +71,7 @@ class Sentence:
         self._spelled = False
 
     def following(self) -> Sentence:
-        """The next of its stream, once this one has ended."""
+        """The next sentence of its stream, once this one has ended."""
         earlier = [*self._earlier, self._unsplit(self.words)] if self.words else self._earlier
         before = self.before + len(self.words)
         return Sentence(self._decoder, self._unit, before, earlier[-_EARLIER_SENTENCES:])
@@ -114,7 +115,7 @@ class Sentence:
 
     def _attach(self, text: str, now: Moment) -> None:
         h = self.hypothesis
-        if self._decoder.drafter:  # Its tokens are whole words.
+        if isinstance(self._decoder.model, Drafter):  # Its tokens are whole words.
             ((h.pieces[-1], h.source[-1]),) = self._codec.encode(h.pieces[-1] + text)
             h.draft = None
         else:
@@ -134,7 +135,9 @@ class Sentence:
         self._end, surplus = now, self.words[cut.length :]
         del self.words[cut.length :], self._shown[cut.length :]
         # Words that the model is still to step through must not change under it.
-        if cut.length < len(self._starts) or (cut.mark and self._decoder.drafter):
+        if cut.length < len(self._starts) or (
+            cut.mark and isinstance(self._decoder.model, Drafter)
+        ):
             self._cut = cut
         else:
             del self._texts[cut.length :]
@@ -213,7 +216,7 @@ class Sentence:
         return speller.add(f"{text} ")
 
     def trace(self) -> Trace:
-        """Its delays count from its own start, and may run past its end."""
+        """The sentence's trace. The delays count from its start, and may run past its end."""
         model, h, words = self._decoder.model, self.hypothesis, self.words
         pieces = h.pieces[: self._length] if h.ended else list(h.pieces)
         start, end = (words[0].start, words[-1].end) if words else (None, None)

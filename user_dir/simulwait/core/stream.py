@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Protocol
 
 from simulwait.core import words
 from simulwait.core.errors import InputError
@@ -20,30 +20,54 @@ if TYPE_CHECKING:
 _PAUSE = 1.0  # seconds that end a sentence which nothing else ends
 
 
-class Stream:
-    """Get one from ``Translator.stream``.
+class StreamedSentence(Protocol):
+    """What a stream needs of each of its sentences. ``Sentence`` describes the methods."""
 
-    ``push``, ``end_sentence`` and ``finish`` do their work at once. To share the work between
-    streams, call ``feed``, ``feed_end`` or ``close`` instead, ``advance`` the streams together
-    while any is ``busy``, and then ``take`` their answers.
-    """
+    words: list[Word]
+
+    @property
+    def units(self) -> list[str]: ...
+
+    @property
+    def text(self) -> str: ...
+
+    def following(self) -> StreamedSentence: ...
+
+    def read(self, word: Word, now: Moment) -> None: ...
+
+    def join(self, text: str, now: Moment) -> None: ...
+
+    def end(self, cut: Cut, now: Moment) -> list[Word]: ...
+
+    def read_together(self) -> None: ...
+
+    def unfinished(self) -> list[Decoding]: ...
+
+    def spell(self) -> None: ...
+
+    def draft(self) -> list[str]: ...
+
+    def trace(self) -> Trace: ...
+
+
+class BaseStream:
+    """The part of a stream that needs no model: it shares out its words among sentences, and
+    collects what those write. ``separator`` stands between two sentences. With ``characters``,
+    each character of a script without spaces is a source word."""
 
     def __init__(
-        self, decoder: Decoder, segmenter: Callable[[], Segmenter] | None, unit: str
+        self,
+        first: Callable[[], StreamedSentence],
+        segmenter: Callable[[], Segmenter] | None,
+        characters: bool,
+        separator: str,
     ) -> None:
-        self.decoder, info = decoder, decoder.model.info
-        self.separator = "" if unit == info.target_unit == "char" else " "  # between sentences
-        first = partial(Sentence, decoder, unit)
-        self._begin(first, segmenter, not info.segmented_source)
-
-    def _begin(
-        self, first: Callable[[], Any], segmenter: Callable[[], Segmenter] | None, characters: bool
-    ) -> None:
+        self.separator = separator
         self._first_sentence, self._characters = first, characters
         self._new_segmenter, self._segmenter = segmenter, segmenter and segmenter()
         self._now, self._breaks = Moment(0, None), 0
-        self._done: list[Sentence] = []
-        self._live: list[Sentence] = [first()]
+        self._done: list[StreamedSentence] = []
+        self._live: list[StreamedSentence] = [first()]
         self._held: list[Word] = []  # the segmenter's undecided words
         self._taken = 0  # units of the first live sentence
         self.closed = False
@@ -75,8 +99,7 @@ class Stream:
             sentence.read_together()
 
     def catch_up(self) -> None:
-        while paths := self.unfinished():
-            self.decoder.step(paths)
+        """Do the work that the words so far call for. Without a model, there is none."""
 
     @property
     def ended(self) -> int:
@@ -124,13 +147,6 @@ class Stream:
 
     def _check(self, new: list[str]) -> None:
         words.check_words(new)
-        if self._segmenter:  # which ends a sentence before it is too long
-            for word in new:
-                self.decoder.check([word])
-        elif self._live:
-            known = self._live[-1].words
-            words.check_sentence(len(known) + len(new))
-            self.decoder.check(chain((word.text for word in known), new))
 
     def close(self, at: float | None = None) -> None:
         self._end_sentence(at)
@@ -207,3 +223,35 @@ class Stream:
         endless talk takes no more memory than a short one."""
         done, self._done = self._done, []
         return [joined([sentence.trace()]) for sentence in done]
+
+
+class Stream(BaseStream):
+    """A text that is translated while it arrives. Get one from ``Translator.stream``.
+
+    ``push``, ``end_sentence`` and ``finish`` do their work at once. To share the work between
+    streams, call ``feed``, ``feed_end`` or ``close`` instead, ``advance`` the streams together
+    while any is ``busy``, and then ``take`` their answers.
+    """
+
+    def __init__(
+        self, decoder: Decoder, segmenter: Callable[[], Segmenter] | None, unit: str
+    ) -> None:
+        self.decoder, info = decoder, decoder.model.info
+        separator = "" if unit == info.target_unit == "char" else " "
+        first = partial(Sentence, decoder, unit)
+        super().__init__(first, segmenter, not info.segmented_source, separator)
+
+    def catch_up(self) -> None:
+        """Take all the decoder's steps that the words so far allow."""
+        while hypotheses := self.unfinished():
+            self.decoder.step(hypotheses)
+
+    def _check(self, new: list[str]) -> None:
+        super()._check(new)
+        if self._segmenter:  # It ends a sentence before that is too long.
+            for word in new:
+                self.decoder.proposer.check([word])
+        elif self._live:
+            known = self._live[-1].words
+            words.check_sentence(len(known) + len(new))
+            self.decoder.proposer.check(chain((word.text for word in known), new))

@@ -70,7 +70,7 @@ def _finish(folder: Path, facts: dict[str, Any]) -> None:
 
 def _policy_flags(flags: list[str]) -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser(allow_abbrev=False)
-    policies.add_arguments(parser)
+    policies.add_flags(parser.add_argument)
     return parser.parse_known_args(flags)
 
 

@@ -4,8 +4,7 @@ A policy is a module with ``OPTIONS``, of which the first selects it, and ``make
 Every front end takes its options from here.
 """
 
-import argparse
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -20,14 +19,13 @@ POLICIES: dict[str, Any] = {module.OPTIONS[0].name: module for module in _LOADED
 OPTIONS: dict[str, Option] = {o.name: o for module in _LOADED for o in module.OPTIONS}
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_flags(add_argument: Callable[..., object]) -> None:
+    """Declares a flag for each option, through a command-line parser's ``add_argument``."""
     for option in OPTIONS.values():
         if option.kind is bool:
-            parser.add_argument(option.flag, action="store_true", help=option.help)
+            add_argument(option.flag, action="store_true", help=option.help)
         else:
-            parser.add_argument(
-                option.flag, type=option.kind, metavar=option.metavar, help=option.help
-            )
+            add_argument(option.flag, type=option.kind, metavar=option.metavar, help=option.help)
 
 
 def given(values: Mapping[str, Any]) -> dict[str, Any]:

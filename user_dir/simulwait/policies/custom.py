@@ -24,8 +24,10 @@ class Custom(Policy):
     needs_draft = True
 
     def should_read(self, now: PolicyState) -> Reads:
+        from torch import Tensor
+
         answer = self.function(now)
-        reads = answer.tolist() if hasattr(answer, "tolist") else answer
+        reads = answer.tolist() if isinstance(answer, Tensor | numpy.ndarray) else answer
         if not (
             isinstance(reads, list | tuple)
             and len(reads) == len(now)

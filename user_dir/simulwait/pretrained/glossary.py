@@ -1,20 +1,16 @@
 """Terms that a translation must use. The model is shown each one already translated."""
 
-import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from copy import copy
 from typing import NamedTuple
 
 from simulwait.core.errors import InputError
+from simulwait.core.model import Drafter
 from simulwait.core.words import UNSPACED, unsplit, without_spaces
+from simulwait.text.checks.addresses import ADDRESS
 
 MAX_TERM_LENGTH = 300  # characters
-# A URL, an e-mail address, or a bare name such as bank.com or report.pdf.
-_ADDRESS = re.compile(
-    r"(?<![\w.+-])(?:[\w.+-]+://[!-~]+|[\w.+-]+@[\w.-]+|[\w.-]*\w\.[a-z]{2,}\b(?:/[!-~]*)?)",
-    re.ASCII,
-)
 
 
 class Term(NamedTuple):
@@ -59,8 +55,9 @@ def _edges(text: str) -> tuple[list[int], list[int]]:
 
 
 class Glossary:
-    """A term in small letters matches in any case. One with capitals does not: US is not us.
+    """Source terms with their translations.
 
+    A term in small letters matches in any case. One with capitals does not: US is not us.
     A glossary never changes, so streams in several threads can share it.
     """
 
@@ -79,6 +76,11 @@ class Glossary:
             if end < len(source) and (joint[1] == " " or UNSPACED.search(joint)):
                 self._first_words.add(source[:end])
 
+    @property
+    def sources(self) -> list[str]:
+        """The source terms, in the order in which they were added."""
+        return list(self._terms)
+
     def including(self, source: str, target: str | None = None) -> "Glossary":
         """A copy with one more term, or with a new translation of a term."""
         more = copy(self)
@@ -89,7 +91,7 @@ class Glossary:
     def _candidates(self, text: str) -> Iterator[tuple[int, int]]:
         """The spans that a term begins with. A part of an address is never a term."""
         starts, ends = _edges(text)
-        inside = {n for found in _ADDRESS.finditer(text) for n in range(*found.span())[1:]}
+        inside = {n for match in ADDRESS.finditer(text) for n in range(*match.span())[1:]}
         for start in starts:
             for end in ends if start not in inside else ():
                 if end > start and text[start:end].lower() not in self._prefixes:
@@ -127,3 +129,9 @@ class Glossary:
             done = end
         positions += owners[done:stop]
         return Glossed(shown + text[done:stop], [n for n in positions if n >= 0], terms)
+
+
+class GlossaryModel(Drafter):
+    """A model that takes a glossary. A sentence keeps the glossary that it began with."""
+
+    glossary: Glossary

@@ -9,14 +9,14 @@ import torch
 
 from simulwait.core.checks import UNKNOWN
 from simulwait.core.errors import InputError
-from simulwait.core.model import Codec, Draft, Drafter, LagTable, ModelInfo, Prediction, Prefix
+from simulwait.core.model import Codec, Draft, LagTable, ModelInfo, Prediction, Prefix
 from simulwait.core.words import Segmenter, unsplit
 from simulwait.policies.evidence import SignWeights, TunedWait
 from simulwait.policies.steered import steered_table
 from simulwait.pretrained import DEFAULT_POLICY
 from simulwait.pretrained.drafting import DraftBuilder
 from simulwait.pretrained.engine import Continuation, Engine, choose, end_tokens
-from simulwait.pretrained.glossary import Glossary
+from simulwait.pretrained.glossary import Glossary, GlossaryModel
 from simulwait.pretrained.hub import Files
 from simulwait.pretrained.pieces import Pieces
 from simulwait.pretrained.profile import Profile
@@ -31,7 +31,9 @@ _PROMPT = 32  # positions that are kept free for a prefix and tags
 _BATCH_WORDS = 1200  # A larger batch would only take more memory.
 
 
-class PretrainedModel(Drafter):
+class PretrainedModel(GlossaryModel):
+    """A Hugging Face translator or chat model that runs on an ``Engine`` in this process."""
+
     def __init__(
         self,
         files: Files,
@@ -52,7 +54,6 @@ class PretrainedModel(Drafter):
         self.format = InputFormat(prompt, self._pieces, longest_target, engine.attends)
         self._encode = lru_cache(maxsize=256)(partial(EncodedSource, self.format))
         self.glossary = glossary
-        self.is_chat = not files.config.is_encoder_decoder
         self._has_own_wait = bool(profile and profile.is_tuned)
         self._ratio = profile.length_ratio if profile and profile.is_tuned else 0.0
         lags = tuple((lag, setting) for lag, setting in profile.lags) if profile else ()
@@ -68,6 +69,7 @@ class PretrainedModel(Drafter):
             target_lang=prompt.target.tag,
             default_policy=DEFAULT_POLICY,
             attends=engine.attends,
+            attention_shows_omissions=files.config.is_encoder_decoder,
             lag_table=table,
             batch_positions=_BATCH_WORDS,
             length_ratio=profile.length_ratio if profile else 1.0,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from babel import Locale
 from babel.core import get_global
@@ -45,8 +46,12 @@ class Language:
         return self.script in _UNSPACED_SCRIPTS
 
 
+@lru_cache(maxsize=1024)
 def parse(tag: str) -> Language:
-    """An alias may imply a script or a region: prs, which is Dari, is fa_AF."""
+    """The language of any tag, known or not. This is the one parser of tags.
+
+    An alias may imply a script or a region: prs, which is Dari, is fa_AF.
+    """
     code, *rest = re.findall("[a-z]+", tag.lower().partition(".")[0]) or [""]
     alias = _ALIASES.get(code) or get_global("language_aliases").get(code, code)
     code, *implied = str(alias).split("_")
@@ -80,6 +85,19 @@ def stated(tag: str | None) -> Language | None:
     return language if language.is_known and tag not in ("src", "trg", "tgt") else None
 
 
+def code_of(tag: str | None) -> str:
+    """The code by which a language's rules are looked up. It is empty for an unknown language."""
+    return language.code if (language := stated(tag)) else ""
+
+
+def are_same(first: str, second: str) -> bool:
+    """Whether two tags that a user gives need no translation between them.
+
+    ``en-US`` is ``en``, but Chinese in one script has to be translated into the other.
+    """
+    return first.lower() == second.lower() or named(first) == named(second)
+
+
 def find(language: Language, tags: Iterable[str]) -> str | None:
     """The tag that fits the language best.
 
@@ -88,13 +106,14 @@ def find(language: Language, tags: Iterable[str]) -> str | None:
     """
 
     def fit(tag: str) -> tuple[bool, ...]:
-        own = known[tag]
-        return own == language, own.region == language.region, not own.region, own.states_script
+        other = known[tag]
+        has_region = other.region == language.region
+        return other == language, has_region, not other.region, other.states_script
 
-    known = {tag: own for tag in tags if (own := parse(tag)).code == language.code}
+    known = {tag: other for tag in tags if (other := parse(tag)).code == language.code}
     fitting = [
         tag
-        for tag, own in known.items()
-        if own == language or not (own.states_script or own.region)
+        for tag, other in known.items()
+        if other == language or not (other.states_script or other.region)
     ]
     return max(fitting, key=fit, default=None)

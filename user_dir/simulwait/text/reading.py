@@ -19,6 +19,7 @@ from simulwait.core.words import (
     check_words,
     split,
 )
+from simulwait.text.marks import FINAL_MARKS
 
 # A terminal's colour codes, control characters other than white space, and byte-order marks.
 _NOT_TEXT = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\ufeff]")
@@ -119,7 +120,7 @@ def flow(path: Path | None, characters: bool) -> Iterator[str]:
                 yield from split(word, characters)
                 word = ""
             last, word = character, word + character
-            is_final = characters and character in "。？！"
+            is_final = characters and character in FINAL_MARKS and UNSPACED.match(character)
             if character.isspace() or is_final or len(word) > 10 * MAX_WORD_LENGTH:
                 check_source(f"{display_name(path)}:{number}", word)
                 yield from split(word, characters)

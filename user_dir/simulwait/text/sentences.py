@@ -4,17 +4,16 @@ Whether a full stop ends a sentence is for sentencex to say, by the source langu
 """
 
 import math
-import re
 from collections.abc import Callable, Sequence
 
 import sentencex
 
 from simulwait.core.words import CLOSERS, UNSPACED, Cut, Word, unsplit
+from simulwait.text import languages
+from simulwait.text.marks import FINAL_MARKS, STOPS
 from simulwait.text.tagger import LOOK_AHEAD, Tagger, key
 
 LONGEST_SENTENCE = 60  # words; three characters of a script without spaces count as one
-_FINAL = ".?!。？！．।॥؟۔։።"
-_FINALS = set(_FINAL)
 _PAIRS = list(zip("([（「『“«", ")]）」』”»", strict=True))
 _CONTEXT = 8  # words that sentencex is shown
 _ANY_NEXT_WORD = "on", "Paris", "5"
@@ -29,10 +28,6 @@ _SHORT_PAUSE, _LONG_PAUSE = 1.0, 3.0  # seconds
 _PATIENCE = 25  # words that text with capitals or commas is given to come to its own end
 
 
-def language_code(tag: str) -> str:
-    return re.split("[-_]", tag.lower())[0]
-
-
 def _is_open(text: str) -> bool:
     """Whether a quotation or a bracket has yet to close."""
     straight = text.count('"') + text.count("''")
@@ -40,9 +35,12 @@ def _is_open(text: str) -> bool:
 
 
 class SentenceFinder:
-    """``tagger`` is one that was learned from the model's own corpus. A ``general`` one is less
+    """The ``Segmenter`` of one text.
+
+    ``tagger`` is one that was learned from the model's own corpus. A ``general`` one is less
     sure, so it is used only while the text shows no sign of punctuation. ``fits`` says whether the
-    model can take these words as one sentence."""
+    model can take these words as one sentence.
+    """
 
     def __init__(
         self,
@@ -52,7 +50,7 @@ class SentenceFinder:
         fits: Callable[[Sequence[str]], bool] | None = None,
         general: Tagger | None = None,
     ) -> None:
-        self._language = language_code(language or "en")
+        self._language = languages.code_of(language) or "en"
         self._tagger, self._characters, self._fits = tagger, characters, fits
         self._general = general
         self._words: list[Word] = []
@@ -78,7 +76,7 @@ class SentenceFinder:
         text, closes = word.text, self._closes(word)
         self._words.append(word)
         self._keys.append(key(text))
-        self._doubtful = closes or (not text.isalnum() and text.rstrip(CLOSERS)[-1:] in _FINALS)
+        self._doubtful = closes or (not text.isalnum() and text.rstrip(CLOSERS)[-1:] in STOPS)
         self.undecided = 0
         if self._general:
             self._choose_tagger(self._general)
@@ -95,7 +93,7 @@ class SentenceFinder:
 
     def _closes(self, word: Word) -> bool:
         """Whether it is a further mark, or a closing quotation mark, after a final mark."""
-        return self._doubtful and not word.text.strip(CLOSERS + _FINAL)
+        return self._doubtful and not word.text.strip(CLOSERS + FINAL_MARKS)
 
     @property
     def _uses_general(self) -> bool:

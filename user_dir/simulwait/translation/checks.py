@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 from simulwait.core.checks import Check
 from simulwait.core.model import Drafter, Model
 from simulwait.policies.alignatt import AlignAtt
 from simulwait.policies.own_wait import FixedWait
 from simulwait.policies.waitk import FULL_SENTENCE, WaitK
+from simulwait.pretrained.glossary import GlossaryModel
+from simulwait.text import languages
 from simulwait.text.checks.addresses import Addresses
 from simulwait.text.checks.capitals import Capitals
 from simulwait.text.checks.clauses import Clauses
@@ -21,7 +22,6 @@ from simulwait.text.checks.loops import Loops
 from simulwait.text.checks.numbers import Numbers
 from simulwait.text.checks.terms import Terms
 from simulwait.text.numerals import Notation
-from simulwait.text.sentences import language_code
 
 _ALIGNATT, _WAIT_K = AlignAtt(3), WaitK(3)  # the other ways in which a sentence is decoded again
 
@@ -31,14 +31,15 @@ def _case_matters(model: Model) -> bool:
     return upper != lower
 
 
-def _size(model: Any, word: str) -> float:
-    """The pieces that the model makes of a word. A model on a server does not tell."""
-    if not model.codec(()).can_read(word):
+def _size(model: Model, word: str) -> float:
+    """The number of pieces that the model makes of a word."""
+    codec = model.codec(())
+    if not codec.can_read(word):
         return math.inf
-    return model.size([word]) if hasattr(model, "size") else len(model.codec(()).encode(word))
+    return model.size([word]) if isinstance(model, Drafter) else len(codec.encode(word))
 
 
-def _terms(model: Any, words: Sequence[str]) -> list[str]:
+def _terms(model: GlossaryModel, words: Sequence[str]) -> list[str]:
     glossed = model.glossary.apply(words, not model.info.segmented_source, True)
     return [term.target for term in glossed.terms]
 
@@ -46,7 +47,7 @@ def _terms(model: Any, words: Sequence[str]) -> list[str]:
 def checks_for(model: Model) -> Callable[[], list[Check]]:
     """A function that makes one sentence's checks."""
     info, spell, drafts = model.info, model.spell, isinstance(model, Drafter)
-    source, target = (language_code(tag or "") for tag in (info.source_lang, info.target_lang))
+    source, target = map(languages.code_of, (info.source_lang, info.target_lang))
     makers: list[Callable[[], Check]] = []
     if _case_matters(model):
         makers += [partial(Capitals, partial(_size, model))]
@@ -54,13 +55,12 @@ def checks_for(model: Model) -> Callable[[], list[Check]]:
         makers += [partial(Fillers, source)]
     makers += [partial(Stops, spell), Loops, partial(Numbers, Notation(source), Notation(target))]
     makers += [partial(Addresses, copies=drafts)]
-    if can_write := getattr(model, "can_write", None):
-        makers += [partial(Letters, target, can_write)]
-    if hasattr(model, "glossary"):
+    if isinstance(model, Drafter):
+        makers += [partial(Letters, target, model.can_write)]
+    if isinstance(model, GlossaryModel):
         makers += [partial(Terms, spell, partial(_terms, model))]
     if drafts:
-        # A chat model's heads show where it is in the source, but not what it has left out.
-        covers = info.attends and not getattr(model, "is_chat", False)
+        covers = info.attends and info.attention_shows_omissions
         ways = [_ALIGNATT, _WAIT_K] if info.attends else [_WAIT_K]
         makers += [inventions := partial(Inventions, spell, covers, ways)]
         if covers:

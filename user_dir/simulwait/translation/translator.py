@@ -17,11 +17,12 @@ from simulwait.core.stream import Stream
 from simulwait.core.trace import Trace
 from simulwait.core.words import without_spaces
 from simulwait.policies.own_wait import FixedWait
+from simulwait.pretrained.glossary import GlossaryModel
 from simulwait.translation.checks import checks_for
 
 
 class Translator:
-    """Get one from ``simulwait.load``.
+    """A loaded model, which translates texts in batches or live. Get one from ``simulwait.load``.
 
     ``translate`` and ``stream`` take the options of at most one policy as keywords, such as
     ``lag=3`` or ``waitk=5, catch_up=True``, and these:
@@ -51,11 +52,16 @@ class Translator:
             text = re.sub(" (?=[,.]( |$))", "", text)
         return without_spaces(text) if self.model.info.shown_without_spaces else text
 
+    @property
+    def terms(self) -> list[str]:
+        """The source terms of the glossary."""
+        return self.model.glossary.sources if isinstance(self.model, GlossaryModel) else []
+
     def add_term(self, source: str, target: str | None = None) -> None:
         """Adds a term to the glossary, from each stream's next sentence on. A term without a
         ``target`` is kept as it is. Any thread may call this."""
-        model: Any = self.model
-        if not hasattr(model, "glossary"):
+        model = self.model
+        if not isinstance(model, GlossaryModel):
             raise InputError("a glossary needs a pretrained model")
         with self._adding:
             model.glossary = model.glossary.including(source, target)
@@ -80,7 +86,8 @@ class Translator:
     ) -> list[list[Trace]]:
         """The traces for ``each`` set of options. By default each text is one sentence.
         A pretrained model encodes a prefix once for all of them."""
-        return translate_by_each([self._decoder(**own) for own in each], sentences, split)
+        decoders = [self._decoder(**options) for options in each]
+        return translate_by_each(decoders, sentences, split)
 
     def stream(
         self,
@@ -95,7 +102,7 @@ class Translator:
         return open_stream(self._decoder(beam, checks, **policy), split, unit)
 
     def _decoder(self, beam: int | None = None, checks: bool = True, **options: Any) -> Decoder:
-        """Streams with equal settings get the same one, and so share their steps."""
+        """The decoder for some settings. Streams with equal settings get the same one."""
         if unknown := options.keys() - policies.OPTIONS.keys():
             raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
         policy = policies.select(self.model.info, options)

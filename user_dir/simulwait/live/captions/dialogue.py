@@ -11,6 +11,7 @@ from simulwait.live.captions.cues import SECONDS_A_WORD, SourceCue
 from simulwait.live.captions.labels import blank_labels, ends_sentence
 from simulwait.live.captions.lines import FUNCTION_WORDS, LEADING_WORDS
 from simulwait.text import reading
+from simulwait.text.marks import FINAL_MARKS
 
 _DASH = re.compile(r"\s*((?:[-‐–—]|>>+)\s?)\s*")
 _NAME = re.compile(r"\s*(\w[^:：,?!\n]{0,49}?(?:, [^\s:]+)?)(?::(?:\s+|$)|：\s*)")
@@ -53,7 +54,7 @@ def _lines(cue: SourceCue, earlier: str) -> list[_Line]:
     starts = {0, *cue.voices, *(found.end() for found in re.finditer("\n", text))}
     starts |= {found.start() for found in re.finditer(r"(?<=\s)>>+(?!\s*\d)", text)}
     if _DASH.match(text):
-        starts |= {found.end() for found in re.finditer(r"[.?!…] +(?=[-–—] ?\w)", text)}
+        starts |= {found.end() for found in re.finditer(rf"[{FINAL_MARKS}…] +(?=[-–—] ?\w)", text)}
     spans = pairwise([*sorted(starts), len(text)])
     return [
         _Line(start, text[start:end].rstrip()) for start, end in spans if text[start:end].strip()
@@ -202,7 +203,9 @@ class _Reader:
     def _is_sign(self, new: Utterance, text: str, line_count: int) -> bool:
         """Subtitlers put a sign in capitals. A shout in capitals differs by its punctuation."""
         is_capitals = (
-            self._has_lower_case and text.isupper() and text.rstrip(CLOSERS)[-1:] not in ",.?!…-–—"
+            self._has_lower_case
+            and text.isupper()
+            and text.rstrip(CLOSERS)[-1:] not in f"{FINAL_MARKS},…-–—"
         )
         is_alone = ends_sentence(self._earlier) or (line_count == 1 and " " in text)
         is_long = sum(map(str.isalpha, text)) > 2

@@ -8,6 +8,7 @@ import re
 
 from simulwait.core.words import CLOSERS, UNSPACED
 from simulwait.live.captions.lines import FUNCTION_WORDS
+from simulwait.text.marks import FINAL_MARKS
 
 _BRACKETS = re.compile(
     r"\[[^\[\]]{0,120}\]|【[^【】]{0,30}】|\([^()]{0,120}\)|（[^（）]{0,30}）|(?<!\S)\*[^*]{1,60}\*(?!\w)"
@@ -31,7 +32,7 @@ _LONGEST = 4  # words of a label that names no known sound
 
 def ends_sentence(text: str) -> bool:
     """Whether the text is empty, or ends as a sentence or a line of a song does."""
-    return text.rstrip().rstrip(CLOSERS + " ")[-1:] in ".?!…。？！؟।♪♫"
+    return text.rstrip().rstrip(CLOSERS + " ")[-1:] in f"{FINAL_MARKS}…♪♫"
 
 
 def _is_label(found: re.Match[str], earlier: str, before: str) -> bool:
@@ -51,19 +52,19 @@ def _is_label(found: re.Match[str], earlier: str, before: str) -> bool:
         return False
     has_speaker = before.rstrip().endswith(tuple(":-–—>"))
     is_between_sentences = has_speaker or ends_sentence(f"{earlier} {before}")
-    is_speech = FUNCTION_WORDS.intersection(others) or re.search(r"[\d.?!。？！]", inside)
+    is_speech = FUNCTION_WORDS.intersection(others) or re.search(rf"[\d{FINAL_MARKS}]", inside)
     if (
         inside.isupper()
         and not (earlier + before + after).isupper()
         and (is_between_sentences or len(words) > 1)
     ):
-        return not re.search("[.?!]", inside) and len(inside) > 1
+        return not re.search(f"[{FINAL_MARKS}]", inside) and len(inside) > 1
     if sounds:
         return not is_speech or (words[0] not in FUNCTION_WORDS and is_between_sentences)
     # A bracket after a sentence of the same cue may be a remark on it.
     is_first = has_speaker or not before.strip()
     is_short = 1 < len(joined) <= 8 if UNSPACED.search(inside) else len(words) <= _LONGEST
-    goes_on = after.strip()[:1].islower() or after.strip()[:1] in tuple(",.?!")
+    goes_on = after.strip()[:1].islower() or after.strip()[:1] in tuple(f",{FINAL_MARKS}")
     return is_between_sentences and is_first and is_short and not (is_speech or goes_on)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from simulwait.core.words import CLOSERS, UNSPACED
+from simulwait.text.marks import CLAUSE_MARKS, FINAL_MARKS
 
 _LINE, _UNSPACED_LINE = 42, 16  # characters
 
@@ -29,9 +30,9 @@ _OTHERS = (
 _BEGINS_CLAUSE, LEADING_WORDS = set(_CONJUNCTIONS.split()), set(_LEADING.split())
 FUNCTION_WORDS = _BEGINS_CLAUSE | LEADING_WORDS | set(_OTHERS.split())
 
-_SENTENCE_MARKS, _CLAUSE_MARKS = ".?!…。？！؟।", ",;:–—、，；：،"
+_SENTENCE_MARKS = f"{FINAL_MARKS}…"
 _NEVER_FIRST = "".join(
-    set(_SENTENCE_MARKS + _CLAUSE_MARKS + CLOSERS + "%ーっゃゅょッャュョ々") - set("\"'“»«")
+    set(_SENTENCE_MARKS + CLAUSE_MARKS + CLOSERS + "%ーっゃゅょッャュョ々") - set("\"'“»«")
 )
 _HIRAGANA = re.compile("[\u3041-\u309f]")
 # The cost of each kind of break, in the same unit as the square of a line's unevenness.
@@ -48,7 +49,7 @@ def width(text: str) -> float:
 
 
 def ends_clause(text: str) -> bool:
-    return text.rstrip(CLOSERS)[-1:] in tuple(_SENTENCE_MARKS + _CLAUSE_MARKS)
+    return text.rstrip(CLOSERS)[-1:] in tuple(_SENTENCE_MARKS + CLAUSE_MARKS)
 
 
 def _cost(before: str, after: str) -> float:
@@ -65,7 +66,7 @@ def _cost(before: str, after: str) -> float:
         is_abbreviation = last[-1] == "." and (len(last) <= 3 and not last.islower())
         if is_abbreviation:
             return _IN_PHRASE
-        return _AT_CLAUSE if last[-1] in _CLAUSE_MARKS else _AT_SENTENCE
+        return _AT_CLAUSE if last[-1] in CLAUSE_MARKS else _AT_SENTENCE
     if not after[0].isspace():  # A Japanese phrase ends with hiragana.
         return _AT_WORD if _HIRAGANA.match(last[-1]) and not _HIRAGANA.match(first) else _IN_PHRASE
     if last.lower() in LEADING_WORDS or last.lower() in _BEGINS_CLAUSE or last.isdigit():

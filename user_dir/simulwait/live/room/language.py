@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from simulwait.core.events import Event, Gap, Input, Pause, SentenceEnd, Text, Words
 from simulwait.live.room.transcript import Transcript
 from simulwait.live.room.worker import Worker
-from simulwait.live.talk.channel import Channel
 from simulwait.live.talk.seconds import trailing
 from simulwait.live.talk.talk import Talk
 
@@ -20,17 +19,19 @@ def end_of(item: Input) -> float:
     return (item.time or 0.0) + (item.seconds if isinstance(item, Gap) else 0.0)
 
 
-class Language:
+class LanguageWorker:
+    """Translates a room's words into one language, and keeps its transcript."""
+
     def __init__(
         self,
         transcript: Transcript,
-        new_channel: Callable[[], Channel],
+        new_talk: Callable[[], Talk],
         changed: Callable[[str], None],
         clock: Callable[[], float],
     ) -> None:
-        self.transcript, self._new_channel, self._changed = transcript, new_channel, changed
+        self.transcript, self._new_talk, self._changed = transcript, new_talk, changed
         self._clock = clock
-        self._talk: Talk | None = Talk([new_channel()])
+        self._talk: Talk | None = new_talk()
         self._repeated = 0  # units that are still to come again after a restart
         self.lag: float | None = None  # of the last sentence, in seconds, with the computing
         self.is_failing = False
@@ -74,7 +75,7 @@ class Language:
     def _push(self, inputs: list[Input]) -> None:
         before = self.transcript.snapshot, self.is_failing
         try:
-            self._talk = self._talk or Talk([self._new_channel()])
+            self._talk = self._talk or self._new_talk()
             for event in self._talk.push(*inputs):
                 self._store(event)
         except Exception:

@@ -10,7 +10,7 @@ import numpy
 from numpy import ndarray
 
 from simulwait.core.events import End, Gap, Input, Pause, Words
-from simulwait.core.words import Recogniser, Word
+from simulwait.core.words import Word
 from simulwait.live.room.language import MOST_BEHIND, end_of
 from simulwait.live.room.worker import Worker
 from simulwait.live.speech import RATE
@@ -34,7 +34,10 @@ def _letters(text: str) -> str:
 
 
 class Recognition:
-    """Its queue takes ``Sound``, a term to listen for, or an ``End`` of the open sentence."""
+    """Turns a room's sound into words, journals them, and passes them on to the languages.
+
+    Its queue takes ``Sound``, a term to listen for, or an ``End`` of the open sentence.
+    """
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
@@ -65,11 +68,12 @@ class Recognition:
 
     def start(
         self,
-        new_recogniser: Callable[[], Recogniser],
+        assemble: Callable[[float], Talk],
         pass_on: Callable[[list[Input], float], None],
         clock: Callable[[], float],
     ) -> None:
-        self._new_recogniser, self._pass_on = new_recogniser, pass_on
+        """``assemble`` makes a talk with a recogniser, whose clock begins at the given time."""
+        self._assemble, self._pass_on = assemble, pass_on
         self._talk = self._new_talk(self._paused_since or self.settled)
         self.worker: Worker[Sound | End | str] = Worker("sound", self._work, clock, _STALLED)
 
@@ -80,10 +84,10 @@ class Recognition:
         return talk.now if talk else self.settled
 
     def _new_talk(self, start: float) -> Talk:
-        recogniser = self._new_recogniser()
-        if self.terms:
-            recogniser.add_terms(self.terms)
-        return Talk(recogniser=recogniser, start=start)
+        talk = self._assemble(start)
+        if talk.recogniser and self.terms:
+            talk.recogniser.add_terms(self.terms)
+        return talk
 
     def _work(self, items: list[Sound | End | str], came: float) -> None:
         for item in _joined(items) or [End()]:

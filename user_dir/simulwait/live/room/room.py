@@ -4,23 +4,24 @@ import secrets
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from threading import Lock
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy
 from numpy import ndarray
 
 from simulwait.core.errors import InputError
 from simulwait.core.events import End, Input
-from simulwait.core.words import Recogniser
-from simulwait.live.room.language import Language
+from simulwait.live.room.language import LanguageWorker
 from simulwait.live.room.recognition import Recognition, Sound
 from simulwait.live.room.transcript import Transcript
 from simulwait.live.room.worker import Worker
 from simulwait.live.speech import RATE
-from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.assembly import Output, TalkOptions, assemble
 from simulwait.live.talk.journal import Journal, Record
+from simulwait.text import languages
 from simulwait.text.files import write_text
 
 Command = Literal["resume", "pause", "end"]
@@ -30,15 +31,11 @@ _MOST_QUEUED = 60.0  # seconds of sound that may wait for the recogniser
 _LEAST_BREAK = 1.0  # seconds between two sources of sound
 
 
-class Target(NamedTuple):
-    """How a room translates into one language."""
-
-    new_channel: Callable[[], Channel]
-    add_term: Callable[[str, str | None], None]
-
-
 class Room:
-    """Opens the talk that is recorded in ``folder``, or begins one. Then ``start`` it."""
+    """A talk for many listeners. It goes on from its record in ``folder``, if there is one.
+
+    Nothing is heard before ``start``.
+    """
 
     def __init__(
         self, folder: Path, spoken: str, targets: list[str], clock: Callable[[], float] = time.time
@@ -47,7 +44,7 @@ class Room:
         self.journal = Journal(folder, {"talk": secrets.token_hex(8)})
         self.transcripts = {code: Transcript(self.journal, code) for code in [*targets, spoken]}
         self.recognition = Recognition(self.journal)
-        self.languages: dict[str, Language] = {}
+        self.languages: dict[str, LanguageWorker] = {}
         self.terms: dict[str, dict[str, str]] = {}  # each term's translations, by language
         self.on_change: Callable[[str], None] = lambda language: None
         self.level = 0.0  # the peak of the last part of sound, from 0 to 1
@@ -90,22 +87,34 @@ class Room:
         self.journal.append(record := {"type": kind, **fields})
         self._apply(record)
 
-    def start(
-        self, new_recogniser: Callable[[], Recogniser], targets: Mapping[str, Target]
-    ) -> None:
-        self._targets = targets
+    def start(self, options: TalkOptions) -> None:
+        """Goes on with the talk. The recogniser and each language get a thread and a ``Talk`` of
+        their own. The options must have a translator for each target language."""
+        self._translators = {code: translator for code, translator in options.outputs if translator}
         for source, translations in self.terms.items():
             self._give_term(source, translations)
-        channels = {code: target.new_channel for code, target in targets.items()}
-        channels[self.spoken] = lambda: Channel.spoken(self.spoken)
         for code, transcript in self.transcripts.items():
-            language = Language(transcript, channels[code], self._changed, self._clock)
+            output = Output(code, None if code == self.spoken else self._translators[code])
+            new_talk = partial(assemble, options.only_writing(output))
+            language = LanguageWorker(transcript, new_talk, self._changed, self._clock)
             language.resume(self.recognition.recent)
             self.languages[code] = language
         self.recognition.recent.clear()
         self.recognition.terms += self.terms
-        self.recognition.start(new_recogniser, self._pass_on, self._clock)
+        self.recognition.start(
+            partial(assemble, options.only_hearing()), self._pass_on, self._clock
+        )
         self._is_started = True
+
+    def transcript(self, tag: str) -> Transcript | None:
+        """The transcript in a language, by any of its tags: ``en`` also finds ``en-US``."""
+        language = languages.stated(tag)
+        code = (
+            tag
+            if tag in self.transcripts
+            else language and languages.find(language, self.transcripts)
+        )
+        return self.transcripts[code] if code else None
 
     def _changed(self, language: str) -> None:
         self.on_change(language)
@@ -186,7 +195,7 @@ class Room:
             raise InputError("the name or term is empty")
         if len(self.terms) >= MOST_TERMS and source not in self.terms:
             raise InputError(f"{MOST_TERMS} terms have been added; put more in --glossary")
-        given = {code: text for code in self._targets if (text := translations.get(code, ""))}
+        given = {code: text for code in self._translators if (text := translations.get(code, ""))}
         refusals = self._give_term(source, given)
         with self._lock:
             self._record("term", source=source, targets=given)
@@ -195,9 +204,9 @@ class Room:
 
     def _give_term(self, source: str, translations: Mapping[str, str]) -> list[str]:
         refusals = []
-        for code, target in self._targets.items():
+        for code, translator in self._translators.items():
             try:
-                target.add_term(source, translations.get(code))
+                translator.add_term(source, translations.get(code))
             except InputError as error:
                 refusals.append(f"{code}: {error}")
         return refusals

@@ -10,11 +10,11 @@ from typing import Any, BinaryIO
 import av
 import numpy
 from av.stream import Disposition
-from babel.core import get_global
 from numpy import ndarray
 
 from simulwait.core.errors import InputError
 from simulwait.live.speech import RATE
+from simulwait.text import languages
 
 BLOCK = 1280  # samples that a reader gives out at a time
 # With no protocols, a playlist cannot make FFmpeg open another file or an address.
@@ -104,10 +104,9 @@ def in_blocks(parts: Iterable[ndarray]) -> Iterator[ndarray]:
 
 
 def _language(tag: str | None) -> str:
-    """Files name languages in three letters: both ger and deu become de."""
-    code = re.split("[-_]", (tag or "und").lower())[0]
-    code = get_global("language_aliases").get(code, code).split("_")[0]
-    return "no" if code in ("nb", "nn") else code
+    """The code of a track's language. A Norwegian track serves for either written standard."""
+    code = languages.parse(tag or "und").code
+    return "no" if code == "nn" else code
 
 
 def choose_track(container: Any, name: str, language: str | None, number: int | None) -> Any:

@@ -1,5 +1,6 @@
 """Sound that arrives by itself: from a pipe, a sound card, a stream, or a file that is played."""
 
+import io
 import os
 import queue
 import re
@@ -110,7 +111,8 @@ class _Pipe:
     """Reads without Python's buffer, whose lock would block the exit while a thread waits in it."""
 
     def __init__(self, file: Any) -> None:
-        self._read, self.head = getattr(file, "raw", file).read, b""
+        raw = file.raw if isinstance(file, io.BufferedReader) else file
+        self._read, self.head = raw.read, b""
         while len(self.head) < 8 and (data := self._read(8 - len(self.head))):
             self.head += data
 

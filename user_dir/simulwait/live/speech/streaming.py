@@ -13,6 +13,7 @@ from simulwait.live.speech.skips import Window, with_end, with_gaps_filled
 from simulwait.live.speech.terms import Terms
 from simulwait.live.speech.voice import VoiceDetector
 from simulwait.live.speech.whisper import TimedWord, Whisper, end_of, is_continuation
+from simulwait.text.marks import FINAL_MARKS
 
 # The seconds of sound that must follow a word grow with Whisper's doubt of it, and fall with the
 # recognitions that agree on it.
@@ -23,7 +24,6 @@ _LONG_SILENCE = 1.3  # seconds after which the last word is committed, with its 
 _ROOM, _KEPT_SHARE, _LEAST_KEPT = 3.0, 0.6, 2.0
 # Whisper imitates the forced words. After so many seconds without a mark, it would write no more.
 _UNPUNCTUATED = 12.0
-_FINAL_MARKS = ".?!。？！"
 _TERMS = 120  # tokens of the prompt
 _WORDLESS = 5.0  # seconds of a voice without words, which are not waited out
 _UNCLEAR = 2.0  # the last seconds of a voice that is not clear, which may be noise
@@ -84,7 +84,7 @@ class StreamingWhisper:
         """A full stop in a silence may be false. If it were forced, Whisper would learn to put one
         at every pause."""
         last = self._known[-1]
-        if (text := last.text.rstrip(_FINAL_MARKS)) != last.text and plain(last):
+        if (text := last.text.rstrip(FINAL_MARKS)) != last.text and plain(last):
             self._known[-1] = last._replace(text=text, tokens=self._whisper.tokens(text))
             self._has_ended = True
 

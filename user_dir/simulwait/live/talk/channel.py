@@ -3,41 +3,28 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
 from simulwait.core.events import End, Event, Gap, Input, Open, Pause, SentenceEnd, Text, Words
-from simulwait.core.stream import Stream
+from simulwait.core.stream import BaseStream
 from simulwait.core.trace import Trace
 from simulwait.live.talk.verbatim import Verbatim
 
-if TYPE_CHECKING:
-    from simulwait.translation.translator import Translator
-
 
 class Channel:
-    """It keeps only the open sentence, so a long talk needs no more memory than a short one."""
+    """One language of a talk: it feeds a stream, and turns what that writes into events.
+
+    It keeps only the open sentence, so a long talk needs no more memory than a short one.
+    """
 
     def __init__(
-        self, language: str, stream: Stream, translator: "Translator | None" = None
+        self, language: str, stream: BaseStream, readable: Callable[[str], str] = str
     ) -> None:
-        self.language, self.stream, self.translator = language, stream, translator
-        self._readable: Callable[[str], str] = translator.readable if translator else str
+        self.language, self.stream, self._readable = language, stream, readable
         self._is_verbatim = isinstance(stream, Verbatim)
         self._last_word: float | None = None  # when it ended, while its sentence may be open
         self._marks: list[tuple[int, Event]] = []  # turns and gaps, after so many sentences
         self._text = ""  # of the open sentence
         self._ready: list[float] = []  # of each of its units
-
-    @classmethod
-    def translated(cls, translator: "Translator", **settings: Any) -> "Channel":
-        """``settings`` are the keywords of ``Translator.stream``."""
-        language = translator.model.info.target_lang or ""
-        return cls(language, translator.stream(**settings), translator)
-
-    @classmethod
-    def spoken(cls, language: str) -> "Channel":
-        """Captions of the speech itself, which need no model."""
-        return cls(language, Verbatim(language))
 
     def feed(self, item: Input, now: float) -> None:
         stream = self.stream

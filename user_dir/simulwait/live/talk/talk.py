@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from simulwait.core.events import End, Event, Gap, Input, Open, Pause, Words
-from simulwait.core.stream import Stream
+from simulwait.core.stream import BaseStream
 from simulwait.core.words import Recogniser, Word
 from simulwait.live.speech import RATE
 from simulwait.live.talk.channel import Channel
@@ -16,16 +16,13 @@ from simulwait.live.talk.channel import Channel
 if TYPE_CHECKING:
     from numpy import ndarray
 
-# How many seconds the work may fall behind before sound is recognised in larger parts.
-# A file gets more, so that its words do not depend on a moment's load.
-LIVE_PATIENCE, FILE_PATIENCE = 0.5, 5.0
+LIVE_PATIENCE = 0.5  # seconds that the work may fall behind live sound before the sound piles up
 
 
 class Talk:
-    """``listen``, ``flush`` and ``skip`` turn sound into inputs; ``push`` turns those into events.
+    """One source and its channels, on one clock. Front ends get theirs from ``assemble``.
 
-    To give each language a thread of its own, make one talk with the recogniser and no channel,
-    and pass its inputs to one talk for each channel.
+    ``listen``, ``flush`` and ``skip`` turn sound into inputs, and ``push`` turns those into events.
     """
 
     def __init__(
@@ -47,7 +44,13 @@ class Talk:
         self._working_since: float | None = None
 
     def hear(self, samples: ndarray) -> list[Event]:
+        """The events that some more sound leads to."""
         return self.push(*self.listen(samples))
+
+    def inputs_from(self, sound: Iterable[ndarray]) -> Iterator[Input]:
+        """A whole sound as a source to ``run`` the talk with."""
+        for samples in sound:
+            yield from self.listen(samples)
 
     def run(self, source: Iterable[Input]) -> Iterator[Event]:
         """A whole source, an input at a time, and then the talk's end."""
@@ -123,7 +126,7 @@ class Talk:
             self._working_since = self._clock()
 
     @property
-    def streams(self) -> list[Stream]:
+    def streams(self) -> list[BaseStream]:
         return [channel.stream for channel in self.channels]
 
     def take(self) -> list[Event]:
@@ -132,6 +135,25 @@ class Talk:
     def open(self) -> list[Open]:
         """Each channel's open sentence with its draft, which costs the model's time."""
         return [channel.open(self.now, self._tentative) for channel in self.channels]
+
+
+class OfflineTalk(Talk):
+    """A talk that hears a finished recording as a timed transcript. Each word comes at the time
+    when it was spoken, however much later sound the recogniser has used."""
+
+    def __init__(
+        self, channels: Sequence[Channel], recogniser: Recogniser, clock: Callable[[], float]
+    ) -> None:
+        super().__init__(channels, clock=clock)
+        self._transcriber = recogniser
+
+    def inputs_from(self, sound: Iterable[ndarray]) -> Iterator[Input]:
+        samples = 0
+        for block in sound:
+            samples += len(block)
+            yield from as_spoken(self._transcriber.push(block))
+        yield from as_spoken(self._transcriber.flush())
+        yield Words(samples / RATE)
 
 
 def as_spoken(words: Iterable[Word]) -> Iterator[Input]:

@@ -1,29 +1,31 @@
 """The stream of the spoken language. It needs no model, and writes each word as it reads it."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from simulwait.core.sentence import Moment
-from simulwait.core.stream import Stream
+from simulwait.core.stream import BaseStream
 from simulwait.core.trace import Trace
-from simulwait.core.words import Cut, Word, check_words, unsplit
-from simulwait.text.sentences import SentenceFinder, language_code
+from simulwait.core.words import Cut, Word, unsplit
+from simulwait.text import languages
+from simulwait.text.sentences import SentenceFinder
 
-_UNSPACED_LANGUAGES = "zh", "cmn", "yue", "ja", "th", "lo", "km", "my"
+if TYPE_CHECKING:
+    from simulwait.core.decoder import Decoding
 
 
-class Verbatim(Stream):
+class Verbatim(BaseStream):
+    """A stream that copies its source, for captions in the spoken language."""
+
     def __init__(self, language: str) -> None:
-        characters = language_code(language) in _UNSPACED_LANGUAGES
-        self.separator = "" if characters else " "
+        characters = languages.parse(language).is_unspaced
         finder = partial(SentenceFinder, language, None, characters)
-        self._begin(partial(_CopiedSentence, characters), finder, characters)
-
-    def _check(self, new: list[str]) -> None:
-        check_words(new)
+        first = partial(_CopiedSentence, characters)
+        super().__init__(first, finder, characters, separator="" if characters else " ")
 
 
 class _CopiedSentence:
-    """Stands in for a ``Sentence``."""
+    """A ``StreamedSentence`` whose units are its source words."""
 
     def __init__(self, characters: bool) -> None:
         self._characters = characters
@@ -46,9 +48,10 @@ class _CopiedSentence:
     def spell(self) -> None:
         """Its words are always up to date."""
 
-    read_together = spell
+    def read_together(self) -> None:
+        """It has no model to tell."""
 
-    def unfinished(self) -> list[None]:
+    def unfinished(self) -> list["Decoding"]:
         return []
 
     def draft(self) -> list[str]:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from simulwait.core.errors import InputError
-from simulwait.live.speech.hearing import require_speech
+from simulwait.live.speech.recognisers import require_speech
 
 if TYPE_CHECKING:
     from numpy import ndarray

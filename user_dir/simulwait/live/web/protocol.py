@@ -3,23 +3,23 @@
 import asyncio
 import json
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import Any
 
 from simulwait import policies
 from simulwait.core.errors import InputError
 from simulwait.core.events import End, Event, Input, SentenceEnd, Text, Words
 from simulwait.core.model import Drafter
+from simulwait.core.stream import Stream
 from simulwait.core.words import Word
-from simulwait.live.speech import hearing
-from simulwait.live.talk.channel import Channel
-from simulwait.live.talk.talk import LIVE_PATIENCE, Talk
+from simulwait.live.speech.recognisers import MODULES
+from simulwait.live.talk.assembly import TalkOptions, assemble
+from simulwait.live.talk.talk import Talk
 from simulwait.live.web import details
 from simulwait.live.web.pcm import Pcm
 from simulwait.live.web.rounds import Rounds
 from simulwait.policies.steered import Steered
-from simulwait.translation.translator import Translator
 
 VERSION = 1
 MAX_WORD = 500  # characters in a message's text
@@ -32,18 +32,17 @@ _TYPES = {float: (int, float), int: (int,), bool: (bool,)}
 _OPTIONS = {name: _TYPES[o.kind] for name, o in policies.OPTIONS.items() if o.kind in _TYPES}
 
 
-class Service(NamedTuple):
-    """What all conversations share. A client's policy takes the place of that in ``settings``."""
+class Service:
+    """What all conversations share: the options of a talk with one translator, and the rounds."""
 
-    translator: Translator
-    settings: dict[str, Any]
-    recognisers: hearing.RecogniserOptions
-    rounds: Rounds
+    def __init__(self, options: TalkOptions) -> None:
+        self._options, self._rounds = options, Rounds()
+        (self.translator,) = options.translators
 
     def greeting(self) -> dict[str, Any]:
+        """The message that a new client is sent first."""
         info = self.translator.model.info
-
-        own = policies.with_default(info.default_policy, self.settings)
+        default = policies.with_default(info.default_policy, self._options.stream.policy)
 
         def takes(name: str) -> bool:
             try:
@@ -58,34 +57,38 @@ class Service(NamedTuple):
             "policies": [name for name in policies.POLICIES if name in _OPTIONS and takes(name)],
             "learned": info.lag_table is not None
             and not isinstance(info.lag_table.policy, Steered),
-            "default": {name: value if name in _OPTIONS else None for name, value in own.items()},
+            "default": {name: v if name in _OPTIONS else None for name, v in default.items()},
             "waitk_unit": "words" if isinstance(self.translator.model, Drafter) else "pieces",
             "source_lang": info.source_lang,
             "target_lang": info.target_lang,
             "source_unit": "word" if info.segmented_source else "char",
-            "sound": all(map(find_spec, hearing.MODULES)),
+            "sound": all(map(find_spec, MODULES)),
         }
 
-    def channel(self, policy: dict[Any, Any]) -> Channel:
+    def talk_options(self, policy: dict[Any, Any], takes_sound: bool = False) -> TalkOptions:
+        """The options of a client's talk. Its ``policy`` takes the place of the server's."""
         for name, value in policy.items():
             if type(value) not in _OPTIONS.get(name, ()) or abs(value) > 1e6:
                 raise InputError(f"start takes no {name} of {json.dumps(value)}")
-        dropped = policies.OPTIONS if policy.keys() & policies.POLICIES else ()
-        kept = {name: value for name, value in self.settings.items() if name not in dropped}
-        return Channel.translated(self.translator, **kept | policy)
+        options = self._options
+        kept = {} if policy.keys() & policies.POLICIES else options.stream.policy
+        stream = replace(options.stream, policy={**kept, **policy})
+        return replace(options, stream=stream, sound=options.sound if takes_sound else None)
 
     async def events(self, talk: Talk, *inputs: Input) -> list[Event]:
+        """As ``talk.push``, but the steps are shared with other clients where that is quick."""
         talk.feed(*inputs)
         words = [word.text for item in inputs if isinstance(item, Words) for word in item.words]
-        is_remote = getattr(self.translator.model, "is_remote", False)  # Its steps only wait.
+        alone = self.translator.model.info.is_remote or sum(map(len, words)) > _SHORT
         for stream in talk.streams:
-            await self.rounds.catch_up(stream, alone=is_remote or sum(map(len, words)) > _SHORT)
+            if isinstance(stream, Stream):
+                await self._rounds.catch_up(stream, alone)
         return talk.take()
 
 
 class Conversation:
     def __init__(self, service: Service) -> None:
-        self._service, self._talk = service, Talk([service.channel({})])
+        self._service, self._talk = service, assemble(service.talk_options({}))
         self._options: dict[str, Any] = {}
         self._texts = [""]  # of the last sentences, and then of the open one
         self._pcm: Pcm | None = None
@@ -129,11 +132,10 @@ class Conversation:
         rate, is_detailed = policy.pop("sample_rate", None), policy.pop("details", False)
         if type(is_detailed) is not bool:
             raise InputError("details must be true or false")
-        pcm, channel = None if rate is None else Pcm(rate), service.channel(policy)
-        language, recogniser = service.translator.model.info.source_lang, None
-        if pcm:
-            recogniser = await asyncio.to_thread(service.recognisers.recogniser, language)
-        self._talk = Talk([channel], recogniser, patience=LIVE_PATIENCE)
+        pcm = None if rate is None else Pcm(rate)
+        wanted = service.talk_options(policy, takes_sound=bool(pcm))
+        # The first sound loads a recogniser, which must not hold up the other clients.
+        self._talk = await asyncio.to_thread(assemble, wanted) if pcm else assemble(wanted)
         self._pcm, self._options, self._texts = pcm, options, [""]
 
     async def _end(self) -> dict[str, Any]:
@@ -154,8 +156,11 @@ class Conversation:
         return await self._reply(*await asyncio.to_thread(self._talk.listen, pcm.samples(data)))
 
     async def _try(self, words: Words, ended: bool, policy: dict[Any, Any]) -> dict[str, Any]:
-        channel = self._service.channel(policy)
-        events = await self._service.events(Talk([channel]), words, *[End()] * ended)
+        talk = assemble(self._service.talk_options(policy))
+        events, (channel,) = (
+            await self._service.events(talk, words, *[End()] * ended),
+            talk.channels,
+        )
         traces = [event.trace for event in events if isinstance(event, SentenceEnd)]
         path = details.path(
             self._service.translator, channel.stream.separator, *traces, channel.stream.trace

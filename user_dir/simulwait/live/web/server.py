@@ -13,6 +13,7 @@ from websockets.frames import CloseCode
 from websockets.http11 import Request, Response
 
 from simulwait.live.web import site
+from simulwait.live.web.origins import OriginCheck
 from simulwait.live.web.protocol import Conversation, Service
 
 MAX_MESSAGE, MAX_SOUND = 4096, 400_000  # bytes
@@ -30,19 +31,18 @@ def _warn_once(origin: str) -> None:
 class Server:
     def __init__(self, service: Service, origins: Sequence[str], max_connections: int) -> None:
         self._service, self._free_places = service, max_connections
-        self._origins = {origin.rstrip("/").lower() for origin in origins}
+        self._public_urls = origins
         self._greeting = json.dumps(service.greeting())
 
     async def run(self, address: site.Address) -> None:
         # With a thread for each client, no client's work waits in a queue behind another's.
         threads = ThreadPoolExecutor(2 * self._free_places)
         asyncio.get_running_loop().set_default_executor(threads)
+        self._origins = OriginCheck(address, self._public_urls)
         server, address = await site.listen(
             address, self._converse, process_request=self._route, max_size=MAX_SOUND
         )
         async with server:
-            # The Host header is not trusted: a foreign site can point its own name at this address.
-            self._origins |= set(map(address.url, ["127.0.0.1", "localhost", "::1"]))
             print(f"Serving at {address.url()}/", flush=True)
             await server.serve_forever()
 
@@ -50,10 +50,10 @@ class Server:
         path = request.path.partition("?")[0]
         if path != "/ws":
             return site.page_file(path, _PAGES)
-        for origin in set(request.headers.get_all("Origin")) - self._origins:  # Programs send none.
-            _warn_once(origin)
-            return site.refuse(HTTPStatus.FORBIDDEN, "Name this page with --origin.")
-        return None
+        if self._origins.asked_address(request):
+            return None
+        _warn_once(", ".join(request.headers.get_all("Origin")))
+        return site.refuse(HTTPStatus.FORBIDDEN, "Name this page with --origin.")
 
     async def _converse(self, connection: ServerConnection) -> None:
         if not self._free_places:

@@ -15,7 +15,7 @@ from simulwait.core.words import UNSPACED, Segmenter, unsplit
 from simulwait.pretrained import DEFAULT_POLICY
 from simulwait.pretrained.chat import template
 from simulwait.pretrained.chat.answers import translation_in, without_note
-from simulwait.pretrained.glossary import Glossary, Glossed
+from simulwait.pretrained.glossary import Glossary, GlossaryModel, Glossed
 from simulwait.pretrained.glossary_file import read_glossary
 from simulwait.pretrained.server.alignment import remainder
 from simulwait.pretrained.server.chat import Answer, Chat
@@ -42,11 +42,11 @@ _END = ""
 
 class _SourceWord(NamedTuple):
     text: str
-    sentence: "_Sentence"
+    sentence: "_ServerCodec"
 
 
 @dataclass(eq=False)
-class _Sentence:
+class _ServerCodec(Codec):
     """The codec of one sentence. A target token is a word's text, with the space after it."""
 
     earlier: str
@@ -61,17 +61,8 @@ class _Sentence:
         self.glossary = self.glossary or self.model.glossary
         return [(word, _SourceWord(word, self))]
 
-    def end_source(self, positions: int | None = None) -> list[tuple[str, _SourceWord]]:
-        return []
-
     def decode(self, token: str, read: int) -> str:
         return token
-
-    def end_target(self) -> str:
-        return ""
-
-    def copy(self) -> "_Sentence":
-        return self
 
 
 def _scores(units: Sequence[str], answer: Answer) -> tuple[float, ...]:
@@ -86,8 +77,8 @@ def _scores(units: Sequence[str], answer: Answer) -> tuple[float, ...]:
     return tuple(reversed(scores))
 
 
-class ServerModel:
-    is_remote = True  # Its calls block, so a front end should not make streams share their steps.
+class ServerModel(GlossaryModel):
+    """A chat model behind an OpenAI-compatible server."""
 
     def __init__(
         self, chat: Chat, question: template.Template, pair: Sequence[Language], glossary: Glossary
@@ -105,10 +96,11 @@ class ServerModel:
             target_lang=self._target.tag,
             default_policy=DEFAULT_POLICY,
             batch_positions=1200,
+            is_remote=True,
         )
 
     def codec(self, earlier: Sequence[str]) -> Codec:
-        return _Sentence(unsplit(earlier, self._source.is_unspaced), self)
+        return _ServerCodec(unsplit(earlier, self._source.is_unspaced), self)
 
     def segmenter(self) -> Segmenter:
         code = self._source.code
@@ -122,9 +114,6 @@ class ServerModel:
 
     def spell(self, token: str) -> str:
         return token
-
-    def prefetch(self, sources: Sequence[Any], caches: Sequence[Any]) -> Sequence[Any]:
-        return caches
 
     def predict(self, prefixes: Sequence[Prefix]) -> Prediction:
         raise InputError("a model server does not give a policy the whole of log_probs")

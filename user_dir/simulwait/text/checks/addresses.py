@@ -7,10 +7,19 @@ from typing import NamedTuple
 from simulwait.core.checks import Check
 
 _PATH = r"[!-~]*[\w/=#-]"  # A mark at its end belongs to the sentence.
+_ENDINGS = "com|org|net|edu|gov|info|io|app|biz|dev|pdf|txt|csv|html|docx?|xlsx?|pptx?|jpg|png|zip"
+# A URL, an e-mail address, or a bare name such as bank.de or report.pdf. Without a path, a
+# country's ending must be in small letters, because "late.It was" has only lost a space.
 ADDRESS = re.compile(
-    rf"(?<![\w.+-])(?:(?:[a-z][\w+-]*://|www\.){_PATH}|[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
-    rf"|(?:[\w-]+\.)+(?:(?:com|org|net|edu|gov|info|io)\b(?:/(?:{_PATH})?)?|[a-z]{{2}}/{_PATH}))",
-    re.ASCII | re.IGNORECASE,
+    rf"""(?<![\w.+-])(?:
+        (?:[a-z][\w+-]*://|www\.){_PATH}
+        | [\w.+-]+@[\w-]+(?:\.[\w-]+)+
+        | (?:[\w-]+\.)+(?:
+            [a-z]{{2}}/{_PATH}
+            | (?:{_ENDINGS}|(?<=[a-z][\w-]\.)(?-i:[a-z]{{2}}))\b(?![À-ɏ])(?:/(?:{_PATH})?)?
+        )
+    )""",
+    re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
 _WRITTEN = re.compile(r"(?:https?://)?(?:www\.|info@)?(abc[a-z]*)\.(?:com|de|fr)\b", re.IGNORECASE)
 _OPEN_WORD = re.compile(r"[!-~]+$")

@@ -13,6 +13,7 @@ from simulwait.core.policy import Policy
 from simulwait.core.words import CLOSERS
 from simulwait.text.checks.alignment import attention, open_source, splice
 from simulwait.text.checks.inventions import Inventions
+from simulwait.text.marks import CLAUSE_MARKS, FINAL_MARKS
 
 # The most attention that a word has had, as a share of what a token gives to the whole source.
 _SKIPPED, _COVERED = 0.07, 0.2
@@ -20,7 +21,7 @@ _SHORTEST = 4  # skipped words
 _REACH = 2  # A gap moves by up to so many words, to begin and end at a mark.
 _MOST_GAPS = 4
 _MOST_KNOWN = 0.6  # If more of a clause's translation is there already, the attention has misled.
-_ENDS_CLAUSE = re.compile(f"[,;:.?!…–—、，；：。？！][{re.escape(CLOSERS)}]*$|^-$")
+_ENDS_CLAUSE = re.compile(f"[{FINAL_MARKS}{CLAUSE_MARKS}…][{re.escape(CLOSERS)}]*$|^-$")
 
 
 def _scores(matrix: ndarray) -> ndarray:

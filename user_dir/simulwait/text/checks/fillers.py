@@ -3,7 +3,7 @@
 import re
 
 from simulwait.core.checks import Check
-from simulwait.text.marks import has_stop
+from simulwait.text.marks import FINAL_MARKS, has_stop
 
 # Each language has its own: "um" is a word in German and in Portuguese.
 FILLERS = {
@@ -20,7 +20,7 @@ FILLERS = {
 class Fillers(Check):
     def __init__(self, language: str) -> None:
         self._filler = re.compile(
-            f"(?:{FILLERS[language]})(?:[,…]|\\.\\.+|([.?!]))?", re.IGNORECASE
+            f"(?:{FILLERS[language]})(?:[,…]|\\.\\.+|([{FINAL_MARKS}]))?", re.IGNORECASE
         )
         self._owes_capital = False
 

@@ -2,14 +2,12 @@
 
 import asyncio
 import io
-import ipaddress
 import json
 import re
-import socket
 from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import SplitResult, parse_qs, urlsplit
+from urllib.parse import parse_qs
 
 import segno
 from websockets.asyncio.server import Server, ServerConnection
@@ -18,6 +16,7 @@ from websockets.http11 import Request, Response
 
 from simulwait.live.room.room import Room
 from simulwait.live.web import site
+from simulwait.live.web.origins import OriginCheck
 from simulwait.live.web.room.feed import Feed
 from simulwait.live.web.room.speaker import Speakers
 
@@ -33,12 +32,6 @@ _PAGES = {
 }
 
 
-def _ip_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host)
-    return None
-
-
 def _query(request: Request, name: str) -> str:
     return parse_qs(request.path.partition("?")[2]).get(name, [""])[0]
 
@@ -49,7 +42,8 @@ def _first_line(request: Request) -> int | None:
 
 
 class RoomServer:
-    """``url`` is where the audience reaches the room, if that is not the server's own address."""
+    """The server of a room's pages, feeds and transcripts. ``url`` is where the audience reaches
+    the room, if that is not the server's own address."""
 
     def __init__(
         self, room: Room, key: str, takes_sound: bool, url: str | None, max_connections: int
@@ -67,14 +61,12 @@ class RoomServer:
                 loop.call_soon_threadsafe(self._feeds[f"/feed/{language}"].publish)
 
         self._room.on_change = changed
-        machine = socket.gethostname().lower()
-        self._names = {"localhost", address.host.lower(), machine, f"{machine}.local"}
-        self._names.add(urlsplit(self._url or "").hostname or "localhost")
-        server, self._address = await site.listen(
+        self._origins = OriginCheck(address, filter(None, [self._url]))
+        server, address = await site.listen(
             address, self._handle, process_request=self._route, max_size=MAX_MESSAGE
         )
         self._ticking = asyncio.create_task(self._tick())
-        return server, self._address
+        return server, address
 
     async def _tick(self) -> None:
         while True:
@@ -91,23 +83,9 @@ class RoomServer:
             language["listeners"] = self._feeds[f"/feed/{code}"].listeners
         return health | {"listeners": sum(feed.listeners for feed in self._feeds.values())}
 
-    def _own_site(self, request: Request) -> SplitResult | None:
-        """The address that was asked for, unless a foreign site's page is asking.
-
-        Such a page names its own site as the origin, or points its own name at this machine.
-        """
-        with suppress(ValueError):
-            (host,) = request.headers.get_all("Host") or ["localhost"]
-            asked = urlsplit(f"{'https' if self._address.tls else 'http'}://{host.lower()}")
-            origins = {urlsplit(origin).netloc for origin in request.headers.get_all("Origin")}
-            is_known = asked.hostname in self._names or _ip_address(asked.hostname or "")
-            if is_known and origins <= {asked.netloc, urlsplit(self._url or asked.geturl()).netloc}:
-                return asked
-        return None
-
     async def _route(self, connection: ServerConnection, request: Request) -> Response | None:
         path = request.path.partition("?")[0]
-        if not (asked := self._own_site(request)):
+        if not (asked := self._origins.asked_address(request)):
             message = "This room has another address. Its organiser can name this one with --url."
             return site.refuse(HTTPStatus.FORBIDDEN, message)
         if "Upgrade" in request.headers and (path in self._feeds or path == "/speaker"):
@@ -118,8 +96,8 @@ class RoomServer:
             health = self._health()
             status = HTTPStatus.OK if health["ok"] else HTTPStatus.SERVICE_UNAVAILABLE
             return site.reply(json.dumps(health), ".json", status)
-        if found := re.fullmatch(r"/transcript/(.+)(\.txt|\.vtt)", path):
-            return await self._transcript(*found.groups())
+        if match := re.fullmatch(r"/transcript/(.+)(\.txt|\.vtt)", path):
+            return await self._transcript(*match.groups())
         watch = f"{self._url or f'{asked.scheme}://{asked.netloc}'}/watch"
         if path == "/room.json":
             about = {"languages": list(self._room.languages), "spoken": self._room.spoken}
@@ -131,11 +109,12 @@ class RoomServer:
         return site.page_file(path, _PAGES)
 
     async def _transcript(self, language: str, suffix: str) -> Response:
-        if not (transcript := self._room.transcripts.get(language)):
+        if not (transcript := self._room.transcript(language)):
             languages = ", ".join(self._room.transcripts)
             return site.refuse(HTTPStatus.NOT_FOUND, f"This room's languages are {languages}.")
         # When a talk ends, many listeners download the same file at once.
-        loop, key = asyncio.get_running_loop(), (language, suffix, transcript.snapshot.version)
+        loop = asyncio.get_running_loop()
+        key = transcript.language, suffix, transcript.snapshot.version
         if key not in self._downloads:
             write = transcript.as_text if suffix == ".txt" else transcript.as_webvtt
             self._downloads[key] = loop.run_in_executor(None, write)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
 
@@ -21,11 +20,15 @@ MODULES = "faster_whisper", "av", "transformers", "babel"
 
 
 def require_speech() -> None:
+    """Refuses to go on without the extra that sound needs."""
     require_extra("speech", "sound", *MODULES)
 
 
 class Recognisers:
-    """They share one Whisper, which is loaded on first use."""
+    """The recognisers that a user has named. They share one model, which is loaded on first use.
+
+    ``recogniser`` is a ``RecogniserFactory``.
+    """
 
     def __init__(
         self,
@@ -33,11 +36,10 @@ class Recognisers:
         chunk: float = DEFAULT_CHUNK,
         device: str = "cpu",
         threads: int | None = None,
-        glossary: str | Path | None = None,
     ) -> None:
         if not 0.1 <= chunk <= 10:
             raise InputError(f"--chunk must be from 0.1 to 10 seconds, not {chunk}")
-        self._loading, self._chunk, self._glossary = (asr, device, threads), chunk, glossary
+        self._loading, self._chunk = (asr, device, threads), chunk
         self._lock, self._loaded = Lock(), cache(self._load)
 
     def _load(self) -> WhisperModel:
@@ -50,20 +52,16 @@ class Recognisers:
         with self._lock:
             return self._loaded()
 
-    def recogniser(self, language: str | None, is_live: bool = True) -> Recogniser:
-        if not language:
-            raise InputError("say which language is spoken, by --source-lang")
+    def recogniser(self, language: str, is_live: bool = True) -> Recogniser:
+        """A new recogniser for one voice."""
         model = self._model()
         from simulwait.live.speech.streaming import StreamingWhisper
         from simulwait.live.speech.whisper import Whisper
-        from simulwait.pretrained.glossary_file import source_terms
 
-        recogniser = StreamingWhisper(Whisper(model, language), self._chunk, is_live)
-        if self._glossary:
-            recogniser.add_terms(source_terms(Path(self._glossary), language))
-        return recogniser
+        return StreamingWhisper(Whisper(model, language), self._chunk, is_live)
 
     def detect_language(self, sound: Iterable[ndarray]) -> tuple[str | None, Iterator[ndarray]]:
+        """The sound's language, or None without any speech; and the sound again from its start."""
         model = self._model()
         from simulwait.live.speech.language import detect_language
 
