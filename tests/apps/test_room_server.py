@@ -27,7 +27,7 @@ from scripted_room import (
     tones,
     words,
 )
-from simulwait.live.speech.sources import Gap, Lost
+from simulwait.live.speech.sources import Lost, Regained
 from simulwait.live.web import site
 from simulwait.live.web.room.running import play
 from simulwait.live.web.room.speaker import read_key
@@ -221,7 +221,12 @@ def test_a_stream_that_comes_back_leaves_a_gap(tmp_path):
         name = "rtmp://camera"
 
     with open_room(tmp_path) as room:
-        play(room, Stream([Lost(""), Gap(9), tones([0]), Lost(""), Gap(9), tones([4])]), "a", True)
+        play(
+            room,
+            Stream([Lost(""), Regained(9), tones([0]), Lost(""), Regained(9), tones([4])]),
+            "a",
+            True,
+        )
         assert room.wait(60) and room.transcripts["de"].as_text() == "de:w0\n[…]\nde:w4\n"
 
 

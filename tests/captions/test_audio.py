@@ -21,7 +21,7 @@ from helpers import lacking
 from simulwait import InputError
 from simulwait.live.speech import sources
 from simulwait.live.speech.audio import RATE, Resampler, read_audio
-from simulwait.live.speech.sources import Gap, LiveSource, Lost
+from simulwait.live.speech.sources import LiveSource, Lost, Regained
 
 
 def tone(pitch, seconds):
@@ -249,7 +249,7 @@ def test_a_lost_stream_is_tried_again_and_the_gap_is_reported(tmp_path, monkeypa
         gap, (after, _) = next(items), until_lost(items)
         source.close()
     assert (pitch(before), pitch(after)) == (300, 500)
-    assert isinstance(gap, Gap) and gap.seconds >= 0.7
+    assert isinstance(gap, Regained) and gap.seconds >= 0.7
     assert "secret" not in source.name + lost.reason
 
 

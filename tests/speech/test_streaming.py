@@ -10,7 +10,7 @@ from scripted_whisper import WORD, Scripted, blocks, events_of, sentences_of, sp
 from simulwait.core.events import SentenceEnd, Text
 from simulwait.live.speech.hallucinations import is_noise, without_loop
 from simulwait.live.speech.streaming import StreamingWhisper
-from simulwait.live.speech.terms import Terms
+from simulwait.live.speech.terms import PromptTerms
 from simulwait.live.speech.voice import VoiceDetector
 from simulwait.live.speech.whisper import TimedWord
 from simulwait.live.talk.talk import Talk
@@ -265,7 +265,7 @@ def test_a_scrap_of_speech_does_not_become_a_term():
 
 
 def test_of_a_long_glossary_whisper_gets_the_terms_that_it_may_have_heard():
-    terms = Terms(["TeamViewer", "Southwark", *(f"term {n}" for n in range(5000))])
+    terms = PromptTerms(["TeamViewer", "Southwark", *(f"term {n}" for n in range(5000))])
     prompt = terms.prompt("leaves team viewer with")
     assert "TeamViewer" in prompt and "term 4999" in prompt and "Southwark" not in prompt
     assert len(prompt) <= 250

@@ -15,10 +15,10 @@ from simulwait import InputError
 from simulwait.live.speech.engines import graphs
 from simulwait.live.speech.engines.alignment import token_starts
 from simulwait.live.speech.engines.ct2 import Ct2Engine
-from simulwait.live.speech.engines.engine import STATES, Request
+from simulwait.live.speech.engines.engine import STATES, DecoderRequest
 from simulwait.live.speech.engines.ort import OrtEngine
 from simulwait.live.speech.engines.search import search
-from simulwait.live.speech.engines.weights import Weights
+from simulwait.live.speech.engines.weights import WhisperWeights
 from simulwait.live.speech.hallucinations import plain
 from simulwait.live.speech.loading import load_whisper, whisper_files
 from simulwait.live.speech.whisper import Whisper, WhisperModel
@@ -46,7 +46,7 @@ def exact():
     """The engine without any rounding to 8 bits."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(graphs, "Graph", lambda int8: Graph())
-        return OrtEngine(Weights(whisper_files(ASR, "float32")["model.bin"]), [[3, 0]], 1)
+        return OrtEngine(WhisperWeights(whisper_files(ASR, "float32")["model.bin"]), [[3, 0]], 1)
 
 
 def text_of(words):
@@ -65,7 +65,7 @@ def test_the_probabilities_are_those_of_transformers(model, exact, network):
     features, start = features_of(speech("0880")), [50258, 50259, 50359, 50363]
     forced = model.tokenizer.encode(" He was", add_special_tokens=False).ids
     encoded = exact.encode(features, range(STATES))
-    found = exact.decode(encoded, Request([], start, forced, 20, [], 50257, 150, 0))
+    found = exact.decode(encoded, DecoderRequest([], start, forced, 20, [], 50257, 150, 0))
     assert len(found.tokens) > 5
     tokens = torch.tensor([start + forced + found.tokens[:-1]])
     with torch.no_grad():
@@ -144,7 +144,9 @@ class Scripted:
 
 
 def decoded(table, forced=(), most=9, suppressed=(), spoken=0):
-    return search(Scripted(table), Request([], [8], forced, most, suppressed, 9, 400, 50 * spoken))
+    return search(
+        Scripted(table), DecoderRequest([], [8], forced, most, suppressed, 9, 400, 50 * spoken)
+    )
 
 
 def test_the_search_finds_the_best_text_and_not_the_best_first_token():
@@ -173,7 +175,7 @@ def test_a_last_mark_may_attend_to_any_part_of_the_sound(second, spoken, tokens)
 
     table = {(0, 1, 2): {3: 0.9, 9: 0.1}, (0, 1, 2, 3): {9: 0.995, 4: 0.005}}
     table |= {(0, 1, 2, 3, 4): {5: 1}, (0, 1, 2, 3, 4, 5): {6: 1}}
-    request = Request([], [8], [0, 1, 2], 9, (), 9, 400, 50 * spoken - 50)
+    request = DecoderRequest([], [8], [0, 1, 2], 9, (), 9, 400, 50 * spoken - 50)
     assert search(Marking(table), request).tokens == tokens
 
 
@@ -183,7 +185,7 @@ def test_each_kind_of_weights_is_read(network, tmp_path, kind):
     converter = TransformersConverter(ASR)
     converter.load_model = lambda *parts, **options: small
     converter.convert(str(tmp_path / "ct2"), quantization=kind)
-    weights = Weights((tmp_path / "ct2/model.bin").read_bytes())
+    weights = WhisperWeights((tmp_path / "ct2/model.bin").read_bytes())
     assert weights.layers("decoder") == ["decoder/layer_0"]
     for name, layer in [
         ("encoder/conv2", network.model.encoder.conv2),
@@ -200,7 +202,7 @@ def test_a_distilled_whisper_may_list_its_teachers_heads(tmp_path):
     AutoTokenizer.from_pretrained(ASR).save_pretrained(tmp_path)
     distilled = load_whisper(str(tmp_path))
     shutil.rmtree(converted(open_files(str(tmp_path)), "int8"))
-    request = Request([], [50258], [], 2, [50257], 50257, 100, 0)
+    request = DecoderRequest([], [50258], [], 2, [50257], 50257, 100, 0)
     found = distilled.engine.decode(distilled.encode(speech("0880")), request)
     assert len(found.starts) == 3 and found.starts == sorted(found.starts)
 

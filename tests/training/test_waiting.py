@@ -23,7 +23,7 @@ from simulwait.pretrained.engine import Continuation
 from simulwait.pretrained.glossary import Glossary
 from simulwait.pretrained.hub import open_files
 from simulwait.pretrained.learn import tuning
-from simulwait.pretrained.learn.corpus import Sentence, with_references
+from simulwait.pretrained.learn.corpus import CorpusSentence, with_references
 from simulwait.pretrained.learn.examples import whole
 from simulwait.pretrained.learn.heads import best_heads
 from simulwait.pretrained.learn.run import Options, learn
@@ -244,7 +244,9 @@ def test_adapters_are_merged_into_a_folder_that_gives_their_scores(built, text, 
     with patch.object(tuning, "has_bf16", lambda device: False):
         student = tuning.Student(files, form, CPU, is_whole=False)
         student.add_adapters(2)
-        pairs = with_references(files, form, [Sentence(("red", "cats", "see"), "alte Hunde heute")])
+        pairs = with_references(
+            files, form, [CorpusSentence(("red", "cats", "see"), "alte Hunde heute")]
+        )
         examples = [whole(form, *pairs[0])]
         untuned = student._scores(examples).detach()
         student.tune(student.teacher_targets(pairs, True), 8, tmp_path / "tuning.pt")

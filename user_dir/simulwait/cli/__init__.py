@@ -43,6 +43,7 @@ _COMMANDS = (
 
 @exit_on_input_error()
 def main(argv: Sequence[str] | None = None) -> None:
+    """Runs the command that the arguments name."""
     parser = argparse.ArgumentParser(
         prog="simulwait", description="Simultaneous translation with fairseq and SimulEval."
     )

@@ -14,6 +14,7 @@ def _count(text: str) -> int:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the command's flags."""
     add = parser.add_argument
     add("--model", help="a Hugging Face name or folder (default: one that suits the languages)")
     add("--source-lang", metavar="LANG", help="such as en")
@@ -34,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
+    """Learns or measures the model, and says which lags were measured."""
     import torch
 
     from simulwait.translation.loading import find_device, require_pretrained

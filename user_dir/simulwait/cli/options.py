@@ -12,6 +12,7 @@ from simulwait.live.speech.recognisers import Recognisers
 from simulwait.live.talk.assembly import Arrival, Output, SoundOptions, StreamOptions, TalkOptions
 
 if TYPE_CHECKING:
+    from simulwait.live.web.site import Address
     from simulwait.translation.translator import Translator
 
 # The keywords of ``simulwait.load``.
@@ -19,19 +20,21 @@ LOADING = "weights", "source_lang", "target_lang", "glossary", "threads", "model
 
 
 class StrictParser(argparse.ArgumentParser):
-    """For flags that come from a file or from another flag."""
+    """A parser that raises ``InputError``, for flags from a file or from another flag."""
 
     def error(self, message: str) -> NoReturn:
         raise InputError(message)
 
 
 def positive(text: str) -> int:
+    """The type of a flag that takes a positive whole number."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
     return int(text)
 
 
 def add_loading_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the flags that choose and load a model."""
     add = parser.add_argument
     add(
         "--model",
@@ -59,6 +62,7 @@ def add_loading_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_decoding_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the flags of the policy, the search and the checks."""
     policies.add_flags(parser.add_argument)
     help = "search N ways to go on (default: 1, or a bundle's own)"
     parser.add_argument("--beam", type=int, metavar="N", help=help)
@@ -67,7 +71,7 @@ def add_decoding_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    """SimulEval has a ``--device`` of its own."""
+    """Declares all of a translator's flags but ``--device``, which SimulEval has itself."""
     add_loading_arguments(parser)
     add_decoding_arguments(parser)
     help = "take each line for one sentence, as in a corpus"
@@ -75,10 +79,12 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_device_argument(parser: argparse.ArgumentParser) -> None:
+    """Declares ``--device``."""
     parser.add_argument("--device", default="cpu", help="cpu, cuda, cuda:1, … (default: cpu)")
 
 
 def add_sample_rate_argument(parser: argparse.ArgumentParser) -> None:
+    """Declares ``--sample-rate``."""
     help = "of raw PCM, which is mono, 16-bit and little-endian (default: %(default)s)"
     parser.add_argument("--sample-rate", type=positive, default=16_000, metavar="HZ", help=help)
 
@@ -101,6 +107,7 @@ def add_recogniser_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_program_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares all of a translator's flags."""
     add_model_arguments(parser)
     add_device_argument(parser)
 
@@ -144,3 +151,38 @@ def single_talk(args: argparse.Namespace, arrival: Arrival | None) -> TalkOption
     """The options of a talk with one translator. Without an ``arrival`` of sound, it takes text."""
     sound = sound_options(args, recognisers(args), arrival) if arrival else None
     return TalkOptions([load_output(args)], stream_options(args), sound)
+
+
+def add_server_arguments(parser: argparse.ArgumentParser, connections: int) -> None:
+    """Declares where a server listens. ``connections`` is the default of its limit."""
+    add = parser.add_argument
+    add("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+    add("--port", type=int, default=8000, help="0 takes any that is free (default: 8000)")
+    add(
+        "--certificate",
+        type=Path,
+        metavar="PEM",
+        help="serve HTTPS, which a microphone needs on any other machine",
+    )
+    add("--certificate-key", type=Path, metavar="PEM", help="its private key, if in another file")
+    add(
+        "--max-connections",
+        type=int,
+        default=connections,
+        metavar="N",
+        help="a page takes one (default: %(default)s)",
+    )
+
+
+def address(args: argparse.Namespace) -> "Address":
+    """The address that the flags name, with its certificate loaded."""
+    from simulwait.live.web.site import Address, load_certificate
+
+    if not 0 <= args.port < 2**16:
+        raise InputError(f"--port must be from 0 to 65535, not {args.port}")
+    if args.max_connections < 1:
+        raise InputError(f"--max-connections must be at least 1, not {args.max_connections}")
+    if args.certificate_key and not args.certificate:
+        raise InputError("--certificate-key needs --certificate")
+    tls = args.certificate and load_certificate(args.certificate, args.certificate_key)
+    return Address(args.host, args.port, tls)

@@ -18,7 +18,7 @@ from simulwait.text.files import is_device, write_text
 
 
 class LogFile:
-    """The log is one line of JSON, so each save replaces the whole file."""
+    """A talk's log on disk. It is one line of JSON, so each save replaces the whole file."""
 
     def __init__(self, path: Path, name: str) -> None:
         self.path, self._name = path, name
@@ -66,8 +66,8 @@ class Recording:
 
     def take(self, events: Sequence[Event]) -> None:
         """Takes what one ``push`` of the talk gave out."""
-        own = [event for event in events if event.language == self._channel.language]
-        for event in own:
+        relevant = [event for event in events if event.language == self._channel.language]
+        for event in relevant:
             if isinstance(event, Turn):
                 self._turn = f"{event.speaker}: " if event.speaker else "- "
             elif isinstance(event, Text) and not event.unit and self._units:
@@ -82,7 +82,7 @@ class Recording:
                 if self._log:
                     self._log.add(event.trace)
                 self._turn, self._units = "", []
-        if own:
+        if relevant:
             self._is_saved, self._open = False, None
             if self._units:
                 ready = [unit.ready for unit in self._units]

@@ -6,7 +6,7 @@ from pathlib import Path
 from threading import Thread
 from urllib.parse import urlsplit
 
-from simulwait.cli import options, serving
+from simulwait.cli import options
 from simulwait.core.errors import InputError
 from simulwait.live.speech.recognisers import require_speech
 from simulwait.live.talk.assembly import TalkOptions
@@ -15,9 +15,10 @@ from simulwait.text.files import fingerprint
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the command's flags."""
     options.add_program_arguments(parser)
     options.add_recogniser_arguments(parser)
-    serving.add_arguments(parser, connections=2000)
+    options.add_server_arguments(parser, connections=2000)
     add = parser.add_argument
     add(
         "--input",
@@ -60,7 +61,8 @@ def _source_name(source: str, is_live: bool) -> str:
 
 
 def main(args: argparse.Namespace) -> None:
-    address, url = serving.address(args), _public_url(args.url)
+    """Runs a room until it is stopped."""
+    address, url = options.address(args), _public_url(args.url)
     if not (args.source_lang and args.target_lang):
         raise InputError("a room needs --source-lang and --target-lang, such as en and de,fr")
     if args.no_split:

@@ -2,14 +2,15 @@
 
 import argparse
 
-from simulwait.cli import options, serving
+from simulwait.cli import options
 from simulwait.live.talk.assembly import assemble
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the command's flags."""
     options.add_program_arguments(parser)
     options.add_recogniser_arguments(parser)
-    serving.add_arguments(parser, connections=100)
+    options.add_server_arguments(parser, connections=100)
     parser.add_argument(
         "--origin",
         action="append",
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
+    """Runs the server until it is stopped."""
     import asyncio
 
     import torch
@@ -27,7 +29,7 @@ def main(args: argparse.Namespace) -> None:
     from simulwait.live.web.protocol import Service
     from simulwait.live.web.server import Server
 
-    address = serving.address(args)
+    address = options.address(args)
     # A step of our own models is too small to share out. The other engines have their own threads.
     torch.set_num_threads(1)
     talk = options.single_talk(args, "live")

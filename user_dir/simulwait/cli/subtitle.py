@@ -17,7 +17,7 @@ from simulwait.cli.recording import LogFile, Recording
 from simulwait.core.errors import InputError
 from simulwait.core.events import Event, Input, SentenceEnd, Text, Turn
 from simulwait.live.captions.layout import BySentence, InputCues, Layout, Rolling
-from simulwait.live.captions.transcripts import Transcript, is_transcript, read_speech
+from simulwait.live.captions.transcripts import TimedTranscript, is_transcript, read_speech
 from simulwait.live.captions.writing import SUFFIXES, SubtitleFile
 from simulwait.live.speech.recognisers import require_speech
 from simulwait.live.talk.channel import Channel
@@ -39,6 +39,7 @@ _log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the command's flags."""
     options.add_program_arguments(parser)
     options.add_recogniser_arguments(parser)
     add = parser.add_argument
@@ -136,12 +137,12 @@ def _with_silent_gaps(source: "LiveSource") -> Iterator["ndarray"]:
     import numpy
 
     from simulwait.live.speech.audio import BLOCK, RATE
-    from simulwait.live.speech.sources import Gap, Lost
+    from simulwait.live.speech.sources import Lost, Regained
 
     for item in source:
         if isinstance(item, Lost):
             _log.warning("%s: is lost (%s), and is tried again", source.name, item.reason)
-        elif isinstance(item, Gap):
+        elif isinstance(item, Regained):
             _log.warning("%s: is back after %.1f s", source.name, item.seconds)
             yield from [numpy.zeros(BLOCK, numpy.float32)] * round(item.seconds * RATE / BLOCK)
         else:
@@ -150,7 +151,7 @@ def _with_silent_gaps(source: "LiveSource") -> Iterator["ndarray"]:
 
 def _talk(
     args: argparse.Namespace, console: _Console
-) -> tuple[Talk, Iterable[Input], Transcript | None]:
+) -> tuple[Talk, Iterable[Input], TimedTranscript | None]:
     """Returns the talk, its source, and the transcript if the input is not sound."""
     if "://" not in args.input and is_transcript(Path(args.input), args.rate):
         speech = read_speech(Path(args.input), args.rate)
@@ -196,7 +197,7 @@ def _recording(
     channel: Channel,
     paths: list[Path | None],
     name: str,
-    speech: Transcript | None,
+    speech: TimedTranscript | None,
 ) -> Recording:
     layout: Layout = Rolling()
     if args.cues == "sentence":
@@ -228,6 +229,7 @@ def _report(languages: list[str], recordings: list[Recording], as_json: bool) ->
 
 
 def main(args: argparse.Namespace) -> None:
+    """Captions the input, and reports the lag."""
     paths, console = _paths(args), _Console()
     talk, source, speech = _talk(args, console)
     name = console.source.name if "://" in args.input and console.source else Path(args.input).name

@@ -17,6 +17,7 @@ from simulwait.text.files import check_output, fingerprint, write_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the command's flags."""
     options.add_loading_arguments(parser)
     options.add_device_argument(parser)
     options.add_recogniser_arguments(parser)
@@ -68,6 +69,7 @@ def _json_lines(entries: Sequence[dict[str, Any]]) -> str:
 
 
 def main(args: argparse.Namespace) -> None:
+    """Translates the parts that are not done, and writes a log for each policy."""
     entries = list(map(_words, args.each))
     if not all(entries) or len({Path(entry[0]).resolve() for entry in entries}) < len(entries):
         raise InputError("each --each must begin with a file's name of its own")

@@ -34,6 +34,8 @@ def state(values: dict[str, Any]) -> str:
 
 
 class TestSet(Protocol):
+    """A test set in parts, each of which is translated under several settings at once."""
+
     parts: dict[int, str]  # each one's number, and how it is called in a message
     content: Any  # It changes whenever the test set does.
 
@@ -114,6 +116,7 @@ class Talks:
 
 
 def open_test_set(args: argparse.Namespace) -> TestSet:
+    """The test set that ``--input`` names: sentences or talks, by the files' suffixes."""
     are_talks = [path.suffix.lower() in (*_SOUND.split(), *TIMED) for path in args.input]
     if len(are_talks) > 1 and not any(are_talks):
         raise InputError("--input takes one file of sentences, or any number of recordings")

@@ -23,6 +23,7 @@ _LINES_AT_ONCE = 10_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the command's flags."""
     options.add_program_arguments(parser)
     add = parser.add_argument
     add("--input", type=Path, metavar="FILE", help="UTF-8 text (default: standard input)")
@@ -108,6 +109,7 @@ def _output(args: argparse.Namespace) -> Iterator[str]:
 
 
 def main(args: argparse.Namespace) -> None:
+    """Translates the input, and writes it in the chosen format."""
     if args.output:
         inputs = args.input or 0, args.model, args.policy, args.glossary, args.prompt
         check_output(args.output, *inputs)

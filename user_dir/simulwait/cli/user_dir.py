@@ -6,8 +6,9 @@ from simulwait.experiment import USER_DIR
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """It takes none."""
+    """Declares nothing, because the command has no flags."""
 
 
 def main(args: argparse.Namespace) -> None:
+    """Prints the folder."""
     print(USER_DIR)

@@ -23,7 +23,7 @@ Review: TypeAlias = Generator[Retry, Hypothesis, None]
 
 
 class Check:
-    """Each sentence has its own. A check overrides the methods where it steps in.
+    """One check of one sentence's translation. A subclass overrides the methods where it steps in.
 
     It must give the same result however late it is called. So it may look only at as many of the
     source's ``words`` as it is told have been read.

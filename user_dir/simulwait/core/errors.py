@@ -19,17 +19,19 @@ def exit_on_input_error() -> Iterator[None]:
         sys.exit(f"simulwait: error: {error}")
 
 
-def check_format(found: object, known: int, what: object) -> None:
+def check_format(version: object, known: int, what: object) -> None:
     """Refuse stored data that a later release wrote."""
-    if not isinstance(found, int):
+    if not isinstance(version, int):
         raise InputError(f"{what}: has no format version, so simulwait did not write it")
-    if found > known:
+    if version > known:
         raise InputError(
-            f"{what}: has format {found}, and this simulwait reads up to {known}; upgrade simulwait"
+            f"{what}: has format {version}, and this simulwait reads up to {known}; "
+            "upgrade simulwait"
         )
 
 
 def require_extra(extra: str, what: str, *modules: str) -> None:
+    """Refuses to go on unless the modules are installed. ``what`` needs them, from ``extra``."""
     for module in modules:
         if module not in sys.modules and find_spec(module) is None:
             way = f"pip install '.[{extra}]'"

@@ -70,6 +70,8 @@ class Text:
 
 @dataclass(frozen=True)
 class SentenceEnd:
+    """The end of a sentence, after all of its ``Text`` events."""
+
     type: ClassVar[str] = "sentence"
     time: float
     language: str

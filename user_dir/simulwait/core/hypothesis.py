@@ -14,19 +14,22 @@ DRAFTS_KEPT = 7
 
 @dataclass(eq=False, slots=True)
 class Hypothesis:
-    """Put tokens in it by ``arrive``, and have a ``Decoder`` step it while it is ``busy``."""
+    """One sentence's source and target tokens, with the path of reads and writes between them.
+
+    Put tokens in it by ``arrive``, and have a ``Decoder`` step it while it is ``busy``.
+    """
 
     wanted: int  # source positions that the next step is to see
     source: list[Token] = field(default_factory=list)  # all that has arrived
-    pieces: list[str] = field(default_factory=list)  # their names, without the end's
+    pieces: list[str] = field(default_factory=list)  # the source tokens' names, without the end's
     words: list[int] = field(default_factory=list)  # for each position, the words read with it
     ended: bool = False
     fetched: bool = True  # whether the model has been told of ``source``
     read: int = 0  # positions, the source's end among them
     target: list[Token] = field(default_factory=list)  # committed, without the end
-    visible: list[int] = field(default_factory=list)  # what ``read`` was when each was committed
-    attention: list[Any] = field(default_factory=list)  # of each to the source, if it is known
-    log_probs: list[float] = field(default_factory=list)  # if asked for; with that of the end
+    visible: list[int] = field(default_factory=list)  # ``read`` when each token was committed
+    attention: list[Any] = field(default_factory=list)  # each target token's, if it is known
+    log_probs: list[float] = field(default_factory=list)  # of the target and its end, if asked for
     waits: int = 0  # steps that wrote nothing
     repeats: int = 0  # steps that delayed by repeating a token, which ``waits`` leaves out
     # The reads that the decoder forced although the policy would have written, as at an early </s>.
@@ -35,7 +38,7 @@ class Hypothesis:
     early: int = 0  # tokens written before the source's end was read
     finished: bool = False
     draft: Draft | None = None  # what is left of the draft that was made since the last read
-    earlier: tuple[tuple[Token, ...], ...] = ()  # the same of earlier drafts, latest first
+    earlier: tuple[tuple[Token, ...], ...] = ()  # The tokens of earlier drafts, latest first.
     cache: Any = None
 
     def arrive(self, pieces: Sequence[tuple[str, Token]], words: int) -> None:

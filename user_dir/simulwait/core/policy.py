@@ -14,7 +14,9 @@ Reads: TypeAlias = "Sequence[bool] | Tensor"  # For each sentence, whether to re
 
 
 class Policy(Protocol):
-    """It is asked for one token at a time, so it pays only for as much draft as it looks at.
+    """A rule for when to read and when to write.
+
+    It is asked for one token at a time, so it pays only for as much draft as it looks at.
 
     It never sees the source's length. Whatever it says, the decoder reads on at the end of a draft,
     and writes once the source has ended. Equal policies share batches.

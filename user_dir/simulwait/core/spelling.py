@@ -2,7 +2,8 @@
 
 
 class Speller:
-    """A word is given out once a space shows that it is complete; a character at once."""
+    """Cuts written text into units. A word is given out once a space shows that it is complete, and
+    a character at once."""
 
     def __init__(self, unit: str) -> None:
         self._unit, self._all, self._open = unit, "", ""

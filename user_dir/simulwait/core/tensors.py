@@ -12,4 +12,5 @@ def argmax(scores: Tensor) -> Tensor:
 
 
 def at_least_fp32(x: Tensor) -> Tensor:
+    """The tensor in fp32, or as it is if it is in fp64."""
     return x if x.dtype == torch.float64 else x.float()

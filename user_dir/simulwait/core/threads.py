@@ -6,7 +6,7 @@ from simulwait.core.errors import InputError
 
 
 def thread_count(asked: int | None, most: int | None = None) -> int:
-    """The number that the user asked for, or else OMP_NUM_THREADS, or else one for each core.
+    """The number of CPU threads: the user's, or else OMP_NUM_THREADS, or else one for each core.
 
     ``most`` limits the default, for an engine that gains nothing from more threads.
     """

@@ -54,6 +54,8 @@ class Recogniser(Protocol):
 
 
 class Cut(NamedTuple):
+    """A sentence's end, as a ``Segmenter`` has found it."""
+
     length: int  # words in the sentence that has ended; any others begin the next
     mark: str = ""  # final punctuation that it lacks, and that the model expects
 
@@ -85,22 +87,25 @@ def split(text: str, characters: bool = False) -> list[str]:
 
 
 def unsplit(words: Sequence[str], characters: bool = False) -> str:
+    """Joins words into a text. It is the inverse of ``split``."""
     text = " ".join(words)
     return without_spaces(text) if characters else text
 
 
 def without_spaces(text: str) -> str:
-    """Drops each space beside a character of such a script, so "New York" keeps its own."""
+    """Drops each space beside a character of a script without spaces. "New York" keeps its own."""
     if text.isascii():
         return text
     return re.sub(f"(?<={UNSPACED.pattern}) | (?={UNSPACED.pattern})", "", text)
 
 
 def check_words(words: Sequence[str]) -> None:
+    """Refuses a word that is too long."""
     if any(len(word) > MAX_WORD_LENGTH for word in words):
         raise InputError(f"a word has over {MAX_WORD_LENGTH} characters")
 
 
 def check_sentence(length: int) -> None:
+    """Refuses a sentence of too many words."""
     if length > MAX_WORDS:
         raise InputError(f"the sentence has over {MAX_WORDS} words; put one sentence on a line")

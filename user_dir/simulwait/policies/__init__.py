@@ -34,12 +34,13 @@ def given(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def with_default(default: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
-    """Without any policy, a model decodes as it was trained to."""
+    """The options that hold. Without any policy, a model decodes as it was trained to."""
     asked = given(values)
     return asked if asked.keys() & POLICIES else {**default, **asked}
 
 
 def select(info: ModelInfo, values: Mapping[str, Any]) -> Policy:
+    """The policy that the options ask for. Options that do not suit the model are refused."""
     asked = with_default(info.default_policy, values)
     if asked and isinstance(info.own_wait, FixedWait):
         flag = OPTIONS[next(iter(asked))].flag

@@ -11,6 +11,8 @@ OPTIONS = (Option("agree", int, "commit what the last N drafts share", "N", 1, D
 
 @dataclass(frozen=True)
 class Agree(Policy):
+    """The policy that commits a token once so many ``drafts`` in a row have gone on with it."""
+
     drafts: int
     needs_draft = True
 
@@ -19,4 +21,5 @@ class Agree(Policy):
 
 
 def make(info: ModelInfo, agree: int) -> Policy:
+    """The policy for ``--agree``."""
     return Agree(agree)

@@ -11,6 +11,8 @@ OPTIONS = (Option("alignatt", int, "read while attention is on the last words", 
 
 @dataclass(frozen=True)
 class AlignAtt(Policy):
+    """The policy that reads while the next token attends most to one of the last ``words``."""
+
     words: int
 
     def should_read(self, now: PolicyState) -> Reads:
@@ -18,6 +20,7 @@ class AlignAtt(Policy):
 
 
 def make(info: ModelInfo, alignatt: int) -> Policy:
+    """The policy for ``--alignatt``."""
     if not info.attends:
         raise InputError("--alignatt needs attention to the source, which this model does not give")
     return AlignAtt(alignatt)

@@ -10,6 +10,8 @@ OPTIONS = (Option("confidence", float, "read while the best piece is less probab
 
 @dataclass(frozen=True)
 class Confidence(Policy):
+    """The policy that reads while the best next piece is less probable than the ``threshold``."""
+
     threshold: float
 
     def should_read(self, now: PolicyState) -> Reads:
@@ -17,4 +19,5 @@ class Confidence(Policy):
 
 
 def make(info: ModelInfo, confidence: float) -> Policy:
+    """The policy for ``--confidence``."""
     return Confidence(confidence)

@@ -20,6 +20,8 @@ OPTIONS = (Option("policy", str, "a Python file to run, whose should_read is the
 
 @dataclass(frozen=True, eq=False)
 class Custom(Policy):
+    """The policy that asks a user's function, and checks its answer."""
+
     function: Callable[[PolicyState], Any]
     needs_draft = True
 
@@ -52,6 +54,7 @@ def _from_file(path: Path, modified: int) -> Custom:
 
 
 def make(info: ModelInfo, policy: Callable[[PolicyState], Any] | str | os.PathLike[str]) -> Policy:
+    """The policy for ``--policy``."""
     if callable(policy):
         return Custom(policy)
     try:

@@ -15,6 +15,8 @@ _CLAUSE_ENDS = tuple(",;:，；：、")
 
 
 class SignWeights(NamedTuple):
+    """The weight of each sign that the next drafted word is safe to commit."""
+
     distance: float = 0.0  # the mean number of words that were read after those it attends to
     peak: float = 0.0  # the same for the one word that it attends to most
     confidence: float = 0.0  # its probability
@@ -28,8 +30,8 @@ class SignWeights(NamedTuple):
 def evidence(
     now: PolicyState, weights: SignWeights, reach: float, length_ratio: float | None = None
 ) -> numpy.ndarray:
-    """[B]. A distance counts up to ``reach``. Without a ``length_ratio``, the backlog
-    is judged by the draft."""
+    """The weighted sum of the signs [B]. A distance counts up to ``reach``. Without a
+    ``length_ratio``, the backlog is judged by the draft."""
     words, written = now.read.numpy(), now.written.numpy()
     drafted = numpy.array(list(map(len, now.draft)))
     paces = 1 / length_ratio if length_ratio else words / numpy.maximum(1, written + drafted)
@@ -53,13 +55,14 @@ def evidence(
 
 @dataclass(frozen=True)
 class TunedWait(Policy):
-    """For a model that has learned to wait. It knows the risk of writing, and the other signs are
-    a second opinion on it. The setting is the evidence that is asked for."""
+    """The policy of a pretrained model that has learned to wait. The model knows the risk of
+    writing, and the other signs are a second opinion. The setting is the evidence that is asked
+    for."""
 
     weights: SignWeights
     length_ratio: float
     setting: float = 0.0
 
     def should_read(self, now: PolicyState) -> Reads:
-        found = evidence(now, self.weights, LEAST_REACH, self.length_ratio)
-        return list(map(bool, found < self.setting))
+        total = evidence(now, self.weights, LEAST_REACH, self.length_ratio)
+        return list(map(bool, total < self.setting))

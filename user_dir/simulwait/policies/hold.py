@@ -10,6 +10,8 @@ OPTIONS = (Option("hold", int, "commit all but the draft's last words", "WORDS",
 
 @dataclass(frozen=True)
 class Hold(Policy):
+    """The policy that commits all of the draft but its last ``words``."""
+
     words: int
     needs_draft = True
 
@@ -18,4 +20,5 @@ class Hold(Policy):
 
 
 def make(info: ModelInfo, hold: int) -> Policy:
+    """The policy for ``--hold``."""
     return Hold(hold)

@@ -38,8 +38,8 @@ class Steered(Policy):
 
     def _lacks_evidence(self, now: PolicyState) -> list[bool]:
         """AlignAtt, with the mean distance of the attention, and with other signs added to it."""
-        found = evidence(now, _WEIGHTS, reach=max(LEAST_REACH, self.setting - 0.5))
-        return list(map(bool, found < self.setting * (1 + _WEIGHTS.backlog) - _EVIDENCE_LAG))
+        total = evidence(now, _WEIGHTS, reach=max(LEAST_REACH, self.setting - 0.5))
+        return list(map(bool, total < self.setting * (1 + _WEIGHTS.backlog) - _EVIDENCE_LAG))
 
     def _is_ahead(self, now: PolicyState) -> list[bool]:
         """An even pace. It is quicker if the sentence has so far lagged too much."""

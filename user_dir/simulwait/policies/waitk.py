@@ -21,7 +21,8 @@ ENDLESS = 2**30  # more positions than any source has
 
 @dataclass(frozen=True)
 class WaitK(Policy):
-    """g(j) = k + ⌊(j − 1) / rate⌋. A rate above 1 catches up with a longer target."""
+    """The wait-k policy: g(j) = k + ⌊(j − 1) / rate⌋. A rate above 1 catches up with a longer
+    target."""
 
     k: int
     rate: float = 1.0
@@ -37,4 +38,5 @@ FULL_SENTENCE = WaitK(ENDLESS)
 
 
 def make(info: ModelInfo, waitk: int, catch_up: bool = False) -> Policy:
+    """The policy for ``--waitk`` and ``--catch-up``."""
     return WaitK(int(waitk), info.length_ratio if catch_up else 1.0)

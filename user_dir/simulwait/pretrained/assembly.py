@@ -15,6 +15,8 @@ NO_WAIT = -30.0  # The log odds of waiting where there is nothing to wait for.
 
 
 class Piece(NamedTuple):
+    """A target piece that an engine has written."""
+
     number: int
     log_prob: float
     attention: ndarray  # to the source words
@@ -22,6 +24,8 @@ class Piece(NamedTuple):
 
 
 class DraftedWord(NamedTuple):
+    """A word of a draft, with what a policy may know of it."""
+
     unit: Unit
     log_prob: float  # that of its least probable piece
     attention: ndarray  # that of the piece which looks furthest ahead
@@ -91,12 +95,12 @@ class Assembly:
                 written = written.replace(run[1].strip(), "", 1)
                 runs.remove(run)
 
-        def original(found: re.Match[str]) -> str:
-            around = text[: found.start()][-1:], text[found.end() :][:1]
+        def original(match: re.Match[str]) -> str:
+            around = text[: match.start()][-1:], text[match.end() :][:1]
             letters = [character * character.isalpha() for character in around]
             for run in runs:
-                own = [character * character.isalpha() for character in (run[0], run[2])]
-                if not any(letters) or own == letters:
+                neighbours = [character * character.isalpha() for character in (run[0], run[2])]
+                if not any(letters) or neighbours == letters:
                     runs.remove(run)
                     return run[1]
             return UNKNOWN

@@ -102,6 +102,8 @@ class _Ct2:
 
 
 class EncoderDecoder(_Ct2):
+    """The ``Engine`` for an encoder-decoder on CTranslate2."""
+
     attends, network_class = True, ctranslate2.Translator
 
     def _names(self, *parts: Sequence[int]) -> list[str]:
@@ -136,6 +138,8 @@ class EncoderDecoder(_Ct2):
 
 
 class DecoderOnly(_Ct2):
+    """The ``Engine`` for a language model on CTranslate2."""
+
     attends, network_class = False, ctranslate2.Generator
 
     def _names(self, *parts: Sequence[int]) -> list[str]:

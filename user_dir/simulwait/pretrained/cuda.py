@@ -28,7 +28,7 @@ def has_cublas() -> bool:
 
 
 def load_cublas() -> None:
-    """For a model that only CTranslate2 can run."""
+    """Loads cuBLAS or refuses, for a model that only CTranslate2 can run."""
     if not has_cublas():
         raise InputError(
             "speech on a GPU needs cuBLAS 12, which comes with the extra [cuda]: in simulwait's "

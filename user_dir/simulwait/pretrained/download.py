@@ -22,6 +22,8 @@ class NotCached(InputError):
 
 
 class Remote(NamedTuple):
+    """The version of a hub's model that is to be used."""
+
     commit: str
     cached: Path | None  # the commit's folder in the cache, if only that can be used
 
@@ -36,7 +38,10 @@ def cached_folder(name: str, file: str) -> Path | None:
 
 
 def locate(name: str, file: str) -> Remote:
-    """Asks the hub once. A download would try again for half a minute when there is no network."""
+    """Finds the model's latest commit.
+
+    Asks the hub once. A download would try again for half a minute when there is no network.
+    """
     failure: InputError = NotCached(name)
     try:
         url = huggingface_hub.hf_hub_url(name, file)
@@ -73,4 +78,5 @@ def download(name: str, required: str, others: list[str]) -> Path:
 
 
 def first_line(error: Exception) -> str:
+    """The first line of an error's message, or else the name of its type."""
     return (str(error).strip() or type(error).__name__).splitlines()[0]

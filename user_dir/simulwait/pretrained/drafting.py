@@ -1,20 +1,44 @@
 """Makes the draft for one prefix: it says what to ask an engine for, and when that is enough."""
 
+import math
+
 from numpy import ndarray
 
 from simulwait.core.model import Draft, Prefix
-from simulwait.pretrained import own_wait
 from simulwait.pretrained.assembly import NO_WAIT, Assembly, DraftedWord, Piece
 from simulwait.pretrained.engine import Continuation, Request
 from simulwait.pretrained.source import EncodedSource
 from simulwait.pretrained.terms import TermForcer
 from simulwait.pretrained.words import TARGET_END, Unit
-from simulwait.text.marks import STOPS
+from simulwait.text.marks import STOPS, has_stop
+
+_SURE_END = math.log(0.97)
+# The least length of a translation, as a share of the usual one.
+_LEAST_WITH_STOP, _LEAST_WITHOUT_STOP, _LEAST_HEADLINE = 0.65, 1.4, 0.9
+
+
+def _is_wait(target: Assembly, end: Piece, length_ratio: float) -> bool:
+    """Whether a tuned model's ``</s>`` means waiting and not the end.
+
+    The model still says ``</s>`` where it doubts, even after the source has ended. So an end that
+    it is not sure of counts only if the translation is long enough.
+    """
+    source, last = target.source, target.open_text()
+    if not source.has_ended or end.log_prob > _SURE_END:
+        return False
+    if has_stop(target.text() + last):
+        share = _LEAST_WITH_STOP
+    else:
+        share = _LEAST_WITHOUT_STOP if has_stop(source.glossed.text) else _LEAST_HEADLINE
+    return len(target.units()) + bool(last) < share * length_ratio * len(source.words)
 
 
 class DraftBuilder:
-    """Give it the continuation of each ``request``, until it ``is_done``. ``ratio`` is the usual
-    number of target units for a source word. It is 0 unless the model has learned to wait."""
+    """Builds the draft of one prefix.
+
+    Give it the continuation of each ``request``, until it ``is_done``. ``ratio`` is the usual
+    number of target units for a source word. It is 0 unless the model has learned to wait.
+    """
 
     def __init__(self, source: EncodedSource, prefix: Prefix, whole: bool, ratio: float) -> None:
         self._source, self._pieces, self._ratio = source, source.format.pieces, ratio
@@ -56,7 +80,7 @@ class DraftBuilder:
         waits = continuation.end_odds or [NO_WAIT] * len(pieces)
         for piece in map(Piece, pieces, log_probs, self._by_word(continuation), waits):
             if piece.number in self._pieces.ends:
-                self.hesitates = own_wait.is_wait(target, piece, self._ratio)
+                self.hesitates = _is_wait(target, piece, self._ratio)
                 self._closed = not self.hesitates
                 break
             target.add(piece)

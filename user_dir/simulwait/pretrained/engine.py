@@ -16,6 +16,8 @@ Result = TypeVar("Result")
 
 
 class Request(NamedTuple):
+    """What an engine is asked to continue, and how far."""
+
     source: Sequence[int]  # for a language model, its prompt
     target: Sequence[int]  # the pieces that the output is forced to begin with
     steps: int  # the most pieces to add
@@ -30,12 +32,16 @@ class Request(NamedTuple):
 
 
 class Choice(NamedTuple):
+    """The best piece of one step."""
+
     piece: int
     log_prob: float
     end_odds: float  # the end's log odds against all other pieces
 
 
 class Continuation(NamedTuple):
+    """An engine's answer to a ``Request``."""
+
     pieces: list[int]  # with the end, if the model has written it
     log_probs: list[float]  # of each piece, if they were asked for
     attention: Tensor | None  # [pieces, source], if it was asked for and the engine has it
@@ -48,6 +54,8 @@ class Continuation(NamedTuple):
 
 
 class Engine(Protocol):
+    """A runtime for a pretrained network, such as ONNX Runtime or CTranslate2."""
+
     attends: bool
 
     def extend(self, requests: Sequence[Request], beam: int, detailed: bool) -> list[Continuation]:
@@ -74,20 +82,20 @@ def run_batches(
     batches: Iterable[list[int]],
 ) -> list[Result]:
     """The results of all batches, in the order of the requests."""
-    found: dict[int, Result] = {}
+    results: dict[int, Result] = {}
     for rows in batches:
-        found.update(zip(rows, run([requests[n] for n in rows]), strict=True))
-    return [found[n] for n in range(len(requests))]
+        results.update(zip(rows, run([requests[n] for n in rows]), strict=True))
+    return [results[n] for n in range(len(requests))]
 
 
 def choose(logits: Tensor, ends: Sequence[int], goes_on: Sequence[bool]) -> list[Choice]:
     """The best piece of each row of ``logits`` [B, V], which it overwrites."""
-    own = logits[:, ends]
+    end_logits = logits[:, ends]
     logits[:, ends] = -torch.inf
     best = argmax(logits)
     top = logits.gather(1, best.unsqueeze(1))
     others = logits.sub_(top).exp_().sum(dim=1).log_() + top[:, 0]
-    ending, (top_end, end) = own.logsumexp(dim=1), own.max(dim=1)
+    ending, (top_end, end) = end_logits.logsumexp(dim=1), end_logits.max(dim=1)
     columns = top[:, 0], others, top_end, others.logaddexp(ending), ending - others
     rows = zip(best.tolist(), end.tolist(), goes_on, torch.stack(columns, 1).tolist(), strict=True)
     return [
@@ -111,15 +119,16 @@ class Alignment(NamedTuple):
 
     def weights(self, layers: int, heads: int) -> Tensor:
         """[layers, heads]"""
-        own = self.heads or [(alignment_layer(layers), head) for head in range(heads)]
+        chosen = self.heads or [(alignment_layer(layers), head) for head in range(heads)]
         weights = torch.zeros(layers, heads)
-        for layer, head in own:
+        for layer, head in chosen:
             if not (0 <= layer < layers and 0 <= head < heads):
                 raise InputError("the profile names heads that its model lacks; measure it again")
-            weights[layer, head] = self.scale / len(own)
+            weights[layer, head] = self.scale / len(chosen)
         return weights
 
 
 def end_tokens(generation: object) -> list[int]:
+    """The pieces that end an output, from a model's generation configuration."""
     ends = getattr(generation, "eos_token_id", None)
     return [ends] if isinstance(ends, int) else list(ends or ())

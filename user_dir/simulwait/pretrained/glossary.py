@@ -14,6 +14,8 @@ MAX_TERM_LENGTH = 300  # characters
 
 
 class Term(NamedTuple):
+    """A glossary's term where it occurs in a source."""
+
     target: str
     positions: range  # of its source words
     source: str = ""

@@ -70,9 +70,9 @@ def _heading_language(cell: str, spoken: Sequence[Language]) -> Language | None:
     name = text.partition("(")[0].strip()
     if re.fullmatch("[a-z]{2,3}([-_][a-z]{2,4})*", name) and languages.parse(name).is_known:
         return languages.parse(name)
-    for own in "en", "de", "es", "fr", *(language.code for language in spoken):
+    for locale in "en", "de", "es", "fr", *(language.code for language in spoken):
         with suppress(UnknownLocaleError):
-            for code, known in Locale(own).languages.items():
+            for code, known in Locale(locale).languages.items():
                 if known.lower() == name:
                     return languages.parse(code)
     return None
@@ -86,12 +86,14 @@ def _table(path: Path, source: Language | None, targets: Sequence[Language]) -> 
     )
     cells, below = rows.get(first, []), {n: row for n, row in rows.items() if n > first}
     spoken = [source, *targets] if source else targets
-    found = {n: own for n, cell in enumerate(cells) if (own := _heading_language(cell, spoken))}
-    codes = {language.code for language in found.values()}
+    headed = {
+        n: named for n, cell in enumerate(cells) if (named := _heading_language(cell, spoken))
+    }
+    codes = {language.code for language in headed.values()}
     # "English, Englisch" is a term, and so is "it, es" between English and German.
     is_relevant = not source or any(language.code in codes for language in spoken)
-    if len(set(found.values())) > 1 and is_relevant:
-        columns = {language.tag: n for n, language in found.items()}
+    if len(set(headed.values())) > 1 and is_relevant:
+        columns = {language.tag: n for n, language in headed.items()}
         if not (tag := languages.find(source, columns) if source else next(iter(columns))):
             raise InputError(f"{path}:{first}: has no column for {source and source.name}")
         return _Table(below, columns.pop(tag), columns, has_header=True)
@@ -127,6 +129,7 @@ def _terms(path: Path, table: _Table, target: Language) -> dict[str, str]:
 
 
 def read_glossary(path: Path, source: Language, target: Language) -> Glossary:
+    """The glossary that a TSV or CSV file has for two languages."""
     return Glossary(_terms(path, _table(path, source, [target]), target))
 
 
@@ -141,7 +144,7 @@ def source_terms(path: Path, source_lang: str | None) -> list[str]:
 def check_glossary(path: Path, source_lang: str | None, target_langs: Sequence[str]) -> None:
     """Refuses a file whose translations would be used for several languages at once."""
     source = languages.named(source_lang) if source_lang else None
-    targets = [own for own in map(languages.named, target_langs) if own != source]
+    targets = [target for target in map(languages.named, target_langs) if target != source]
     table = _table(path, source, targets)
     if len(targets) > 1 and "" in table.targets and any(any(r[1:2]) for r in table.rows.values()):
         header = ", ".join(language.tag for language in [source, *targets] if language)

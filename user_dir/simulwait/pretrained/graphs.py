@@ -140,12 +140,14 @@ def _decoder(layers: Layers, int8: bool) -> tuple[Graph, list[str]]:
     )
     bias = graph("Where", graph("Equal", graph("Unsqueeze", source, [1]), 0), _HIDDEN, 0.0)
     rows = numpy.arange(2 * len(layers.decoder.layers) * heads).reshape(-1, 2, heads, 1)
-    for offsets, (own, cross, feed_forward) in zip(rows, layers.decoder.layers, strict=True):
+    for offsets, (self_attention, cross, feed_forward) in zip(
+        rows, layers.decoder.layers, strict=True
+    ):
         before, (key, value) = (
             [graph("Gather", store, graph("Add", graph("Mul", s, rows.size), o)) for o in offsets]
             for s in (past, source)
         )
-        known += graph.split(built.attend_to_itself(own, before), 3, axis=1)[1:]
+        known += graph.split(built.attend_to_itself(self_attention, before), 3, axis=1)[1:]
         attentions.append(built.attend_to_source(cross, key, value, bias))
         built.feed_forward(feed_forward)
     return graph, [built.result(), built.aligned(attentions), graph("Concat", *known, axis=1)]

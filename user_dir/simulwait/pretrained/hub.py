@@ -50,6 +50,8 @@ def _without_progress_bar() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Files:
+    """A model's configuration and tokenizers, and where its weights are."""
+
     name: str
     version: str  # changes whenever the model does
     origin: str  # the name or the folder that transformers reads the configuration from
@@ -105,7 +107,7 @@ def _origins(name: str) -> tuple[str, str, str]:
         return f"{name}@{commit}", name, name
     # Without the hub, transformers is given folders, so that it asks nothing. The weights may be
     # in another commit's: an earlier one, or the pull request in which the hub has converted them.
-    commits = sorted(main.parent.iterdir(), key=lambda own: (own != main, -own.stat().st_mtime))
+    commits = sorted(main.parent.iterdir(), key=lambda path: (path != main, -path.stat().st_mtime))
     if not (weights := next((own for own in commits if any(own.glob("*.safetensors"))), None)):
         raise NotCached(name)
     main = weights if (weights / "config.json").exists() else main
@@ -130,7 +132,8 @@ def _split_vocabularies(tokenizer: Any) -> Any:
 
 
 def open_files(name: str) -> Files:
-    """All but the weights, so that a wrong language is refused before they are downloaded."""
+    """Opens all of a model but its weights, so that a wrong language is refused before they are
+    downloaded."""
     with _explained(name), warnings.catch_warnings():
         # Marian's tokenizer asks for a normaliser that it never calls.
         warnings.filterwarnings("ignore", "Recommended: pip install sacremoses")

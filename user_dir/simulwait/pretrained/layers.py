@@ -19,6 +19,8 @@ class Block(NamedTuple):
 
 
 class Stack(NamedTuple):
+    """The weights of an encoder or a decoder."""
+
     embeddings: Tensor  # [types, D], to be multiplied by ``scale``
     scale: float
     positions: Tensor  # [positions, D]; the last row is used for all later positions
@@ -30,6 +32,8 @@ class Stack(NamedTuple):
 
 
 class Layers(NamedTuple):
+    """The weights of a whole encoder-decoder."""
+
     encoder: Stack
     decoder: Stack
     output: Tensor  # [V, D]
@@ -54,12 +58,14 @@ def _t5_stack(stack: Any) -> Stack:
 
 def _bart_stack(stack: Any) -> Stack:
     def blocks(layer: Any) -> list[Block]:
-        found = []
+        listed = []
         for name in "self_attn", "encoder_attn":
-            if own := getattr(layer, name, None):
-                inputs = own.q_proj, own.k_proj, own.v_proj
-                found.append(Block(getattr(layer, f"{name}_layer_norm"), inputs, own.out_proj))
-        return [*found, Block(layer.final_layer_norm, [layer.fc1], layer.fc2)]
+            if attention := getattr(layer, name, None):
+                inputs = attention.q_proj, attention.k_proj, attention.v_proj
+                listed.append(
+                    Block(getattr(layer, f"{name}_layer_norm"), inputs, attention.out_proj)
+                )
+        return [*listed, Block(layer.final_layer_norm, [layer.fc1], layer.fc2)]
 
     places, table = stack.embed_positions, stack.embed_tokens.weight
     positions = places.weight if isinstance(places, nn.Embedding) else places.weights
@@ -80,11 +86,13 @@ def _activation(config: Any) -> str:
 
 
 def has_known_layers(config: Any) -> bool:
+    """Whether ``layers_of`` can read a network with this configuration."""
     is_known = config.model_type in ("t5", "marian", "m2m_100", "mbart")
     return is_known and _activation(config) in ACTIVATIONS
 
 
 def layers_of(network: Any) -> Layers:
+    """The weights of one of transformers' networks, under our names."""
     config, output = network.config, network.lm_head.weight
     stacks, activation = (network.get_encoder(), network.get_decoder()), _activation(config)
     if config.model_type == "t5":

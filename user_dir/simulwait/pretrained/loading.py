@@ -9,12 +9,11 @@ import torch
 from simulwait.core.errors import InputError
 from simulwait.core.threads import thread_count
 from simulwait.networks.kernels.graph import MOST_THREADS
-from simulwait.pretrained import ct2, cuda
+from simulwait.pretrained import NoModel, UnknownPair, ct2, cuda
 from simulwait.pretrained.chat.engine import ChatEngine
 from simulwait.pretrained.conversion import converted
 from simulwait.pretrained.download import NotCached, NotOnHub
 from simulwait.pretrained.engine import Alignment, Engine, end_tokens
-from simulwait.pretrained.errors import NoModel, UnknownPair
 from simulwait.pretrained.glossary import Glossary
 from simulwait.pretrained.glossary_file import read_glossary
 from simulwait.pretrained.hub import Files, open_files
@@ -42,6 +41,8 @@ def load_pretrained(
     threads: int | None,
     template: Path | None,
 ) -> PretrainedModel:
+    """Loads a Hugging Face model or a folder of `learn`. Without a name, the languages
+    choose one."""
     if profile := read_profile(Path(name)) if name else None:
         source_lang, target_lang = profile.languages(name, source_lang, target_lang)
         is_gone = Path(profile.model).is_absolute() and not Path(profile.model).exists()
@@ -57,7 +58,10 @@ def load_pretrained(
 def answering(
     files: Files, prompt: Prompt, engine: Engine, profile: Profile | None = None
 ) -> Engine:
-    """A chat model may say more than the translation, unless it has been tuned."""
+    """The engine, wrapped for a chat model.
+
+    A chat model may say more than the translation, unless it has been tuned.
+    """
     if files.config.is_encoder_decoder or (profile and profile.is_tuned):
         return engine
     return ChatEngine(engine, files.tokenizer, end_tokens(files.generation), prompt.target)
@@ -66,6 +70,7 @@ def answering(
 def open_model(
     name: str | None, source_lang: str | None, target_lang: str | None, template: Path | None = None
 ) -> tuple[Files, Prompt]:
+    """A model's files without its weights, and its prompt for the two languages."""
     source, target = (languages.named(tag) if tag else None for tag in (source_lang, target_lang))
     if name is not None:
         return (files := open_files(name)), prompt_for(files, source, target, template)
@@ -105,6 +110,7 @@ def _usual_weights(files: Files, device: torch.device) -> str:
 def on_ctranslate2(
     files: Files, device: torch.device, weights: str, threads: int | None = None
 ) -> Engine | None:
+    """The model's engine on CTranslate2, or None if that cannot run it here."""
     if device.type != "cpu" and not (device.type == "cuda" and cuda.has_cublas()):
         return None
     kind = _TYPES[weights]
@@ -116,7 +122,8 @@ def on_ctranslate2(
 
 
 def engine_for_sentences(files: Files, device: torch.device, threads: int | None = None) -> Engine:
-    """For many whole sentences. Nothing is forced there, so CTranslate2 is the fastest."""
+    """The engine for many whole sentences. Nothing is forced there, so CTranslate2 is
+    the fastest."""
     engine = on_ctranslate2(files, device, _usual_weights(files, device), threads)
     return engine or engine_for(files, device, None, threads=threads)
 
@@ -128,9 +135,12 @@ def engine_for(
     profile: Profile | None = None,
     threads: int | None = None,
 ) -> Engine:
-    """CTranslate2 is avoided in three cases. It decodes an encoder-decoder's committed pieces again
+    """The fastest engine for simultaneous decoding.
+
+    CTranslate2 is avoided in three cases. It decodes an encoder-decoder's committed pieces again
     one by one after every source word, which is slow on a CPU. It cannot rule out the end while it
-    scores the end, which a learned wait needs. And it cannot choose a profile's heads."""
+    scores the end, which a learned wait needs. And it cannot choose a profile's heads.
+    """
     weights = weights or _usual_weights(files, device)
     if weights not in _TYPES:
         raise InputError(f"weights must be one of {', '.join(_TYPES)}, not {weights!r}")

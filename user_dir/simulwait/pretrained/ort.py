@@ -27,10 +27,10 @@ from simulwait.pretrained.engine import (
 )
 from simulwait.pretrained.hub import Files
 from simulwait.pretrained.layers import Layers, layers_of
-from simulwait.pretrained.trees import ROOT, Network, Tree, Weights
+from simulwait.pretrained.trees import ROOT, Network, OnnxSessions, PrefixTree
 
 _LOGITS_AT_ONCE = 2**21
-_LOADED: WeakValueDictionary[tuple[str, bool, int], Weights] = WeakValueDictionary()
+_LOADED: WeakValueDictionary[tuple[str, bool, int], OnnxSessions] = WeakValueDictionary()
 
 
 @dataclass
@@ -38,7 +38,7 @@ class _Cursor:
     """A request's place in the tree of its source, and the pieces that it has chosen."""
 
     request: Request
-    tree: Tree
+    tree: PrefixTree
     node: int
     choices: list[Choice] = field(default_factory=list)
     attention: list[numpy.ndarray] = field(default_factory=list)
@@ -76,7 +76,7 @@ class _FairLock:
         self._lock.release()
 
 
-def _weights(files: Files, int8: bool, threads: int) -> Weights:
+def _weights(files: Files, int8: bool, threads: int) -> OnnxSessions:
     """Translators into several languages share one copy of a model's weights."""
 
     def read() -> Layers:
@@ -85,11 +85,13 @@ def _weights(files: Files, int8: bool, threads: int) -> Weights:
         return layers._replace(output_bias=files.ban(bias))
 
     if not (weights := _LOADED.get(key := (files.version, int8, threads))):
-        weights = _LOADED[key] = Weights(read, int8, threads)
+        weights = _LOADED[key] = OnnxSessions(read, int8, threads)
     return weights
 
 
 class OnnxRuntime:
+    """The ``Engine`` for an encoder-decoder on ONNX Runtime."""
+
     attends = True
 
     def __init__(
@@ -101,8 +103,8 @@ class OnnxRuntime:
         self._ends = end_tokens(files.generation)
         self._first = files.generation.decoder_start_token_id
         self.info = ModelInfo(source_end=None, target_end=self._ends[0])
-        self._recent: dict[tuple[int, ...], Tree] = {}
-        self._older: dict[tuple[int, ...], Tree] = {}
+        self._recent: dict[tuple[int, ...], PrefixTree] = {}
+        self._older: dict[tuple[int, ...], PrefixTree] = {}
         self._lock = _FairLock()
 
     def _begin(self, requests: Sequence[Request]) -> list[_Cursor]:
@@ -116,10 +118,10 @@ class OnnxRuntime:
             for request, source in zip(requests, sources, strict=True)
         ]
 
-    def _logits(self, nodes: Sequence[tuple[Tree, int, bool]]) -> Tensor:
+    def _logits(self, nodes: Sequence[tuple[PrefixTree, int, bool]]) -> Tensor:
         return torch.from_numpy(self._network.logits([tree.states[n] for tree, n, _ in nodes]))
 
-    def _choose(self, nodes: list[tuple[Tree, int, bool]]) -> None:
+    def _choose(self, nodes: list[tuple[PrefixTree, int, bool]]) -> None:
         self._network.compute([tree for tree, _, _ in nodes])
         nodes = [node for node in dict.fromkeys(nodes) if node[1:] not in node[0].choices]
         for start in range(0, len(nodes), self._rows):

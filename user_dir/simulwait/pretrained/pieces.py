@@ -20,7 +20,10 @@ def _special(tokenizer: Any) -> set[int]:
 
 
 class Pieces:
-    """As a rule, the source and the target have the same tokenizer."""
+    """Converts between text and a model's pieces.
+
+    As a rule, the source and the target have the same tokenizer.
+    """
 
     def __init__(self, source: Any, target: Any, ends: Sequence[int]) -> None:
         self._source, self._target, self.ends = source, target, frozenset(ends)
@@ -38,7 +41,7 @@ class Pieces:
 
     def as_text(self, text: str) -> str:
         """Breaks up special tokens, so that a user's ``</s>`` is not taken for the model's."""
-        return self._special.sub(lambda found: f"{found[0][0]} {found[0][1:]}", text)
+        return self._special.sub(lambda match: f"{match[0][0]} {match[0][1:]}", text)
 
     def _of_word(self, word: str) -> tuple[int, ...]:
         encoded = self._source(self.as_text(word), add_special_tokens=False, verbose=False)
@@ -57,13 +60,15 @@ class Pieces:
     def unknown_runs(self, text: str) -> list[tuple[str, str, str]]:
         """What the model sees as one <unk> each, between the characters before and after it in its
         word. A whole word keeps its spaces."""
-        found = []
+        with_context = []
         for word in text.split():
             runs = ["", *("".join(run) for _, run in groupby(word, self.knows)), ""]
             for before, run, after in zip(runs, runs[1:], runs[2:], strict=False):
                 if not self.knows(run[0]):
-                    found.append((before[-1:], f" {run} " if run == word else run, after[:1]))
-        return found
+                    with_context.append(
+                        (before[-1:], f" {run} " if run == word else run, after[:1])
+                    )
+        return with_context
 
     def _name(self, piece: int) -> str:
         return str(self._target.convert_ids_to_tokens(piece) or "")

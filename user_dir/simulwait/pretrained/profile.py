@@ -16,6 +16,8 @@ _WEIGHTS_OF_FORMAT_1 = {"wait": 1.0, "backlog": 0.25, "peak": 0.6}
 
 @dataclass(frozen=True)
 class Profile:
+    """A model's measured lags, length ratio and attention heads, for one pair of languages."""
+
     model: str  # that it was measured on, or tuned from
     source_lang: str
     target_lang: str
@@ -31,14 +33,15 @@ class Profile:
         write_json(folder / PROFILE, {"format": FORMAT, **asdict(self)})
 
     def languages(self, name: object, *asked: str | None) -> tuple[str, str]:
-        own = self.source_lang, self.target_lang
-        for tag, known in zip(asked, own, strict=True):
+        measured = self.source_lang, self.target_lang
+        for tag, known in zip(asked, measured, strict=True):
             if tag and languages.named(tag) != languages.named(known):
-                raise InputError(f"{name} was made for {' into '.join(own)} only")
-        return own
+                raise InputError(f"{name} was made for {' into '.join(measured)} only")
+        return measured
 
 
 def read_profile(folder: Path) -> Profile | None:
+    """The profile in a folder, or None if the folder has none."""
     if not (path := folder / PROFILE).is_file():
         return None
     fields = read_versioned(path, FORMAT)

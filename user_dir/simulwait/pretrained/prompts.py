@@ -11,8 +11,8 @@ from typing import Any, Protocol
 from jinja2 import TemplateError
 
 from simulwait.core.errors import InputError
+from simulwait.pretrained import UnknownPair
 from simulwait.pretrained.chat import template
-from simulwait.pretrained.errors import UnknownPair
 from simulwait.pretrained.glossary import Term
 from simulwait.pretrained.hub import Files
 from simulwait.text import languages
@@ -20,6 +20,8 @@ from simulwait.text.languages import Language
 
 
 class Encode(Protocol):
+    """A function that makes a model's input from a source text."""
+
     def __call__(
         self, text: str, context: str, is_unfinished: bool, terms: Sequence[Term] = (), /
     ) -> list[int]:
@@ -28,6 +30,8 @@ class Encode(Protocol):
 
 @dataclass(frozen=True)
 class Prompt:
+    """How one model is asked to translate between two languages."""
+
     source: Language
     target: Language
     encode: Encode
@@ -41,7 +45,7 @@ class Prompt:
 def prompt_for(
     files: Files, source: Language | None, target: Language | None, file: Path | None = None
 ) -> Prompt:
-    """``file`` is the user's own template for a chat model."""
+    """The prompt of the model's family. ``file`` is the user's own template for a chat model."""
     config, tokenizer = files.config, files.tokenizer
     if file and config.is_encoder_decoder:
         raise InputError(f"--prompt needs a chat model, and {files.name} is none")

@@ -12,6 +12,8 @@ from simulwait.pretrained.words import SOURCE_END, SourceWord
 
 @dataclass(frozen=True)
 class InputFormat:
+    """All that is needed to turn source words into a network's input."""
+
     prompt: Prompt
     pieces: Pieces
     longest_target: int  # in pieces
@@ -19,7 +21,10 @@ class InputFormat:
 
 
 class EncodedSource:
-    """With ``own_wait``, a model that has learned to wait is told that more may follow."""
+    """A source prefix as a network's input.
+
+    With ``own_wait``, a model that has learned to wait is told that more may follow.
+    """
 
     def __init__(self, form: InputFormat, source: tuple[SourceWord, ...], own_wait: bool) -> None:
         self.format, prompt, pieces = form, form.prompt, form.pieces

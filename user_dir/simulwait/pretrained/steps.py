@@ -16,7 +16,7 @@ Rows = Sequence[Sequence[int]]
 def _aligned(layers: Sequence[Tensor], weights: Tensor) -> Tensor:
     """The last position's attention [B, keys], from that of each layer [B, H, queries, keys]."""
     rows = zip(layers, weights.to(layers[0].device), weights.any(dim=1).tolist(), strict=True)
-    parts = [own @ layer[:, :, -1].float() for layer, own, is_used in rows if is_used]
+    parts = [heads @ layer[:, :, -1].float() for layer, heads, is_used in rows if is_used]
     return torch.stack(parts).sum(dim=0).cpu()
 
 
@@ -41,7 +41,7 @@ class _Steps:
 
 
 class EncoderDecoderSteps(_Steps):
-    """The decoder's inputs must be equally long."""
+    """The steps of an encoder-decoder. The decoder's inputs must be equally long."""
 
     def __init__(self, network: Any, sources: Rows, weights: Tensor | None) -> None:
         super().__init__(network, weights)
@@ -104,8 +104,11 @@ def _shared_start(rows: Rows) -> list[int]:
 
 
 class LanguageModelSteps(_Steps):
-    """With a ``PromptCache``, the rows may differ in length: they are padded after their shared
-    start. Without one, they must be equally long."""
+    """The steps of a language model.
+
+    With a ``PromptCache``, the rows may differ in length: they are padded after their shared start.
+    Without one, they must be equally long.
+    """
 
     def __init__(self, network: Any, prompts: PromptCache | None, weights: Tensor | None) -> None:
         super().__init__(network, weights)
@@ -131,7 +134,7 @@ class LanguageModelSteps(_Steps):
         width, real = self._mask.size(1), self._mask.cpu()
         layers = [_widened(layer[:, :, -1:], width) for layer in output.attentions]
         rows = zip(_aligned(layers, self._weights), real, strict=True)
-        return logits, [row[own] for row, own in rows]
+        return logits, [row[kept] for row, kept in rows]
 
     def keep(self, rows: Tensor) -> None:
         super().keep(rows)

@@ -18,6 +18,8 @@ def _share(word: DraftedWord, term: Term) -> float:
 
 
 class TermForcer:
+    """Puts the glossary's missing terms into one draft."""
+
     def __init__(self, target: Assembly) -> None:
         self._target = target
         self._fixed = 0  # The drafted words up to the last forced term, which must stay.

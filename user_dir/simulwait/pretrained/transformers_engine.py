@@ -67,7 +67,10 @@ def _heads(network: Any) -> tuple[int, int]:
 
 
 class Transformers:
-    """A language model gives attention only if it is told its ``alignment``."""
+    """The ``Engine`` on transformers.
+
+    A language model gives attention only if it is told its ``alignment``.
+    """
 
     def __init__(
         self,
@@ -154,7 +157,7 @@ class Transformers:
                 step.keep(torch.tensor(going, device=logits.device))
             live, inputs = [live[row] for row in going], [[best[row].piece] for row in going]
         pairs = zip(chosen, weights, strict=True)
-        return [Continuation.of(own, torch.stack(w) if w else None) for own, w in pairs]
+        return [Continuation.of(row, torch.stack(w) if w else None) for row, w in pairs]
 
     def _search(self, request: Request, beam: int, detailed: bool) -> Continuation:
         given = torch.tensor([self._given(request)], device=self._network.device)

@@ -20,8 +20,11 @@ _PIECES_AT_ONCE, _ROWS_AT_ONCE = 512, 48  # so that a pass stays in the processo
 Item = TypeVar("Item")
 
 
-class Tree:
-    """A node is a target piece after the pieces of its ancestors, which have lower numbers."""
+class PrefixTree:
+    """The target prefixes of one source.
+
+    A node is a target piece after the pieces of its ancestors, which have lower numbers.
+    """
 
     def __init__(self, source: list[int]) -> None:
         self.source = source  # its slots in the ``_KeyValueStore``
@@ -51,8 +54,8 @@ class Tree:
     def keys(self) -> tuple[list[int], ndarray]:
         """The nodes that the pending nodes attend to, with the pending ones last; and a mask of
         them for each pending node."""
-        own, width = self.ancestors[len(self.slots) :], len(self.pieces) // 8 + 1
-        rows = b"".join(bits.to_bytes(width, "little") for bits in [reduce(or_, own), *own])
+        pending, width = self.ancestors[len(self.slots) :], len(self.pieces) // 8 + 1
+        rows = b"".join(bits.to_bytes(width, "little") for bits in [reduce(or_, pending), *pending])
         packed = numpy.frombuffer(rows, numpy.uint8).reshape(-1, width)
         visible = numpy.unpackbits(packed, axis=1, bitorder="little")
         (nodes,) = visible[0].nonzero()
@@ -90,11 +93,11 @@ class _Inputs:
         """``places`` [B, T] are the keys' positions, and the last Q of them the queries'."""
         width = visible.shape[1]
         real = numpy.arange(width) < numpy.array([[len(row)] for row in pieces])
-        own = places[:, -width:]
+        queries = places[:, -width:]
         x = self._embeddings[[piece for row in pieces for piece in row]] * self._scale
-        distance = (places[:, None] - own[:, :, None]).clip(-self._reach, self._reach)
+        distance = (places[:, None] - queries[:, :, None]).clip(-self._reach, self._reach)
         return {
-            "x": x + self._positions.take(own[real], axis=0, mode="clip"),
+            "x": x + self._positions.take(queries[real], axis=0, mode="clip"),
             "padded": real.cumsum().reshape(real.shape) - 1,
             "packed": numpy.flatnonzero(real),
             "relation": numpy.where(visible, distance + self._reach, -1),
@@ -105,7 +108,7 @@ def _passes(items: Sequence[Item], sizes: Sequence[int]) -> Iterator[list[Item]]
     return ([items[n] for n in rows] for rows in by_size(sizes, _ROWS_AT_ONCE, _PIECES_AT_ONCE))
 
 
-class Weights:
+class OnnxSessions:
     """A network's sessions and embeddings. Nothing here changes, so threads can share it."""
 
     def __init__(self, read: Callable[[], Layers], int8: bool, threads: int) -> None:
@@ -122,11 +125,13 @@ class Weights:
 
 
 class Network:
-    def __init__(self, weights: Weights, alignment: Alignment) -> None:
+    """Runs a network's encoder and decoder on prefix trees, and keeps their keys and values."""
+
+    def __init__(self, weights: OnnxSessions, alignment: Alignment) -> None:
         self._weights, self._store = weights, _KeyValueStore(weights.slot_width)
         self._heads = alignment.weights(*weights.heads).numpy().reshape(-1, 1, 1)
 
-    def encode(self, sources: Sequence[tuple[int, ...]]) -> dict[tuple[int, ...], Tree]:
+    def encode(self, sources: Sequence[tuple[int, ...]]) -> dict[tuple[int, ...], PrefixTree]:
         trees = {}
         for batch in _passes(sources, list(map(len, sources))):
             sizes = list(map(len, batch))
@@ -135,12 +140,12 @@ class Network:
             (known,) = self._weights.encoder.run(None, self._weights.source(batch, places, visible))
             slots = iter(self._store.keep(known))
             for source in batch:
-                tree = trees[source] = Tree([next(slots) for _ in source])
-                for own in tree.source, tree.slots:
-                    weakref.finalize(tree, self._store.free.extend, own)
+                tree = trees[source] = PrefixTree([next(slots) for _ in source])
+                for taken in tree.source, tree.slots:
+                    weakref.finalize(tree, self._store.free.extend, taken)
         return trees
 
-    def compute(self, trees: Sequence[Tree]) -> None:
+    def compute(self, trees: Sequence[PrefixTree]) -> None:
         """Runs the decoder on the nodes that are pending."""
         trees = [tree for tree in dict.fromkeys(trees) if tree.pending]
         for batch in _passes(trees, [tree.pending for tree in trees]):
@@ -152,7 +157,7 @@ class Network:
                 tree.states.extend(states[rows])
                 tree.attention.extend(attention[rows, : len(tree.source)])
 
-    def _decoder_inputs(self, trees: list[Tree]) -> dict[str, ndarray]:
+    def _decoder_inputs(self, trees: list[PrefixTree]) -> dict[str, ndarray]:
         keys, width = [tree.keys() for tree in trees], trees[-1].pending
         before = max(1, *(len(nodes) - len(mask) for nodes, mask in keys))
         past = numpy.zeros((len(trees), before), numpy.int64)

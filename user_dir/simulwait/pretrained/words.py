@@ -11,6 +11,8 @@ from simulwait.pretrained.pieces import Pieces
 
 
 class SourceWord(NamedTuple):
+    """A source token of a pretrained model."""
+
     text: str
     context: str = ""  # what came before the sentence
     glossary: Glossary = Glossary({})  # as it was when the sentence began
@@ -28,6 +30,8 @@ SOURCE_END, TARGET_END = SourceWord(""), Unit("")
 
 
 class WordCodec(Codec):
+    """The ``Codec`` of a pretrained model, in which each word is one token."""
+
     def __init__(self, pieces: Pieces, context: str, glossary: Callable[[], Glossary]) -> None:
         self._pieces, self._context, self._glossary = pieces, context, cache(glossary)
 

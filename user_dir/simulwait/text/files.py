@@ -24,8 +24,8 @@ def check_output(path: Path, *inputs: str | Path | int | None) -> None:
     for other in inputs if path.is_file() else ():
         with suppress(OSError):
             if other is not None and any(
-                os.path.samestat(os.stat(other), own.stat())  # noqa: PTH116
-                for own in (path, path.resolve().parent)
+                os.path.samestat(os.stat(other), place.stat())  # noqa: PTH116
+                for place in (path, path.resolve().parent)
             ):
                 raise InputError(f"{path}: is read too, and would be lost; name another output")
     if is_device(path):
@@ -125,11 +125,13 @@ def fingerprint(*settings: Any) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Replaces a file with a text in UTF-8, whole or not at all."""
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
 
 
 def write_json(path: Path, value: dict[str, Any]) -> None:
+    """Replaces a file with a JSON object, whole or not at all."""
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
 
 

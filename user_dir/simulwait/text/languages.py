@@ -19,6 +19,8 @@ _ALIASES = {"nb": "no", "nob": "no", "tw": "tw", "twi": "tw", "ajp": "ajp", "ns"
 
 @dataclass(frozen=True)
 class Language:
+    """A language in one script, however its tag was written."""
+
     code: str  # the shortest in ISO 639
     script: str
     # These two only choose among a model's tags for one language.
@@ -64,6 +66,7 @@ def parse(tag: str) -> Language:
 
 
 def check_single(tag: str) -> None:
+    """Refuses a list of languages where one is wanted."""
     if re.search(r"[,;/+\s]", tag.strip()):
         raise InputError(
             f"{tag!r} is not one language; give one code here, such as de "

@@ -32,6 +32,7 @@ RULES: dict[str, Callable[[str], str]] = {
 
 
 def normalise(word: str, rules: Sequence[str]) -> list[str]:
+    """The corpus's words for one typed word, by the named rules."""
     for rule in rules:
         word = RULES[rule](word)
     return word.split()

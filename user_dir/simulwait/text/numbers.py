@@ -53,6 +53,8 @@ class _Number:
 
 
 class NumberKeeper:
+    """Replaces one sentence's numbers with stand-ins, and puts them back into its translation."""
+
     def __init__(self) -> None:
         self._numbers: list[_Number] = []
         self._spelled: dict[str, int] = {}  # the numbers that the source has in words, and where
@@ -70,7 +72,7 @@ class NumberKeeper:
             self._numbers[-1].multiple = spelled, position
         if word.isalpha():
             return word
-        return _NUMBER.sub(lambda found: self._note(found[0], previous, position), word)
+        return _NUMBER.sub(lambda match: self._note(match[0], previous, position), word)
 
     def _note(self, text: str, previous: str, position: int) -> str:
         text = re.sub(r"(?<=\d)(?:st|nd|rd|th|s)$", "", unicodedata.normalize("NFKC", text))

@@ -41,8 +41,8 @@ class Notation:
         """None if the text is no number in this notation. A space may always part groups."""
         point, group = map(re.escape, self._marks)
         whole = rf"\d+|[1-9]\d{{0,2}}(?:[{group} ]\d{{2,3}})*[{group} ]\d{{3}}"
-        found = re.fullmatch(rf"({whole})(?:{point}(\d+))?", text)
-        return found and Decimal(f"{digits(found[1])}.{digits(found[2] or '0')}")
+        match = re.fullmatch(rf"({whole})(?:{point}(\d+))?", text)
+        return match and Decimal(f"{digits(match[1])}.{digits(match[2] or '0')}")
 
     def convert(self, text: str, target: "Notation") -> str:
         """What is no number, such as 1.2.3, stays as it is."""

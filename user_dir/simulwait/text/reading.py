@@ -30,6 +30,7 @@ _ENCODINGS = [
 
 
 def clean(text: str) -> str:
+    """The text with one space between its words, and with its accents composed."""
     return " ".join(split(text))
 
 
@@ -43,6 +44,7 @@ def at(place: str) -> Iterator[None]:
 
 
 def check_source(place: str, text: str, is_sentence: bool = False) -> None:
+    """Refuses a word or a sentence that is too long. The message begins with ``place``."""
     with at(place):
         words = split(text, characters=True)
         check_words(words)
@@ -50,6 +52,7 @@ def check_source(place: str, text: str, is_sentence: bool = False) -> None:
 
 
 def display_name(path: Path | None) -> str:
+    """What a message calls a file, or standard input."""
     return "standard input" if path is None else str(path)
 
 
@@ -74,6 +77,7 @@ def raw_lines(path: Path | None) -> Iterator[str]:
 
 
 def read_text(path: Path) -> str:
+    """The text of a UTF-8 file."""
     return "".join(raw_lines(path))
 
 
@@ -83,8 +87,8 @@ def read_any_encoding(path: Path) -> str:
 
     try:
         data = path.read_bytes()
-        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
-        encoding = found["encoding"] or "utf-8"
+        guess = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+        encoding = guess["encoding"] or "utf-8"
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: is not text ({error.reason}); save it as UTF-8") from None
@@ -131,6 +135,7 @@ def flow(path: Path | None, characters: bool) -> Iterator[str]:
 
 
 def read_lines(path: Path) -> list[str]:
+    """The cleaned lines of a UTF-8 file."""
     return [clean(line) for line in raw_lines(path)]
 
 

@@ -39,7 +39,10 @@ _FEATURES = [
 
 @lru_cache(maxsize=50_000)
 def key(word: str) -> int:
-    """Case, punctuation and a number's value do not count."""
+    """A word's number among the tagger's features.
+
+    Case, punctuation and a number's value do not count.
+    """
     plain = re.sub(r"\d+", "0", re.sub(r"\W", "", word.lower()))
     return 2 + zlib.crc32(plain.encode(errors="replace")) % 1_000_003
 
@@ -74,6 +77,8 @@ def _slots(places: Any) -> list[Any]:
 
 @dataclass(frozen=True)
 class Tagger:
+    """A classifier that gives the odds of a sentence end at each gap between words."""
+
     packed: bytes  # the weights, in 8 bits and compressed
     mark: str  # how the corpus's sentences usually end
 
@@ -112,9 +117,9 @@ def _examples(sentences: Sequence[str]) -> tuple[numpy.ndarray, numpy.ndarray]:
         for sentence in (order.pop() for _ in range(min(len(order), rng.randint(1, 8)))):
             if rng.random() < 0.5:  # a tokenised corpus's "don 't", as people type it
                 sentence = re.sub(r" (?='\w)", "", sentence)
-            own = [key(word) for word in sentence.split() if any(map(str.isalnum, word))]
-            spans.append((len(keys), len(keys) + len(own)))
-            keys += own
+            sentence_keys = [key(word) for word in sentence.split() if any(map(str.isalnum, word))]
+            spans.append((len(keys), len(keys) + len(sentence_keys)))
+            keys += sentence_keys
         for start, end in spans:
             for gap in range(start + 1, min(end + 1, len(keys))):
                 places.append(_places(keys, start, gap, True))
@@ -123,7 +128,7 @@ def _examples(sentences: Sequence[str]) -> tuple[numpy.ndarray, numpy.ndarray]:
 
 
 def learn_tagger(sentences: Sequence[str]) -> Tagger:
-    """By Adagrad. The same text gives the same weights."""
+    """Learns a tagger from sentences, by Adagrad. The same text gives the same weights."""
     rng, weights, squares = (
         numpy.random.default_rng(0),
         numpy.zeros(_SLOTS),

@@ -18,11 +18,11 @@ from simulwait.networks.loading import (
     other_pair,
     read_card,
 )
-from simulwait.pretrained import PROFILE, UNFINISHED
-from simulwait.pretrained.errors import NoModel
+from simulwait.pretrained import PROFILE, UNFINISHED, NoModel
 
 
 def require_pretrained() -> None:
+    """Refuses to go on without the extra that pretrained models need."""
     try:
         require_extra("pretrained", "a pretrained model", "transformers", "ctranslate2")
     except InputError as error:
@@ -30,6 +30,7 @@ def require_pretrained() -> None:
 
 
 def find_device(name: str) -> torch.device:
+    """The torch device of this name. One that this machine lacks is refused."""
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError) as error:
@@ -76,8 +77,11 @@ def load_any(
     model_name: str | None = None,
     prompt: str | os.PathLike[str] | None = None,
 ) -> Model:
-    """torch has one number of threads for the whole process. It is changed only if ``threads`` is
-    given, or if a pretrained model runs on torch."""
+    """Loads the model that a name stands for.
+
+    torch has one number of threads for the whole process. It is changed only if ``threads`` is
+    given, or if a pretrained model runs on torch.
+    """
     place, path = find_device(device), Path(name) if name is not None else SHIPPED
     pair = source_lang, target_lang
     terms, template = (Path(file) if file else None for file in (glossary, prompt))

@@ -37,6 +37,8 @@ _log = logging.getLogger(__name__)
 
 @dataclass
 class SourceCue:
+    """A cue of the subtitles that are being translated. Its times are in seconds."""
+
     place: str  # in its file, for messages
     start: float
     end: float
@@ -68,15 +70,15 @@ def _add_marked_text(cue: SourceCue, marked: str) -> None:
         cue.append(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text), italic)
 
     italic, position = False, 0
-    for found in _MARKUP.finditer(marked):
-        add(marked[position : found.start()])
-        position, tag, override = found.end(), (found["tag"] or "").lower(), found["override"] or ""
-        if found["time"]:
-            cue.times[len(cue.text)] = _seconds(found["time"])
-        elif found["voice"]:
-            cue.voices[len(cue.text)] = html.unescape(found["voice"]).strip()
+    for match in _MARKUP.finditer(marked):
+        add(marked[position : match.start()])
+        position, tag, override = match.end(), (match["tag"] or "").lower(), match["override"] or ""
+        if match["time"]:
+            cue.times[len(cue.text)] = _seconds(match["time"])
+        elif match["voice"]:
+            cue.voices[len(cue.text)] = html.unescape(match["voice"]).strip()
         elif tag in ("i", "em"):
-            italic = not found["closing"]
+            italic = not match["closing"]
         elif tag.startswith("br"):
             add("\n")
         elif switch := re.search(r"\\i([01])", override):
@@ -96,7 +98,7 @@ def _webvtt_text(lines: list[str], is_followed: bool) -> str:
 
 def _timed_blocks(path: Path, content: str) -> Iterator[SourceCue]:
     lines, is_webvtt = content.split("\n"), content.lstrip().startswith("WEBVTT")
-    timings = {n: found for n, line in enumerate(lines) if (found := _TIMES.match(line))}
+    timings = {n: match for n, line in enumerate(lines) if (match := _TIMES.match(line))}
     for n, line in enumerate(lines):
         if n not in timings and len(line) < 200 and _WRONG_TIMES.match(line):
             raise InputError(

@@ -51,10 +51,10 @@ class _Line:
 def _lines(cue: SourceCue, earlier: str) -> list[_Line]:
     """Returns the lines without sound labels. A speaker who begins inside a line gets a new one."""
     text = blank_labels(cue.text, earlier)
-    starts = {0, *cue.voices, *(found.end() for found in re.finditer("\n", text))}
-    starts |= {found.start() for found in re.finditer(r"(?<=\s)>>+(?!\s*\d)", text)}
+    starts = {0, *cue.voices, *(match.end() for match in re.finditer("\n", text))}
+    starts |= {match.start() for match in re.finditer(r"(?<=\s)>>+(?!\s*\d)", text)}
     if _DASH.match(text):
-        starts |= {found.end() for found in re.finditer(rf"[{FINAL_MARKS}…] +(?=[-–—] ?\w)", text)}
+        starts |= {match.end() for match in re.finditer(rf"[{FINAL_MARKS}…] +(?=[-–—] ?\w)", text)}
     spans = pairwise([*sorted(starts), len(text)])
     return [
         _Line(start, text[start:end].rstrip()) for start, end in spans if text[start:end].strip()
@@ -98,8 +98,8 @@ def _names(shown: list[list[_Line]]) -> set[str]:
 
     def label(line: _Line) -> str:
         dash = _DASH.match(line.text)
-        found = _NAME.match(line.text, dash.end() if dash else 0)
-        return found[1].strip() if found and len(found[1].split()) <= 6 else ""
+        match = _NAME.match(line.text, dash.end() if dash else 0)
+        return match[1].strip() if match and len(match[1].split()) <= 6 else ""
 
     first_lines = Counter(label(lines[0]) for lines in shown if lines)
     counts = Counter(name for lines in shown for name in map(label, lines) if name)
@@ -122,7 +122,7 @@ def _is_speakers_dash(line: _Line, lines: list[_Line], earlier: str) -> bool:
         return False
     first = line.text[dash.end() :][:1]
     others = [(other.text, _DASH.match(other.text)) for other in lines if other is not line]
-    dashes = [found[1] for text, found in others if found and not text[found.end() :][:1].isdigit()]
+    dashes = [match[1] for text, match in others if match and not text[match.end() :][:1].isdigit()]
     if ">" in dash[1] or not first:
         return True
     if first.isdigit():
@@ -188,10 +188,10 @@ class _Reader:
         if has_dash and (dash := _DASH.match(line.text)):
             new.speaker, new.prefix = "", dash[1]
             line.drop(dash.end())
-        if may_have_name and (found := _NAME.match(line.text)) and found[1].strip() in self._names:
-            name, shows_name = found[1].strip(), True
+        if may_have_name and (match := _NAME.match(line.text)) and match[1].strip() in self._names:
+            name, shows_name = match[1].strip(), True
             new.prefix += f"{name}: "
-            line.drop(found.end())
+            line.drop(match.end())
         elif name and name != self._speaker and shows_name:
             new.prefix += f"{name}: "
         if name and name != self._speaker:
@@ -212,10 +212,10 @@ class _Reader:
         return new.cue.is_sign or (is_capitals and is_long and is_alone and not new.prefix)
 
     def _words(self, line: _Line) -> Iterator[tuple[int, str]]:
-        for found in re.finditer(f"[^\\s{_NOTES}]+", line.text):
-            position = line.offset + found.start()
-            for word in split(found[0], self._characters):
-                yield min(position, line.offset + found.end() - 1), word
+        for match in re.finditer(f"[^\\s{_NOTES}]+", line.text):
+            position = line.offset + match.start()
+            for word in split(match[0], self._characters):
+                yield min(position, line.offset + match.end() - 1), word
                 position += len(word)
 
 

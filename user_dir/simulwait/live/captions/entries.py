@@ -15,6 +15,8 @@ _JITTER = 0.5  # seconds by which a word may seem to start before the one that i
 
 
 class Entry(NamedTuple):
+    """A word or a part of one, as a recogniser's file lists it."""
+
     place: str  # in its file
     text: str
     start: float | None
@@ -24,7 +26,7 @@ class Entry(NamedTuple):
 def spoken(entries: list[Entry], earlier: str = "") -> list[Entry]:
     """Drops the sound labels, which may span entries. The entries follow the ``earlier`` text."""
     text = blank_labels(" ".join(entry.text for entry in entries), earlier)
-    text = _NOT_SPEECH.sub(lambda found: " " * len(found[0]), text)
+    text = _NOT_SPEECH.sub(lambda match: " " * len(match[0]), text)
     kept, start = [], 0
     for entry in entries:
         said = text[start : start + len(entry.text)]
@@ -49,7 +51,10 @@ def attached(entries: Iterable[Entry]) -> Iterator[Entry]:
 
 
 def timed_words(entries: list[Entry]) -> Iterator[Word]:
-    """An entry without times lies between its neighbours."""
+    """The entries as words in the order of time.
+
+    An entry without times lies between its neighbours.
+    """
     starts = [entry.start for entry in entries]
     for n in reversed(range(len(entries) - 1)):
         starts[n] = starts[n + 1] if starts[n] is None else starts[n]

@@ -35,10 +35,10 @@ def ends_sentence(text: str) -> bool:
     return text.rstrip().rstrip(CLOSERS + " ")[-1:] in f"{FINAL_MARKS}…♪♫"
 
 
-def _is_label(found: re.Match[str], earlier: str, before: str) -> bool:
+def _is_label(match: re.Match[str], earlier: str, before: str) -> bool:
     """``before`` is the text of the same cue before the bracket, and ``earlier`` that before it."""
-    inside, after = found[0][1:-1], found.string[found.end() :].partition("\n")[0]
-    if found[0][0] == "[":
+    inside, after = match[0][1:-1], match.string[match.end() :].partition("\n")[0]
+    if match[0][0] == "[":
         return sum(map(str.isalpha, inside)) > 1 or not inside.strip(" ♪♫")
     joined = inside.replace(" ", "") if UNSPACED.search(inside) else inside
     words = re.findall(r"\w+", joined.lower())
@@ -70,7 +70,7 @@ def _is_label(found: re.Match[str], earlier: str, before: str) -> bool:
 
 def blank_labels(text: str, earlier: str = "") -> str:
     """Returns the text with spaces in place of its labels. It follows the ``earlier`` text."""
-    for found in _BRACKETS.finditer(text):
-        if _is_label(found, earlier, text[max(0, found.start() - 200) : found.start()]):
-            text = text[: found.start()] + re.sub(".", " ", found[0]) + text[found.end() :]
+    for match in _BRACKETS.finditer(text):
+        if _is_label(match, earlier, text[max(0, match.start() - 200) : match.start()]):
+            text = text[: match.start()] + re.sub(".", " ", match[0]) + text[match.end() :]
     return text

@@ -14,6 +14,8 @@ _CLAUSE_LINE = 0.6  # A rolling line that is this full ends with its clause.
 
 
 class Cue(NamedTuple):
+    """A subtitle that is to be written."""
+
     start: int  # milliseconds
     end: int
     text: str
@@ -33,7 +35,10 @@ class Caption(NamedTuple):
 
 
 class Layout(Protocol):
-    """A layout only rebinds its fields, so a shallow copy can try out an unfinished sentence."""
+    """A way to turn captions into cues.
+
+    A layout only rebinds its fields, so a shallow copy can try out an unfinished sentence.
+    """
 
     def add(self, caption: Caption) -> list[Cue]:
         """Returns the cues that will not change any more."""
@@ -43,6 +48,7 @@ class Layout(Protocol):
 
 
 def lay_out(layout: Layout, captions: Iterable[Caption]) -> list[Cue]:
+    """All the cues of a finished talk."""
     return [cue for caption in captions for cue in layout.add(caption)] + layout.rest()
 
 
@@ -52,7 +58,7 @@ def _joined(first: str, second: str) -> str:
 
 
 class Rolling:
-    """There is a cue for each time that the translation grows.
+    """The layout of live captions, with a cue for each time that the translation grows.
 
     A new line pushes the upper one out, so it waits until that line has had its time.
     """
@@ -92,7 +98,9 @@ class Rolling:
 
 
 class BySentence:
-    """Each sentence is shown while it is spoken, in as many cues as it needs.
+    """The layout by sentence.
+
+    Each sentence is shown while it is spoken, in as many cues as it needs.
 
     A cue that is too short to read is joined with the next, and never delays it.
     """
@@ -138,7 +146,9 @@ def _size(text: str) -> int:
 
 
 class InputCues:
-    """The translation fills the cues of the subtitles that it was made from.
+    """The layout that keeps the input's cues.
+
+    The translation fills the cues of the subtitles that it was made from.
 
     A sentence that ran over several cues is divided among them, by their shares of its source.
     """

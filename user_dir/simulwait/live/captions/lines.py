@@ -49,6 +49,7 @@ def width(text: str) -> float:
 
 
 def ends_clause(text: str) -> bool:
+    """Whether the text ends with the mark of a clause or a sentence."""
     return text.rstrip(CLOSERS)[-1:] in tuple(_SENTENCE_MARKS + CLAUSE_MARKS)
 
 

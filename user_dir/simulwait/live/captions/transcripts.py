@@ -21,7 +21,9 @@ TIMED = (*_SUBTITLES, ".ctm", ".json")
 
 
 @dataclass(frozen=True)
-class Transcript:
+class TimedTranscript:
+    """A talk's timed words, as they were read from a file."""
+
     inputs: list[Input]  # for ``Talk.run``
     utterances: Sequence[Utterance] = ()  # of subtitles whose cues a translation can keep
 
@@ -30,12 +32,15 @@ class Transcript:
 
 
 def is_transcript(path: Path, rate: float | None) -> bool:
-    """Any other file is taken for sound."""
+    """Whether a file is timed text, or text with a ``rate``. Any other file is taken for sound."""
     return rate is not None or path.suffix.lower() in (*TIMED, ".txt")
 
 
-def read_speech(path: Path, rate: float | None) -> Transcript:
-    """With a ``rate`` in words a second the file is plain text; otherwise its suffix decides."""
+def read_speech(path: Path, rate: float | None) -> TimedTranscript:
+    """Reads a transcript.
+
+    With a ``rate`` in words a second the file is plain text; otherwise its suffix decides.
+    """
     suffix = path.suffix.lower()
     if (suffix in TIMED) == (rate is not None):
         raise InputError(
@@ -45,12 +50,12 @@ def read_speech(path: Path, rate: float | None) -> Transcript:
         raise InputError(f"--rate must be above 0, not {rate}")
     if suffix in _SUBTITLES:
         said, rolls = utterances(read_cues(path))
-        transcript = Transcript(list(_dialogue(said)), () if rolls else said)
+        transcript = TimedTranscript(list(_dialogue(said)), () if rolls else said)
     elif rate:
-        transcript = Transcript(list(_as_spoken(_at_rate(path, rate))))
+        transcript = TimedTranscript(list(_as_spoken(_at_rate(path, rate))))
     else:
         entries = _ctm(path) if suffix == ".ctm" else _whisper(path)
-        transcript = Transcript(list(_as_spoken(timed_words(entries))))
+        transcript = TimedTranscript(list(_as_spoken(timed_words(entries))))
     if not transcript.inputs:
         raise InputError(f"{path}: has no words")
     return transcript

@@ -39,11 +39,15 @@ def _webvtt_block(cue: Cue) -> str:
 
 
 def webvtt(cues: Iterable[Cue]) -> str:
+    """The cues as the text of a WebVTT file."""
     return _WEBVTT_HEADER + "".join(map(_webvtt_block, cues))
 
 
 def srt(cues: Iterable[Cue], first: int = 1) -> str:
-    """SRT has no escapes, so an invisible word joiner breaks up what players take for markup."""
+    """The cues as the text of an SRT file.
+
+    SRT has no escapes, so an invisible word joiner breaks up what players take for markup.
+    """
     blocks = []
     for number, cue in enumerate(cues, first):
         text = _with_italics(cue, re.sub(r"<|\{|--(?=>)|&(?=#?\w+;)", "\\g<0>\u2060", cue.text))

@@ -25,6 +25,8 @@ _TICK = 0.001
 
 
 class Sound(NamedTuple):
+    """A part of a room's sound, in mono at 16 kHz."""
+
     start: float  # on the talk's clock
     samples: ndarray
 

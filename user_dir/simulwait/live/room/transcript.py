@@ -22,13 +22,15 @@ class Line(NamedTuple):
 
 
 class Snapshot(NamedTuple):
+    """A transcript's state at one moment."""
+
     version: int  # grows with every change
     total: int  # finished lines
     open: str  # the committed text of the sentence after them
 
 
 class Transcript:
-    """One thread writes to it, and any thread may read it."""
+    """The committed text of one language. One thread writes to it, and any thread may read it."""
 
     def __init__(self, journal: Journal, language: str) -> None:
         self.language, self._journal = language, journal

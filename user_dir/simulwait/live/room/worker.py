@@ -9,7 +9,9 @@ Item = TypeVar("Item")
 
 
 class Worker(Generic[Item]):
-    """``work`` is given the items, and the clock's time when the oldest of them came to the room.
+    """A thread that works through a queue.
+
+    ``work`` is given the items, and the clock's time when the oldest of them came to the room.
 
     After ``idle_seconds`` without an item, it is called with none.
     """

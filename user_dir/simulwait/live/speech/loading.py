@@ -8,9 +8,9 @@ from tokenizers import Tokenizer
 from simulwait.core.errors import InputError
 from simulwait.core.threads import thread_count
 from simulwait.live.speech.engines.ct2 import Ct2Engine
-from simulwait.live.speech.engines.engine import Engine
+from simulwait.live.speech.engines.engine import WhisperEngine
 from simulwait.live.speech.engines.ort import OrtEngine
-from simulwait.live.speech.engines.weights import Weights
+from simulwait.live.speech.engines.weights import WhisperWeights
 from simulwait.live.speech.whisper import WhisperModel
 from simulwait.pretrained.conversion import converted
 from simulwait.pretrained.cuda import load_cublas
@@ -21,6 +21,7 @@ _DEFAULTS = {"cpu": "openai/whisper-base", "cuda": "openai/whisper-large-v3-turb
 
 
 def load_whisper(name: str | None, device: str = "cpu", threads: int | None = None) -> WhisperModel:
+    """Loads a Whisper by its name or folder. Without one, it is the default for the device."""
     place = find_device(device)
     if place.type not in _DEFAULTS:
         raise InputError(f"speech is recognised on cpu or cuda, not on {place.type}")
@@ -28,10 +29,10 @@ def load_whisper(name: str | None, device: str = "cpu", threads: int | None = No
         load_cublas()
     name, kind = name or _DEFAULTS[place.type], "int8" if place.type == "cpu" else "float16"
     parts = whisper_files(name, kind)
-    engine: Engine
+    engine: WhisperEngine
     try:
         tokenizer = Tokenizer.from_buffer(parts.pop("tokenizer.json"))
-        settings, weights = json.loads(parts["config.json"]), Weights(parts["model.bin"])
+        settings, weights = json.loads(parts["config.json"]), WhisperWeights(parts["model.bin"])
         settings["alignment_heads"] = heads = _possible_heads(settings, weights)
         if place.type == "cpu":
             engine = OrtEngine(weights, heads, thread_count(threads))
@@ -66,7 +67,7 @@ def _convert(name: str, kind: str) -> dict[str, bytes]:
     return _read(folder) | {"tokenizer.json": files.tokenizer.backend_tokenizer.to_str().encode()}
 
 
-def _possible_heads(settings: dict, weights: Weights) -> list[list[int]]:
+def _possible_heads(settings: dict, weights: WhisperWeights) -> list[list[int]]:
     """The layer and number of each head whose attention times the words. A distilled Whisper may
     list its teacher's heads, in layers that it lacks. Then those of its last layer are used."""
     heads, layers = settings.get("alignment_heads"), len(weights.layers("decoder"))

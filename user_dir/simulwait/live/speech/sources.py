@@ -46,13 +46,13 @@ _HEADER = re.compile(
 
 
 class Lost(NamedTuple):
-    """The source has broken, and is being tried again."""
+    """A notice that a live source has broken, and is being tried again."""
 
     reason: str
 
 
-class Gap(NamedTuple):
-    """The source is back, after so many seconds without sound."""
+class Regained(NamedTuple):
+    """A notice that a live source is back, after so many seconds without sound."""
 
     seconds: float
 
@@ -133,7 +133,9 @@ def _raw_samples(pipe: _Pipe, rate: int) -> Iterator[ndarray]:
 
 
 class LiveSource:
-    """Iterate over it for blocks of sound, with a ``Lost`` and a ``Gap`` around each outage.
+    """Sound that arrives in real time.
+
+    Iterate over it for blocks of sound, with a ``Lost`` and a ``Regained`` around each outage.
 
     ``name`` is a file, ``-`` for standard input, a stream's URL, ``mic`` or ``mic:DEVICE``.
     ``sample_rate`` is that of raw PCM in a pipe. ``language`` or ``track`` picks one of several
@@ -155,7 +157,7 @@ class LiveSource:
         self._language, self._track = language, track
         self._played = round(start * RATE)  # samples of a recording
         self._is_closed = False
-        self._items: Iterator[ndarray | Lost | Gap]
+        self._items: Iterator[ndarray | Lost | Regained]
         if _is_url(name):
             self.name = _without_secrets(name)
             self._items = self._reopening(name, None)
@@ -176,7 +178,7 @@ class LiveSource:
         """Ends the iteration, even if the source is stalled. Safe in a thread or signal handler."""
         self._is_closed = True
 
-    def __iter__(self) -> Iterator[ndarray | Lost | Gap]:
+    def __iter__(self) -> Iterator[ndarray | Lost | Regained]:
         # A thread keeps reading while the consumer works, because a sound card drops what waits.
         waiting: queue.Queue[Any] = queue.Queue(_BUFFER)
         threading.Thread(target=self._read_into, args=[waiting], daemon=True).start()
@@ -261,7 +263,7 @@ class LiveSource:
         except av.FFmpegError as error:
             return str(error.strerror)  # The whole message has the address, with its secrets.
 
-    def _reopening(self, name: str, container: Any) -> Iterator[ndarray | Lost | Gap]:
+    def _reopening(self, name: str, container: Any) -> Iterator[ndarray | Lost | Regained]:
         last_sound, retry, is_lost = time.monotonic(), _FIRST_RETRY, False
         while not self._is_closed:
             connection, container = self._connection(name, container), None
@@ -269,7 +271,7 @@ class LiveSource:
                 while True:
                     block = next(connection)
                     if is_lost:
-                        yield Gap(time.monotonic() - last_sound)
+                        yield Regained(time.monotonic() - last_sound)
                     last_sound, retry, is_lost = time.monotonic(), _FIRST_RETRY, False
                     yield block
             except StopIteration as stop:

@@ -10,7 +10,7 @@ from simulwait.core.words import Word
 from simulwait.live.speech import DEFAULT_CHUNK, RATE
 from simulwait.live.speech.hallucinations import SURE, is_noise, plain, without_echo, without_loop
 from simulwait.live.speech.skips import Window, with_end, with_gaps_filled
-from simulwait.live.speech.terms import Terms
+from simulwait.live.speech.terms import PromptTerms
 from simulwait.live.speech.voice import VoiceDetector
 from simulwait.live.speech.whisper import TimedWord, Whisper, end_of, is_continuation
 from simulwait.text.marks import FINAL_MARKS
@@ -27,13 +27,16 @@ _UNPUNCTUATED = 12.0
 _TERMS = 120  # tokens of the prompt
 _WORDLESS = 5.0  # seconds of a voice without words, which are not waited out
 _UNCLEAR = 2.0  # the last seconds of a voice that is not clear, which may be noise
-_SCRAP = 0.5  # seconds; for a shorter utterance, Whisper would write any term of its prompt
+_MIN_SPEECH_SECONDS = 0.5  # For a shorter utterance, Whisper would write any term of its prompt.
 _LEAST_VOICE = 0.15  # seconds, to be worth a call
 
 
 class StreamingWhisper:
-    """Whisper hears a window of the speech: some committed words, which are forced, and all after
-    them. The window runs on across pauses. With ``is_live=False``, it waits for full windows."""
+    """The ``Recogniser`` that runs Whisper.
+
+    Whisper hears a window of the speech: some committed words, which are forced, and all after
+    them. The window runs on across pauses. With ``is_live=False``, it waits for full windows.
+    """
 
     def __init__(
         self, whisper: Whisper, chunk: float = DEFAULT_CHUNK, is_live: bool = True
@@ -46,7 +49,7 @@ class StreamingWhisper:
         self._voiced = 0.0  # the detector's count when all the speech had been committed
         self._known: list[TimedWord] = []  # committed words in the window
         self._tentative: list[TimedWord] = []
-        self._terms = Terms()
+        self._terms = PromptTerms()
         self._has_ended = False  # whether a final mark was committed that is not forced
 
     @property
@@ -58,7 +61,7 @@ class StreamingWhisper:
         return self._detector.is_speaking or self._detector.voiced > self._voiced
 
     def add_terms(self, terms: Iterable[str]) -> None:
-        self._terms = Terms([*self._terms.all, *terms])
+        self._terms = PromptTerms([*self._terms.all, *terms])
 
     def push(self, samples: ndarray) -> list[Word]:
         detector = self._detector
@@ -106,18 +109,24 @@ class StreamingWhisper:
     def _transcribe(self, sound: ndarray) -> list[TimedWord]:
         def hear(since: float, until: float) -> list[TimedWord]:
             part = sound[round(since * RATE) : round(until * RATE)]
-            return _moved(self._believed(part, since, is_gap=until < window.seconds), since)
+            return _moved(self._trusted_words(part, since, is_gap=until < window.seconds), since)
 
         window = Window(len(sound) / RATE, self._pauses(), self._known, hear)
-        return with_gaps_filled(with_end(self._believed(sound), self._tentative, window), window)
+        return with_gaps_filled(
+            with_end(self._trusted_words(sound), self._tentative, window), window
+        )
 
-    def _believed(self, sound: ndarray, since: float = 0, is_gap: bool = False) -> list[TimedWord]:
+    def _trusted_words(
+        self, sound: ndarray, since: float = 0, is_gap: bool = False
+    ) -> list[TimedWord]:
         """Whisper's words, without those that nobody said. The sound is the whole window, or a part
         that begins ``since`` seconds into it: its end, or a gap. A part has no forced words."""
         whisper, is_window = self._whisper, not (since or is_gap)
         known = self._known if is_window else []
-        is_scrap = not self._detector.is_speaking and self._detector.last_length < _SCRAP
-        terms = [] if is_scrap else whisper.tokens(self._terms.prompt(self.tentative))[-_TERMS:]
+        is_too_short = (
+            not self._detector.is_speaking and self._detector.last_length < _MIN_SPEECH_SECONDS
+        )
+        terms = [] if is_too_short else whisper.tokens(self._terms.prompt(self.tentative))[-_TERMS:]
         spoken = max(self._detector.last_clear - self._start - since, len(sound) / RATE - _UNCLEAR)
         said = whisper.transcribe(sound, whisper.example + terms, known, spoken, is_window)
         said = without_loop(known, said)

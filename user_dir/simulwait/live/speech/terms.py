@@ -8,9 +8,12 @@ _ROOM = 250  # bytes of the prompt, in UTF-8; Whisper needs at most one token fo
 _ALIKE = 0.6  # how much a term must resemble what was heard, from 0 to 1
 
 
-class Terms:
-    """A short list is given whole. Of a long one, Whisper gets the terms that resemble its
-    tentative words, and then the latest ones."""
+class PromptTerms:
+    """The terms for Whisper's prompt.
+
+    A short list is given whole. Of a long one, Whisper gets the terms that resemble its tentative
+    words, and then the latest ones.
+    """
 
     def __init__(self, terms: Iterable[str] = ()) -> None:
         self.all = list(dict.fromkeys(filter(None, map(str.strip, terms))))

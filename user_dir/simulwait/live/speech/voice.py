@@ -76,12 +76,12 @@ class VoiceDetector:
         recent speech, a second state, which is often renewed, is asked too."""
         if self._frames % _RENEWAL == 0:
             self._states[1] = _FRESH
-        found = []
+        probabilities = []
         for n, (h, c) in enumerate(self._states[: 1 + (self._quiet < _RECENT)]):
             speech, h, c = self._session.run(None, {"input": row[None], "h": h, "c": c})
             self._states[n] = h, c
-            found.append(speech.item())
-        return max(found)
+            probabilities.append(speech.item())
+        return max(probabilities)
 
     def _take(self, frame: ndarray, probability: float) -> list[ndarray]:
         was_speaking, step = self.is_speaking, _FRAME / RATE
@@ -105,9 +105,13 @@ class VoiceDetector:
     def place(self, start: float, end: float) -> tuple[float, float]:
         """When a word of the kept sound was spoken in the whole sound. Whisper gives a pause to a
         word beside it, so the word is limited to the utterance that it overlaps most."""
-        own = max(self._utterances, key=lambda u: min(end, u.voice_end) - max(start, u.voice_start))
-        first, last = (min(max(t, own.voice_start), own.voice_end) for t in (start, end))
-        return own.dropped + first, own.dropped + last
+        utterance = max(
+            self._utterances, key=lambda u: min(end, u.voice_end) - max(start, u.voice_start)
+        )
+        first, last = (
+            min(max(t, utterance.voice_start), utterance.voice_end) for t in (start, end)
+        )
+        return utterance.dropped + first, utterance.dropped + last
 
     def starts(self) -> list[float]:
         """Where the utterances begin in the kept sound."""

@@ -15,7 +15,7 @@ from numpy import ndarray
 from simulwait.core.errors import InputError
 from simulwait.core.words import UNSPACED
 from simulwait.live.speech import RATE
-from simulwait.live.speech.engines.engine import STATE_RATE, STATES, Engine, Request
+from simulwait.live.speech.engines.engine import STATE_RATE, STATES, DecoderRequest, WhisperEngine
 from simulwait.text import languages
 
 _STATE = RATE // STATE_RATE  # samples
@@ -34,6 +34,8 @@ _DOTS = re.compile(r"\.{2,}|…+|\ufffd")
 
 
 class TimedWord(NamedTuple):
+    """A word that Whisper has heard, with its place in the sound."""
+
     text: str  # with any space before it
     tokens: list[int]
     start: float  # seconds into the sound
@@ -48,10 +50,10 @@ def is_continuation(text: str) -> bool:
 
 
 class WhisperModel:
-    """It keeps nothing between calls, so recognisers can share it."""
+    """A loaded Whisper. It keeps nothing between calls, so recognisers can share it."""
 
     def __init__(
-        self, engine: Engine, tokenizer: tokenizers.Tokenizer, suppressed: Sequence[int]
+        self, engine: WhisperEngine, tokenizer: tokenizers.Tokenizer, suppressed: Sequence[int]
     ) -> None:
         self.engine, self.tokenizer, self.suppressed = engine, tokenizer, suppressed
         self._extractor = FeatureExtractor(engine.mels)
@@ -70,9 +72,11 @@ class WhisperModel:
         around = "<|startoftranscript|><|translate|>"  # the languages' tokens lie between these
         start, end = self.tokenizer.encode(around, add_special_tokens=False).ids
         names = [str(self.tokenizer.id_to_token(token)) for token in range(start + 1, end)]
-        found = self.engine.languages(self.encode(sound[-STATES * _STATE :]), start, names)
-        code = names[numpy.argmax(found)].strip("<|>")
-        return {own: usual for usual, own in _OWN_CODES.items()}.get(code, code), max(found)
+        probabilities = self.engine.languages(self.encode(sound[-STATES * _STATE :]), start, names)
+        code = names[numpy.argmax(probabilities)].strip("<|>")
+        return {whispers: usual for usual, whispers in _OWN_CODES.items()}.get(code, code), max(
+            probabilities
+        )
 
 
 class Whisper:
@@ -94,13 +98,13 @@ class Whisper:
         self.example = self.tokens(_EXAMPLES.get(named.script, ""))
         self._window, self._encoded = numpy.zeros(0, numpy.float32), None
 
-    def _tokens_of_other_script(self, own: str, other: str) -> list[int]:
+    def _tokens_of_other_script(self, charset: str, other: str) -> list[int]:
         texts = self._model.tokenizer.decode_batch([[n] for n in range(self._tokenizer.eot)])
         return [
             token
             for token, text in enumerate(texts)
             if any(
-                c.encode(other, "ignore") and not c.encode(own, "ignore")
+                c.encode(other, "ignore") and not c.encode(charset, "ignore")
                 for c in _HAN.findall(text)
             )
         ]
@@ -137,7 +141,7 @@ class Whisper:
         seconds = max(0.0, len(sound) / RATE - end_of(known))
         room = _POSITIONS - len(prompt) - len(start) - len(forced) - 1
         most, states = min(6 + int(self._token_rate * seconds), room), max(1, len(sound) // _STATE)
-        request = Request(
+        request = DecoderRequest(
             prompt,
             start,
             forced,
@@ -178,8 +182,10 @@ class Whisper:
 
 
 def end_of(words: Sequence[TimedWord]) -> float:
+    """The second at which the last word ends, or 0 without any."""
     return words[-1].end if words else 0
 
 
 def all_tokens(words: Sequence[TimedWord]) -> list[int]:
+    """The tokens of the words, in one list."""
     return [token for word in words for token in word.tokens]

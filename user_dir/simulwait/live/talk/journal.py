@@ -23,7 +23,9 @@ def _line(record: Record) -> bytes:
 
 
 class Journal:
-    """Opens the journal in ``folder``, or begins one with ``header``. Any thread may use it.
+    """A talk's record on disk.
+
+    Opens the journal in ``folder``, or begins one with ``header``. Any thread may use it.
 
     Go through ``records`` once before the first ``append``. A record is known by its offset.
     """

@@ -11,7 +11,8 @@ from simulwait.scoring.latency import lagging
 
 
 def trailing(sentences: Sequence[Trace], computing: bool) -> dict[str, float]:
-    """Means in seconds, over the sentences that have a translation."""
+    """The mean lag, start offset and end offset in seconds, over the sentences that have a
+    translation."""
     rows = []
     for trace in sentences:
         if trace.span and trace.times and trace.computed_times:

@@ -21,6 +21,7 @@ def _lag(trace: Trace) -> float | None:
 
 
 def sentence(translator: Translator, trace: Trace) -> dict[str, Any]:
+    """What a page shows of a finished sentence: its text, its lags, its path and its cues."""
     text = translator.readable(trace.text)
     start, end = trace.span or (0, _SECONDS_A_WORD * trace.source_length)
     return {

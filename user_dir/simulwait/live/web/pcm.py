@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 
 class Pcm:
+    """Converts one client's sound, which comes at ``rate`` samples a second, to 16 kHz."""
+
     def __init__(self, rate: object) -> None:
         if not (type(rate) is int and 8000 <= rate <= 192_000):
             raise InputError("sample_rate must be a whole number from 8000 to 192000")

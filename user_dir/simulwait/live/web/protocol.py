@@ -87,6 +87,8 @@ class Service:
 
 
 class Conversation:
+    """One client's talk, with the answer to each of its messages."""
+
     def __init__(self, service: Service) -> None:
         self._service, self._talk = service, assemble(service.talk_options({}))
         self._options: dict[str, Any] = {}

@@ -22,6 +22,8 @@ def _step_alone(stream: Stream) -> float:
 
 
 class Rounds:
+    """The scheduler that takes the steps of all the clients' streams."""
+
     def __init__(self) -> None:
         self._waiting: dict[Stream, asyncio.Future[None]] = {}
         self._slow: WeakSet[Stream] = WeakSet()  # those that were in a slow round

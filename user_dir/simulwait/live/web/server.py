@@ -29,6 +29,8 @@ def _warn_once(origin: str) -> None:
 
 
 class Server:
+    """The server of the page and its WebSocket. ``origins`` are the page's public addresses."""
+
     def __init__(self, service: Service, origins: Sequence[str], max_connections: int) -> None:
         self._service, self._free_places = service, max_connections
         self._public_urls = origins

@@ -31,6 +31,8 @@ _CONTENT_POLICY = (
 
 
 class Address(NamedTuple):
+    """Where a server listens, and with which certificate."""
+
     host: str
     port: int
     tls: ssl.SSLContext | None = None
@@ -41,6 +43,7 @@ class Address(NamedTuple):
 
 
 def load_certificate(certificate: Path, private_key: Path | None) -> ssl.SSLContext:
+    """The TLS context for a PEM certificate. Its key may be in the same file."""
     for path in filter(None, [certificate, private_key]):
         path.open("rb").close()  # The library's own error would not name the file.
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
@@ -55,6 +58,7 @@ def load_certificate(certificate: Path, private_key: Path | None) -> ssl.SSLCont
 
 
 def reply(content: str | bytes, suffix: str = ".txt", status: int = HTTPStatus.OK) -> Response:
+    """An HTTP reply, whose content type follows from a file's ``suffix``."""
     body = content.encode() if isinstance(content, str) else content
     headers = {
         "Connection": "close",
@@ -68,6 +72,7 @@ def reply(content: str | bytes, suffix: str = ".txt", status: int = HTTPStatus.O
 
 
 def refuse(status: HTTPStatus, message: str) -> Response:
+    """An HTTP error with a line of text."""
     return reply(f"{message}\n", status=status)
 
 

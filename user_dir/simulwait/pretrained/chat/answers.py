@@ -21,30 +21,32 @@ _QUOTES = '"“”„«»「」'
 
 
 def is_thinking(answer: str) -> bool:
+    """Whether the answer so far has only the model's thinking."""
     return bool(_THINKING.match(answer)) and not _THINKING.sub("", answer).strip()
 
 
 def without_note(answer: str, source: str) -> str:
-    found = _NOTE.search(answer)
-    is_note = found and found[1].lower() not in source.lower() and not _COLON.search(source)
-    return answer[: found.start()] if found and is_note else answer
+    """The answer without a note that the model has added after its translation."""
+    match = _NOTE.search(answer)
+    is_note = match and match[1].lower() not in source.lower() and not _COLON.search(source)
+    return answer[: match.start()] if match and is_note else answer
 
 
 def _without_preamble(answer: str, source: str, target: Language) -> str:
     """A translation may have a colon of its own, as in: Er sagte: „Geh“. So the text before a colon
     is dropped only if the source has fewer colons, and that text is clearly no translation."""
     courtesy = _COURTESY.match(answer)
-    if not (found := _LEAD.match(answer, courtesy.end() if courtesy else 0)):
+    if not (match := _LEAD.match(answer, courtesy.end() if courtesy else 0)):
         return answer
-    lead, is_line = found[1] or found[2], "\n" in found[3]
-    is_new = found[2] or len(_COLON.findall(answer)) > len(_COLON.findall(source))
+    lead, is_line = match[1] or match[2], "\n" in match[3]
+    is_new = match[2] or len(_COLON.findall(answer)) > len(_COLON.findall(source))
     is_label = lead.strip("*# ").lower() == target.name.lower() not in source.lower()
     says_so = bool(_TRANSLATION.search(lead))
     if _TRANSLATION.search(source) or any(mark in source for mark in _QUOTES):
         is_preamble = says_so and (is_line or not _TRANSLATION.search(source))
     else:
         is_preamble = says_so or is_line
-    return answer[found.end() :] if is_new and (is_label or is_preamble) else answer
+    return answer[match.end() :] if is_new and (is_label or is_preamble) else answer
 
 
 def translation_in(answer: str, source: str, target: Language) -> str:

@@ -13,8 +13,11 @@ _PREAMBLE, _THINKING = 40, 2000  # the most pieces of each that are waited for
 
 
 class ChatEngine:
-    """Only an answer's start can be a preamble. If it is one, the model is asked again, with the
-    first word of the translation in its place. The model goes on from there as from any word."""
+    """An ``Engine`` that keeps only the translation of a chat model's answers.
+
+    Only an answer's start can be a preamble. If it is one, the model is asked again, with the first
+    word of the translation in its place. The model goes on from there as from any word.
+    """
 
     def __init__(self, engine: Engine, tokenizer: Any, ends: list[int], target: Language) -> None:
         self._engine, self._tokenizer, self._ends, self._target = engine, tokenizer, ends, target

@@ -27,6 +27,8 @@ _JINJA = SandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True
 
 
 class Template:
+    """A checked Jinja template for the question, with the names of its two languages."""
+
     def __init__(self, text: str, source: Language, target: Language, origin: object = "") -> None:
         self._origin, self._names = origin, {"source_lang": source.name, "target_lang": target.name}
         try:
@@ -53,9 +55,10 @@ class Template:
 
 
 def read_template(path: Path | None, source: Language, target: Language, default: str) -> Template:
+    """The template in a user's file, or else the ``default`` one."""
     return Template(read_text(path) if path else default, source, target, path)
 
 
 def language_codes(source: Language, target: Language) -> dict[str, str]:
-    """TranslateGemma's own chat template writes the question from these."""
+    """The two tags, from which TranslateGemma's own chat template writes the question."""
     return {"source_lang_code": source.tag, "target_lang_code": target.tag}

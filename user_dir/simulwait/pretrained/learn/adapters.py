@@ -12,7 +12,9 @@ _ALPHA = 32
 
 
 def _layers(network: Any) -> Iterator[tuple[str, Any]]:
-    return ((name, own) for name, own in network.named_modules() if isinstance(own, LoraLayer))
+    return (
+        (name, layer) for name, layer in network.named_modules() if isinstance(layer, LoraLayer)
+    )
 
 
 def add_adapters(network: Any, rank: int) -> list[tuple[nn.Parameter, Tensor]]:
@@ -30,9 +32,9 @@ def add_adapters(network: Any, rank: int) -> list[tuple[nn.Parameter, Tensor]]:
 
 def changes(network: Any) -> dict[str, tuple[Tensor, Tensor]]:
     """For each adapted layer's name, two factors whose product is what its weight has gained."""
-    found = {}
+    by_layer = {}
     for name, layer in _layers(network):
         down, up = (side["default"].weight.detach().cpu() for side in (layer.lora_A, layer.lora_B))
         factors = up * layer.scaling["default"], down
-        found[name] = (factors[1].T, factors[0].T) if layer.fan_in_fan_out else factors
-    return found
+        by_layer[name] = (factors[1].T, factors[0].T) if layer.fan_in_fan_out else factors
+    return by_layer

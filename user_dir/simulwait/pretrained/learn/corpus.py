@@ -19,18 +19,21 @@ _SHORTEST, _LONGEST = 3, 96  # pieces in a sentence
 _TRANSLATED_TOGETHER = 48
 
 
-class Sentence(NamedTuple):
+class CorpusSentence(NamedTuple):
+    """A sentence of the user's text, with its translation if the user has one."""
+
     words: tuple[str, ...]
     reference: str | None = None
 
 
 def read_lines(text: Path, references: Path | None) -> list[tuple[str, str | None]]:
+    """Each line of the text, with its line of the references if there are any."""
     lines = list(source_lines(text, False))
     translations = lines_for(references, len(lines)) if references else [None] * len(lines)
     return list(zip(lines, translations, strict=True))
 
 
-def _split(model: PretrainedModel, line: str, reference: str | None) -> Iterator[Sentence]:
+def _split(model: PretrainedModel, line: str, reference: str | None) -> Iterator[CorpusSentence]:
     """A line with a reference stays whole, because the reference cannot be cut with it."""
     words, finder = splitting.split(line, not model.info.segmented_source), model.segmenter()
     cuts = []
@@ -38,20 +41,21 @@ def _split(model: PretrainedModel, line: str, reference: str | None) -> Iterator
         cuts = [cut for word in words for cut in finder.push(Word(word))] + [*finder.finish()]
     for length in [*(cut.length for cut in cuts), len(words)]:
         sentence, words = tuple(words[:length]), words[length:]
-        yield Sentence(sentence, reference and " ".join(reference.split()))
+        yield CorpusSentence(sentence, reference and " ".join(reference.split()))
 
 
 def shuffled_sentences(
     model: PretrainedModel, lines: Sequence[tuple[str, str | None]], fewest: int, text: Path
-) -> list[Sentence]:
+) -> list[CorpusSentence]:
+    """The distinct sentences of a usable length, shuffled. Fewer than ``fewest`` are refused."""
     longest = min(_LONGEST, model.longest)
-    found = {
+    distinct = {
         sentence.words: sentence
         for line in lines
         for sentence in _split(model, *line)
         if sentence.reference != "" and _SHORTEST <= model.size(sentence.words) <= longest
     }
-    if len(sentences := list(found.values())) < fewest:
+    if len(sentences := list(distinct.values())) < fewest:
         raise InputError(
             f"{text}: has {len(sentences)} different sentences of {_SHORTEST} to {longest} "
             f"pieces; give at least {fewest}, and for tuning some thousands if you can"
@@ -60,7 +64,9 @@ def shuffled_sentences(
     return sentences
 
 
-def translated(form: InputFormat, engine: Engine, sentences: Sequence[Sentence]) -> Iterator[Pair]:
+def translated(
+    form: InputFormat, engine: Engine, sentences: Sequence[CorpusSentence]
+) -> Iterator[Pair]:
     """The model's own translations. One that does not end is left out."""
     for first in range(0, len(sentences), _TRANSLATED_TOGETHER):
         batch = [list(words) for words, _ in sentences[first : first + _TRANSLATED_TOGETHER]]
@@ -72,7 +78,9 @@ def translated(form: InputFormat, engine: Engine, sentences: Sequence[Sentence])
                 yield words, output.pieces
 
 
-def with_references(files: Files, form: InputFormat, sentences: Sequence[Sentence]) -> list[Pair]:
+def with_references(
+    files: Files, form: InputFormat, sentences: Sequence[CorpusSentence]
+) -> list[Pair]:
     """A reference that is far too long for its source is left out."""
     pairs, end = [], files.tokenizer.eos_token_id
     end = end if end in form.pieces.ends else max(form.pieces.ends)

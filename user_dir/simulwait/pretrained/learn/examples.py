@@ -26,12 +26,16 @@ Pair = tuple[list[str], list[int]]  # a source's words, and its translation's pi
 
 
 class TeacherTargets(NamedTuple):
+    """A source, with the teacher's K best pieces at each place of its translation."""
+
     words: list[str]
     best: Tensor  # [pieces, K]; the first column is the translation, with its end
     probabilities: Tensor  # [pieces, K]
 
 
 class Example(NamedTuple):
+    """A source prefix, and the part of its translation that is scored."""
+
     source: Sequence[int]
     fed: list[int]  # the target pieces before the last that is scored
     scored: slice  # of the translation
@@ -41,10 +45,12 @@ class Example(NamedTuple):
 def encode(
     form: InputFormat, words: Sequence[str], has_ended: bool = True, own_wait: bool = True
 ) -> EncodedSource:
+    """Source words as the network's input."""
     return EncodedSource(form, (*map(SourceWord, words), *[SOURCE_END] * has_ended), own_wait)
 
 
 def whole(form: InputFormat, words: Sequence[str], pieces: list[int]) -> Example:
+    """The example of a whole sentence, whose whole translation is scored."""
     fed = [*form.prompt.start, *pieces[:-1]]
     return Example(encode(form, words).pieces, fed, slice(0, len(pieces)), True)
 
@@ -68,7 +74,8 @@ def _example(form: InputFormat, targets: TeacherTargets, count: int, rng: random
 def batches(
     form: InputFormat, corpus: Sequence[TeacherTargets], size: int
 ) -> Iterator[list[tuple[Example, TeacherTargets]]]:
-    """They never end, and are the same in every run. Prefixes are drawn without replacement."""
+    """Endless batches of examples, the same in every run. Prefixes are drawn without
+    replacement."""
     rng = random.Random(1)
     pending: list[tuple[int, int]] = []
     while True:

@@ -53,16 +53,19 @@ def _at_cuts(
     for count in sorted({max(1, round(share * len(words))) for share in _CUTS} - {len(words)}):
         filled = round(len(target) * count / len(words))
         source = encode(form, words[:count], has_ended=False, own_wait=is_tuned)
-        own, attention = _forced(network, first, source, target[: filled + _AFTER])
+        at_cut, attention = _forced(network, first, source, target[: filled + _AFTER])
         distances = torch.arange(count).flip(0).clamp(max=_DISTANCES - 1)
         binned = attention.flatten(1, 2) @ torch.eye(_DISTANCES)[distances]
         start = max(0, filled - _BEFORE)
-        yield (own - whole[: len(own)]).exp().clamp(max=1)[start:], binned[start:]
+        yield (at_cut - whole[: len(at_cut)]).exp().clamp(max=1)[start:], binned[start:]
 
 
 def best_heads(safe: Tensor, attention: Tensor, most: int) -> list[int]:
-    """Adds one head at a time. It is the one with which the mean distance of the heads' attention
-    [M, H, D] has the highest correlation with ``safe`` [M]."""
+    """The heads that best tell whether a piece is safe.
+
+    Adds one head at a time. It is the one with which the mean distance of the heads' attention [M,
+    H, D] has the highest correlation with ``safe`` [M].
+    """
     chosen: list[int] = []
     centred = safe - safe.mean()
     for _ in range(min(most, attention.size(1))):
@@ -79,17 +82,18 @@ def best_heads(safe: Tensor, attention: Tensor, most: int) -> list[int]:
 def find_alignment(
     network: Any, first: int, form: InputFormat, pairs: Sequence[Pair], is_tuned: bool
 ) -> Alignment:
-    """It has no heads if the model pays no attention to the source that could be followed."""
+    """The heads that show where the model is in the source. There are none if it pays no attention
+    to the source that could be followed."""
     network.set_attn_implementation("eager")
-    found, shares = list[tuple[Tensor, Tensor]](), []
+    cuts, shares = list[tuple[Tensor, Tensor]](), []
     for words, target in pairs:
         whole, attention = _forced(network, first, encode(form, words), target)
         shares.append(attention[:-1].sum(dim=3))
-        found += _at_cuts(network, first, form, (words, target), whole, is_tuned)
+        cuts += _at_cuts(network, first, form, (words, target), whole, is_tuned)
     share = torch.cat(shares).mean(dim=0)  # [layers, heads]
-    if not (found and share.any()):
+    if not (cuts and share.any()):
         return Alignment()
-    safe, attention = map(torch.cat, zip(*found, strict=True))
+    safe, attention = map(torch.cat, zip(*cuts, strict=True))
     chosen = sorted(best_heads(safe, attention, _HEADS))
     heads = [divmod(number, share.size(1)) for number in chosen]
     return Alignment(heads, _SHARE / float(share.flatten()[chosen].mean()))

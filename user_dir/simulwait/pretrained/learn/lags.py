@@ -37,7 +37,10 @@ def with_lags(
     sources: Sequence[str],
     references: Sequence[str] | None,
 ) -> Profile:
-    """``blank`` has a length ratio of 0, with which a tuned model's early ends are accepted."""
+    """The profile with its measured length ratio and lags.
+
+    ``blank`` has a length ratio of 0, with which a tuned model's early ends are accepted.
+    """
     tqdm.write(f"calibrating on {len(sources)} sentences", sys.stderr)
     whole = Decoder(_in_small_batches(model_for(blank), 1), FULL_SENTENCE)
     (full,) = translate_by_each([whole], sources, split=False)
@@ -50,8 +53,8 @@ def with_lags(
 
     def measure(settings: list[float]) -> list[float]:
         in_batches = _in_small_batches(model, len(settings))
-        found = [point.lag for point in measure_settings(in_batches, settings, sources, lengths)]
-        return [lag + unseen for lag in accumulate(found, max)]
+        measured = [point.lag for point in measure_settings(in_batches, settings, sources, lengths)]
+        return [lag + unseen for lag in accumulate(measured, max)]
 
     settings = list(_WAIT_SETTINGS if blank.is_tuned else _RULE_LAGS)
     lags = measure(settings)

@@ -17,7 +17,7 @@ from simulwait.pretrained.engine import Engine
 from simulwait.pretrained.glossary import Glossary
 from simulwait.pretrained.hub import Files, open_files
 from simulwait.pretrained.learn import corpus
-from simulwait.pretrained.learn.corpus import Sentence
+from simulwait.pretrained.learn.corpus import CorpusSentence
 from simulwait.pretrained.learn.examples import Pair, TeacherTargets
 from simulwait.pretrained.learn.lags import with_lags
 from simulwait.pretrained.learn.tuning import Student
@@ -42,6 +42,8 @@ _SAVED_TOGETHER = 480  # sentences
 
 @dataclass(frozen=True)
 class Options:
+    """The optional settings of ``learn``."""
+
     references: Path | None = None  # a translation for each line of the text
     lora: int | None = None  # the adapters' rank; without it, the whole network is tuned
     template: Path | None = None  # for a chat model
@@ -68,7 +70,7 @@ def _begin(out: Path, settings: str) -> None:
 
 
 def _translations(
-    form: InputFormat, engine: Engine, sentences: Sequence[Sentence], folder: Path
+    form: InputFormat, engine: Engine, sentences: Sequence[CorpusSentence], folder: Path
 ) -> list[Pair]:
     pairs: list[Pair] = []
     sentences = sorted(sentences, key=lambda sentence: len(sentence.words))
@@ -94,7 +96,11 @@ def _tune(
 
 
 def _calibrated(
-    files: Files, prompt: Prompt, device: torch.device, blank: Profile, held_out: list[Sentence]
+    files: Files,
+    prompt: Prompt,
+    device: torch.device,
+    blank: Profile,
+    held_out: list[CorpusSentence],
 ) -> Profile:
     engine = answering(files, prompt, engine_for(files, device, None, blank), blank)
     references = [reference for _, reference in held_out if reference]
@@ -106,7 +112,9 @@ def _calibrated(
     )
 
 
-def _divided(sentences: list[Sentence], updates: int) -> tuple[list[Sentence], list[Sentence]]:
+def _divided(
+    sentences: list[CorpusSentence], updates: int
+) -> tuple[list[CorpusSentence], list[CorpusSentence]]:
     """Those to measure on, and those to tune on."""
     count = min(_MOST_HELD_OUT, len(sentences) // 5) if updates else _MOST_MEASURED
     held_out = sorted(sentences[:count], key=lambda sentence: len(sentence.words))
@@ -124,7 +132,10 @@ def learn(
     device: torch.device,
     options: Options = Options(),
 ) -> Profile:
-    """Each stage loads the network in its own form, and only one form is in memory at a time."""
+    """Tunes or only measures a model, and makes ``out`` a folder that serves as one.
+
+    Each stage loads the network in its own form, and only one form is in memory at a time.
+    """
     work, lines = out / UNFINISHED, corpus.read_lines(text, options.references)
     _check(name, out, updates, options)
     files, prompt = open_model(name, source_lang, target_lang, options.template)

@@ -53,13 +53,16 @@ def _in_bf16(files: Files, **options: Any) -> Any:
         pairs = list(
             zip(network.parameters(), files.weights(dtype="auto").parameters(), strict=True)
         )
-        for own, stored in pairs[part::_PARTS]:
-            own.data = stored.bfloat16()
+        for parameter, stored in pairs[part::_PARTS]:
+            parameter.data = stored.bfloat16()
     return network
 
 
 class Student:
-    """A network that is not tuned whole is frozen, and is kept in bf16 where that is fast."""
+    """The network that is being tuned.
+
+    A network that is not tuned whole is frozen, and is kept in bf16 where that is fast.
+    """
 
     def __init__(
         self, files: Files, form: InputFormat, device: torch.device, is_whole: bool
@@ -104,21 +107,21 @@ class Student:
     @torch.no_grad()
     def teacher_targets(self, pairs: Sequence[Pair], are_references: bool) -> list[TeacherTargets]:
         """Call it before tuning."""
-        found: list[TeacherTargets] = []
+        targets: list[TeacherTargets] = []
         for rows in by_size([len(pieces) for _, pieces in pairs], _BATCH, _PIECES_AT_ONCE):
             part = [pairs[n] for n in rows]
             probabilities = self._scores([whole(self._format, *pair) for pair in part]).softmax(
                 dim=1
             )
-            own = torch.tensor([[n] for _, pieces in part for n in pieces], device=self._device)
-            best = probabilities.scatter(1, own, 2).topk(_BEST).indices
+            written = torch.tensor([[n] for _, pieces in part for n in pieces], device=self._device)
+            best = probabilities.scatter(1, written, 2).topk(_BEST).indices
             kept, sizes = probabilities.gather(1, best), [len(pieces) for _, pieces in part]
             if are_references:
                 kept *= 1 - _REFERENCE_SHARE
                 kept[:, 0] += _REFERENCE_SHARE
             columns = (x.cpu().split(sizes) for x in (best, kept))
-            found += map(TeacherTargets, [words for words, _ in part], *columns)
-        return found
+            targets += map(TeacherTargets, [words for words, _ in part], *columns)
+        return targets
 
     def _loss(self, batch: list[tuple[Example, TeacherTargets]]) -> tuple[Tensor, Tensor]:
         parts = [
@@ -137,11 +140,11 @@ class Student:
     def _tuned(self) -> list[tuple[nn.Parameter, float]]:
         """The adapters, or else all but the embeddings, each with its rate."""
         if self._adapters:
-            return [(own, _LORA_RATE * _size(matrix)) for own, matrix in self._adapters]
+            return [(parameter, _LORA_RATE * _size(matrix)) for parameter, matrix in self._adapters]
         fixed = [m.weight for m in self.network.modules() if isinstance(m, torch.nn.Embedding)]
         fixed.append(self.network.get_output_embeddings().weight)
         tuned = [p for p in self.network.parameters() if not any(p is other for other in fixed)]
-        return [(own, _RATE * _size(own)) for own in tuned]
+        return [(parameter, _RATE * _size(parameter)) for parameter in tuned]
 
     def _add_gradient(self, batch: list[tuple[Example, TeacherTargets]]) -> dict[str, float]:
         """With adapters, activations take most of the memory, so the batch goes in parts."""

@@ -12,12 +12,16 @@ _LOADING, _STARTING = 120.0, 2.0  # seconds that a server gets to load its model
 
 
 class Answer(NamedTuple):
+    """A server's answer to one question."""
+
     text: str
     is_cut_off: bool
     tokens: list[tuple[str, float]]  # the new ones with their log-probabilities, if they are given
 
 
 class Chat:
+    """One model on a server, with the options that the server has been found to take."""
+
     def __init__(self, client: Client, name: str | None, template_values: dict[str, Any]) -> None:
         self._client = client
         self.name = name or self._only_model()

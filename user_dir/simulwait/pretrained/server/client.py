@@ -46,6 +46,8 @@ def _key(host: str) -> str:
 
 
 class Client:
+    """The connection to an OpenAI-compatible server."""
+
     def __init__(self, url: str) -> None:
         try:
             parts = urlsplit(url)

@@ -228,6 +228,7 @@ def load_server(
     glossary: Path | None,
     prompt: Path | None,
 ) -> ServerModel:
+    """The model at a server's URL. A few short questions find out what the server can do."""
     client = Client(url)
     if not (source_lang and target_lang):
         raise InputError(

@@ -8,7 +8,8 @@ _REACH = 3  # states on each side, for the median that smooths the attention
 
 
 def token_starts(attention: ndarray) -> list[int]:
-    """From [heads, tokens, states], the first state of each token. They never go back."""
+    """The first encoder state of each token, from attention [heads, tokens, states]. The starts
+    never go back."""
     weights = attention / attention.sum(axis=2, keepdims=True).clip(1e-20)
     weights -= weights.mean(axis=1, keepdims=True)
     gains = (weights / weights.std(axis=1, keepdims=True).clip(1e-20)).mean(axis=0)

@@ -7,10 +7,12 @@ import ctranslate2
 import numpy
 from numpy import ndarray
 
-from simulwait.live.speech.engines.engine import BEAM, Decoded, Request
+from simulwait.live.speech.engines.engine import BEAM, Decoded, DecoderRequest
 
 
 class Ct2Engine:
+    """The ``WhisperEngine`` for Whisper on CTranslate2."""
+
     def __init__(self, files: dict[str, bytes], device: str, index: int, kind: str) -> None:
         self._network = ctranslate2.models.Whisper(
             "", device, device_index=index, compute_type=kind, files=files
@@ -21,7 +23,7 @@ class Ct2Engine:
         batch = numpy.ascontiguousarray(features[None])
         return self._network.encode(ctranslate2.StorageView.from_array(batch))
 
-    def decode(self, encoded: Any, request: Request) -> Decoded:
+    def decode(self, encoded: Any, request: DecoderRequest) -> Decoded:
         start, forced = [*request.prompt, *request.start], request.forced
         steps = len(forced) + request.most
         (result,) = self._network.generate(
@@ -36,11 +38,11 @@ class Ct2Engine:
         if not new:
             return Decoded([], [], [])
         tokens, frames = [[*forced, *new]], 2 * request.states
-        (found,) = self._network.align(encoded, request.start[:-1], tokens, frames)
-        places, states = numpy.array(found.alignments).T
+        (alignment,) = self._network.align(encoded, request.start[:-1], tokens, frames)
+        places, states = numpy.array(alignment.alignments).T
         starts = states[numpy.diff(places, prepend=-1) > 0].tolist()
-        return Decoded(new, found.text_token_probs[len(forced) :], starts[len(forced) :])
+        return Decoded(new, alignment.text_token_probs[len(forced) :], starts[len(forced) :])
 
     def languages(self, encoded: Any, start: int, names: Sequence[str]) -> Sequence[float]:
-        found = dict(self._network.detect_language(encoded)[0])
-        return [found.get(name, 0) for name in names]
+        probabilities = dict(self._network.detect_language(encoded)[0])
+        return [probabilities.get(name, 0) for name in names]

@@ -9,8 +9,11 @@ STATES, STATE_RATE = 1500, 50  # of the encoder: in its window of 30 s, and in a
 BEAM = 4  # a greedy search spells a rare word as several common ones
 
 
-class Request(NamedTuple):
-    """The decoder reads the prompt, the start and the forced tokens, and then writes."""
+class DecoderRequest(NamedTuple):
+    """What Whisper's decoder is asked for.
+
+    The decoder reads the prompt, the start and the forced tokens, and then writes.
+    """
 
     prompt: Sequence[int]
     start: Sequence[int]  # from <|startoftranscript|> to <|notimestamps|>
@@ -23,13 +26,18 @@ class Request(NamedTuple):
 
 
 class Decoded(NamedTuple):
+    """What Whisper's decoder has written."""
+
     tokens: list[int]  # the new ones
     probabilities: list[float]
     starts: list[int]  # the state at which each token begins, and then that at which the last ends
 
 
-class Engine(Protocol):
-    """It keeps nothing between calls, so recognisers can share it."""
+class WhisperEngine(Protocol):
+    """A runtime for Whisper's network.
+
+    It keeps nothing between calls, so recognisers can share it.
+    """
 
     mels: int
     is_multilingual: bool
@@ -38,7 +46,7 @@ class Engine(Protocol):
         """The features [mels, 3000] differ only in the ``changed`` states from those of the
         ``earlier`` result, or else from silence. That result is used up."""
 
-    def decode(self, encoded: Any, request: Request) -> Decoded: ...
+    def decode(self, encoded: Any, request: DecoderRequest) -> Decoded: ...
 
     def languages(self, encoded: Any, start: int, names: Sequence[str]) -> Sequence[float]:
         """The probability of each language. Their tokens, such as <|en|>, follow ``start``."""

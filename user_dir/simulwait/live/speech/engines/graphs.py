@@ -8,14 +8,14 @@ from collections.abc import Sequence
 import numpy
 from onnxruntime import InferenceSession
 
-from simulwait.live.speech.engines.weights import Weights
+from simulwait.live.speech.engines.weights import WhisperWeights
 from simulwait.networks.kernels.graph import Graph
 
 
 class _Pass:
     """Builds the encoder or the decoder. ``x`` names the states [N, D] so far."""
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: WhisperWeights) -> None:
         self.graph, self._weights, self.x = Graph(int8=True), weights, ""
         self.heads = int(weights["encoder/num_heads"])
 
@@ -43,7 +43,7 @@ class _Pass:
         return self.graph("Flatten", self.graph("Transpose", x, perm=[1, 0, 2]), axis=1)
 
 
-def encoder(weights: Weights, threads: int) -> InferenceSession:
+def encoder(weights: WhisperWeights, threads: int) -> InferenceSession:
     """Encodes the N states from ``first`` [1] until ``last`` [1], from the ``features``
     [1, mels, 2S]. ``own0`` and so on are the keys and the values [S, D] of each layer. Gives those
     of the N states, and then the keys [H, d, N] and values [H, N, d] of each decoder layer."""
@@ -79,7 +79,9 @@ def encoder(weights: Weights, threads: int) -> InferenceSession:
     return graph.session(outputs, threads)
 
 
-def decoder(weights: Weights, aligning: Sequence[Sequence[int]], threads: int) -> InferenceSession:
+def decoder(
+    weights: WhisperWeights, aligning: Sequence[Sequence[int]], threads: int
+) -> InferenceSession:
     """Takes ``tokens`` [N] at ``positions`` [N], which see each other and the earlier ones by a
     ``mask`` [N, T + N]. ``own0`` and so on are the keys and values [H, T, d] of the earlier ones,
     and ``cross0`` and so on are those of the sound. Gives the logits after the tokens from

@@ -14,9 +14,9 @@ from numpy import ndarray
 from onnxruntime import InferenceSession
 
 from simulwait.live.speech.engines import graphs
-from simulwait.live.speech.engines.engine import STATES, Decoded, Request
+from simulwait.live.speech.engines.engine import STATES, Decoded, DecoderRequest
 from simulwait.live.speech.engines.search import log_softmax, search
-from simulwait.live.speech.engines.weights import Weights
+from simulwait.live.speech.engines.weights import WhisperWeights
 
 _SILENCE = -0.9  # the features of padding after speech of a usual loudness
 _MULTILINGUAL = 51865  # the fewest tokens of a Whisper that knows more than English
@@ -55,7 +55,11 @@ class _Tree:
 
 
 class OrtEngine:
-    def __init__(self, weights: Weights, aligning: Sequence[Sequence[int]], threads: int) -> None:
+    """The ``WhisperEngine`` for Whisper on ONNX Runtime."""
+
+    def __init__(
+        self, weights: WhisperWeights, aligning: Sequence[Sequence[int]], threads: int
+    ) -> None:
         self._decoder = graphs.decoder(weights, aligning, threads)
         self._encoder = graphs.encoder(weights, threads)
         self._width, self.mels, _ = weights.stored("encoder/conv1/weight").shape
@@ -90,7 +94,7 @@ class OrtEngine:
             whole[(slice(None), span) if n % 2 else (..., span)] = part
         return encoded
 
-    def decode(self, encoded: _Encoded, request: Request) -> Decoded:
+    def decode(self, encoded: _Encoded, request: DecoderRequest) -> Decoded:
         return search(_Tree(self._decoder, encoded), request)
 
     def languages(self, encoded: _Encoded, start: int, names: Sequence[str]) -> Sequence[float]:

@@ -9,7 +9,7 @@ import numpy
 from numpy import ndarray
 
 from simulwait.live.speech.engines.alignment import token_starts
-from simulwait.live.speech.engines.engine import BEAM, STATE_RATE, Decoded, Request
+from simulwait.live.speech.engines.engine import BEAM, STATE_RATE, Decoded, DecoderRequest
 
 _BONUS = 0.3  # added to the log probability for each token, or a shorter text would always win
 # Whisper likes to stop after a sentence. Each second of speech that this would leave out costs so
@@ -20,7 +20,7 @@ _LEAD = 1.0  # the search ends when an ended hypothesis is so far ahead of all o
 _SCORE = attrgetter("score")
 
 
-class Tree(Protocol):
+class TokenTree(Protocol):
     """All tokens that the decoder has read in one search. Each sees only those on its own path, so
     hypotheses share what they have in common, and nothing is copied when they branch."""
 
@@ -38,11 +38,13 @@ class _Hypothesis(NamedTuple):
 
 
 def log_softmax(logits: ndarray) -> ndarray:
+    """The log-probabilities of each row of logits."""
     logits = logits - logits.max(axis=1, keepdims=True)
     return logits - numpy.log(numpy.exp(logits).sum(axis=1, keepdims=True))
 
 
-def search(tree: Tree, request: Request) -> Decoded:
+def search(tree: TokenTree, request: DecoderRequest) -> Decoded:
+    """The best tokens after the forced ones, with their probabilities and times."""
     best = _best(tree, request)
     if not best.tokens:
         return Decoded([], [], [])
@@ -50,13 +52,13 @@ def search(tree: Tree, request: Request) -> Decoded:
     return Decoded(best.tokens, best.probabilities, starts[len(request.forced) :])
 
 
-def _attentions(hypothesis: _Hypothesis, tree: Tree, request: Request) -> list[ndarray]:
+def _attentions(hypothesis: _Hypothesis, tree: TokenTree, request: DecoderRequest) -> list[ndarray]:
     """To the sound, when each forced or new token was found, and then the next one."""
     places = hypothesis.path[len(request.prompt) + len(request.start) - 1 :]
     return [tree.attentions[place][:, : request.states] for place in places]
 
 
-def _skipped(hypothesis: _Hypothesis, tree: Tree, request: Request) -> float:
+def _skipped(hypothesis: _Hypothesis, tree: TokenTree, request: DecoderRequest) -> float:
     """The seconds of speech that are left after a hypothesis, less one. Its end is the median place
     that its last three tokens attend to, because a mark may attend anywhere."""
     last = _attentions(hypothesis, tree, request)[-4:-1]
@@ -64,7 +66,7 @@ def _skipped(hypothesis: _Hypothesis, tree: Tree, request: Request) -> float:
     return max(0.0, (request.spoken - reached) / STATE_RATE - 1)
 
 
-def _best(tree: Tree, request: Request) -> _Hypothesis:
+def _best(tree: TokenTree, request: DecoderRequest) -> _Hypothesis:
     """All that is given is read in one pass."""
     given = [*request.prompt, *request.start, *request.forced]
     places, suppressed = list(range(len(given))), numpy.array(request.suppressed, int)

@@ -10,8 +10,11 @@ _VERSION = 6  # of the format
 _KINDS = torch.float32, torch.int8, torch.int16, torch.int32, torch.float16, torch.bfloat16
 
 
-class Weights:
-    """A weight takes memory of its own only while it is in use."""
+class WhisperWeights:
+    """The weights in a ``model.bin``, by name.
+
+    A weight takes memory of its own only while it is in use.
+    """
 
     def __init__(self, content: bytes) -> None:
         self._file = file = io.BytesIO(content)

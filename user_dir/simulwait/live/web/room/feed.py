@@ -22,12 +22,16 @@ _SEND_BUFFER = 32_768  # bytes that the system holds for a listener who does not
 
 
 class Update(NamedTuple):
+    """A message for listeners, and the line from which the next one goes on."""
+
     message: bytes
     next_line: int
     has_more: bool
 
 
 class Feed:
+    """The updates of one language, which all of its listeners share."""
+
     def __init__(self, room: Room, language: str) -> None:
         self._room, self._language = room, language
         self._changed = asyncio.Event()
@@ -71,8 +75,8 @@ class Feed:
         return Update(json.dumps(message, ensure_ascii=False).encode(), stop, stop < total)
 
     async def serve(self, connection: ServerConnection, first: int | None, is_staff: bool) -> None:
-        own = connection.transport.get_extra_info("socket")
-        own.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
+        listener = connection.transport.get_extra_info("socket")
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
         self.listeners += not is_staff
         try:
             await site.while_open(connection, self._send(connection, first), connection.recv())

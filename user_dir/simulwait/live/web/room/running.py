@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from simulwait.core.errors import InputError
 from simulwait.live.room.room import Room
-from simulwait.live.speech.sources import Gap, LiveSource, Lost
+from simulwait.live.speech.sources import LiveSource, Lost, Regained
 from simulwait.live.web.room.server import RoomServer
 from simulwait.live.web.site import Address
 
@@ -20,7 +20,10 @@ _SPARE_FILES = 1024  # open files besides the listeners' connections
 
 
 def allow_connections(count: int) -> None:
-    """Many systems let a program open only 1,024 files unless it asks for more."""
+    """Raises the limit on open files.
+
+    Many systems let a program open only 1,024 files unless it asks for more.
+    """
     with suppress(ImportError, ValueError, OSError):
         import resource
 
@@ -41,7 +44,7 @@ def play(room: Room, source: LiveSource, name: str, is_live: bool) -> None:
         for item in source:
             if isinstance(item, Lost):
                 log.warning("%s: %s; trying again", source.name, item.reason)
-            elif isinstance(item, Gap):
+            elif isinstance(item, Regained):
                 has_gap = True
             else:
                 if has_gap:
@@ -59,12 +62,13 @@ def _print_links(room: Room, address: Address, url: str | None, key: str) -> Non
     is_any = address.host in ("0.0.0.0", "::", "")
     url = url or address.url(socket.gethostname() if is_any else None)
     # Without HTTPS, only a page on this machine is given the microphone.
-    own = address.url("localhost") if is_any and not url.startswith("https") else url
+    speaker_url = address.url("localhost") if is_any and not url.startswith("https") else url
     links = {
         "Audience": f"{url}/watch",
         "Screen": f"{url}/screen",
         "Overlay": f"{url}/watch?lang={quote(next(iter(room.languages)))}&overlay=1",
-        "Speaker": f"{own}/speak#key={quote(key)}",  # A browser never sends what follows the #.
+        # A browser never sends what follows the #.
+        "Speaker": f"{speaker_url}/speak#key={quote(key)}",
     }
     lines = [f"{f'{name}:':<10}{link}" for name, link in links.items()]
     print(f"Serving at {address.url()}/", *lines, sep="\n", flush=True)
@@ -81,6 +85,8 @@ async def run(
     key: str,
     sound: Thread | None,
 ) -> None:
+    """Serves the room until a signal stops it. The thread ``sound`` starts once the
+    port is open."""
     stopped = asyncio.Event()
     with suppress(NotImplementedError):
         for number in signal.SIGINT, signal.SIGTERM:
@@ -98,6 +104,7 @@ async def run(
 
 
 def finish(room: Room) -> None:
+    """Ends the open sentence, and writes the transcripts."""
     room.end_source()
     room.wait(_LAST_WORDS)
     room.save_transcripts()

@@ -24,7 +24,10 @@ _LONGEST_TERM = 200  # characters
 
 
 def read_key(folder: Path) -> str:
-    """A talk keeps its key, so that the speaker's page can reconnect after a restart."""
+    """The speaker's key, which is made if the folder has none.
+
+    A talk keeps its key, so that the speaker's page can reconnect after a restart.
+    """
     path = folder / "key"
     path.touch(0o600)
     if not (key := path.read_text(encoding="utf-8-sig", errors="replace").strip()):
@@ -41,7 +44,10 @@ def _parsed(raw: str | bytes) -> Any:
 
 
 class Speakers:
-    """Any number of pages may hold the controls. The last one to offer sound is heard."""
+    """The connections of the speaker's pages.
+
+    Any number of pages may hold the controls. The last one to offer sound is heard.
+    """
 
     def __init__(
         self, room: Room, key: str, takes_sound: bool, status: Callable[[], dict[str, Any]]
