@@ -4,7 +4,6 @@ from itertools import groupby, pairwise
 
 import numpy
 import pytest
-from simulwait.live.talk.recording import transcribed
 
 from scripted_whisper import WORD, Scripted, blocks, events_of, sentences_of, spoken
 from simulwait.core.events import SentenceEnd, Text
@@ -13,7 +12,7 @@ from simulwait.live.speech.streaming import StreamingWhisper
 from simulwait.live.speech.terms import PromptTerms
 from simulwait.live.speech.voice import VoiceDetector
 from simulwait.live.speech.whisper import TimedWord
-from simulwait.live.talk.talk import Talk
+from simulwait.live.talk.talk import OfflineTalk
 from sounds import RATE, silence
 
 pytestmark = pytest.mark.usefixtures("any_level_is_speech")
@@ -122,8 +121,8 @@ def test_no_word_is_lost_or_doubled_however_the_sound_arrives(size):
 def test_offline_recognition_hears_long_windows_and_keeps_the_spoken_times():
     text = " ".join(f"w{chr(97 + n % 26)}{chr(97 + n // 26)}" for n in range(200))
     whisper = Scripted(2, text, 3)
-    source = transcribed(StreamingWhisper(whisper, is_live=False), blocks(whisper.sound))
-    talk = Talk([spoken("en")])
+    talk = OfflineTalk([spoken("en")], StreamingWhisper(whisper, is_live=False), clock=float)
+    source = talk.inputs_from(blocks(whisper.sound))
     texts = [event for event in talk.run(source) if isinstance(event, Text)]
     assert " ".join(event.unit for event in texts) == f"{text}." and len(whisper.prompts) == 3
     assert [t.time for t in texts] == pytest.approx([2.32 + WORD * n for n in range(200)], abs=0.04)
