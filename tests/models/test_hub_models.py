@@ -75,13 +75,14 @@ def test_the_pipe_uses_a_glossary(tmp_path):
 def test_a_recipe_gets_the_same_words_and_delays_from_simuleval(tmp_path):
     write_lines(tmp_path / "test.en", [NEWS, "Prices fell."])
     write_lines(tmp_path / "test.de", [GERMAN, "Die Preise fielen."])
-    model = f"{{pretrained: {T5}, decode: [--lag 4 --weights {weights('fp32')}]}}"
+    model = f"{{pretrained: {T5}, decode: {{exact: --lag 3 --weights fp32}}}}"
     lines = ["corpus: {source: en, target: de}", f"models: {{t5: {model}}}"]
     recipe = write_lines(tmp_path / "recipe.yaml", lines)
     simulwait("run", recipe, "--device cpu --data-dir", tmp_path, "--out", tmp_path / "out")
-    (row,) = json.loads((tmp_path / "out/results.json").read_text("utf-8"))["rows"]
+    row, exact = json.loads((tmp_path / "out/results.json").read_text("utf-8"))["rows"]
     assert (row["system"], row["setting"], row["backbone"]) == ("steered", 4, T5)
-    assert row["simuleval"]["differing_sentences"] == 0 and row["bleu"] > 20
+    # Only in fp32 must a batch give the same words as a stream.
+    assert exact["simuleval"]["differing_sentences"] == 0 and min(row["bleu"], exact["bleu"]) > 20
 
 
 def test_the_server_writes_the_same_words(t5):
