@@ -82,7 +82,8 @@ def test_a_recipe_gets_the_same_words_and_delays_from_simuleval(tmp_path):
     row, exact = json.loads((tmp_path / "out/results.json").read_text("utf-8"))["rows"]
     assert (row["system"], row["setting"], row["backbone"]) == ("steered", 4, T5)
     # Only in fp32 must a batch give the same words as a stream.
-    assert exact["simuleval"]["differing_sentences"] == 0 and min(row["bleu"], exact["bleu"]) > 20
+    assert exact["simuleval"]["differing_sentences"] == 0
+    assert min(row["chrf"], exact["chrf"]) > 35  # One word would move the BLEU of so little text.
 
 
 def test_the_server_writes_the_same_words(t5):
