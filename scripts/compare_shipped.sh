@@ -19,10 +19,9 @@ for k in 1 2 3 4 5; do row wait$k --waitk $k; done
 for k in 2 3 4 5; do row catch-up$k --waitk $k --catch-up; done
 for p in 0.1 0.2 0.3 0.4 0.6; do row confidence$p --confidence $p; done
 simulwait sweep ${model:+--model "$model"} --input "$out/corpus/test.en" --work "$out/work" "${rows[@]}"
-simulwait report "$out"/rows/* --source "$out/corpus/test.en" --reference "$out/corpus/test.ja" \
-  --tokenize none --against learned3 --out "$out"
 for place in 'laal --at 2 3 4' 'yaal --at 2 3 4' 'atd --at 3 4 5'; do
   # shellcheck disable=SC2086
-  python "$(dirname "${BASH_SOURCE[0]}")/gains.py" "$out" --measure $place \
+  simulwait report "$out"/rows/* --source "$out/corpus/test.en" --reference "$out/corpus/test.ja" \
+    --tokenize none --against learned3 --out "$out/${place%% *}" --x $place \
     --ours 'learned*' --rivals 'wait*' 'catch-up*' 'confidence*'
 done

@@ -40,7 +40,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", help="of the test set's files, PREFIX.en and PREFIX.de")
     parser.add_argument("learned", help="a folder that `learn` has made of T5-small")
-    parser.add_argument("--out", type=Path, default=Path("runs/mixed"), help="for gains.py")
+    parser.add_argument("--out", type=Path, default=Path("runs/mixed"), help="for the report")
     args = parser.parse_args()
     lines = read_parallel(Path(f"{args.prefix}.en"), Path(f"{args.prefix}.de"))
     source, reference = files = [args.out / f"corpus/test.{code}" for code in ("en", "de")]
@@ -57,7 +57,8 @@ def main() -> None:
             command += ["--each", f"{shlex.quote(logs[-1])} {flags} --no-checks"]
         cli.main([*command, "--input", str(source), "--work", str(args.out / "parts")])
     test_set = ["--source", str(source), "--reference", str(reference)]
-    cli.main(["report", *logs, *test_set, "--out", str(args.out)])
+    curves = ["--ours", "learned-lag*", "--rivals", "t5-alignatt*", "t5-agree*", "--at", "3", "4"]
+    cli.main(["report", *logs, *test_set, *curves, "--out", str(args.out)])
 
 
 if __name__ == "__main__":

@@ -37,6 +37,13 @@ sizes:
   ours: >
     --encoder-layers 2 --decoder-layers 1 --label-smoothing 0.1
     --lr 2e-3 --warmup-updates 300 --total-num-update 2208 --max-epoch 6 --validate-interval 6
+  lstm: >
+    --encoder-embed-dim 328 --decoder-embed-dim 328 --encoder-layers 1 --decoder-layers 1
+    --share-decoder-input-output-embed --label-smoothing 0.1
+    --lr 5e-3 --warmup-updates 100 --total-num-update 2208 --max-epoch 6 --validate-interval 6
+  policy: >
+    --arch transformer_multipath --encoder-layers 2 --decoder-layers 1
+    --lr 2e-3 --total-num-update 368 --max-epoch 1
   # A baseline has five epochs at one setting, and then this sixth for each of its latencies.
   fairseq: >
     --arch transformer_monotonic --share-decoder-input-output-embed
@@ -47,6 +54,42 @@ sizes:
     --lr 8e-4 --warmup-updates 30 --total-num-update 368 --max-epoch 1
 
 models:
+  # CTC-wait learns to translate and to wait together, and one model serves all its lags.
+  ctc-free:
+    size: ours
+    train: --arch transformer_ctc_wait --criterion ctc_wait --pace free --target-lag 3
+    decode: {lag1: --lag 1, lag2: --lag 2, lag4: --lag 4, lag5: --lag 5, full: --lag inf}
+  ctc-transformer:
+    size: ours
+    seeds: [1]
+    train: --arch transformer_ctc_wait --criterion ctc_wait --target-lag 3
+    decode: {lag2: --lag 2, lag4: --lag 4, lag5: --lag 5, full: --lag inf}
+  ctc-lstm:
+    size: lstm
+    seeds: [1]
+    train: --arch lstm_ctc_wait --criterion ctc_wait --target-lag 3
+    decode: {lag2: --lag 2, lag4: --lag 4, lag5: --lag 5, full: --lag inf}
+
+  multipath:
+    size: ours
+    seeds: [1]
+    train: --arch transformer_multipath --criterion label_smoothed_cross_entropy
+    decode:
+      wait1: --waitk 1
+      wait2: --waitk 2
+      wait3: --waitk 3
+      wait5: --waitk 5
+      confidence0.2: --confidence 0.2
+      confidence0.35: --confidence 0.35
+      confidence0.5: --confidence 0.5
+  # This epoch trains only the policy, and the translator is frozen.
+  learned:
+    size: policy
+    seeds: [1]
+    start_from: multipath
+    train: --criterion lattice
+    decode: {lag2: --lag 2, lag4: --lag 4, lag5: --lag 5}
+
   start-wait:
     size: fairseq
     variant: 5 epochs
@@ -73,6 +116,10 @@ models:
     size: fairseq
     start_from: start-wait
     train: --simul-type waitk --waitk-lagging 5
+  fairseq-wait6:
+    size: fairseq
+    start_from: start-wait
+    train: --simul-type waitk --waitk-lagging 6
   # With a k above every source's length, fairseq's network translates full sentences.
   fairseq-full:
     size: fairseq
@@ -88,6 +135,10 @@ models:
     train: >
       --simul-type infinite_lookback --latency-avg-weight 0.3
       --lr 2e-3 --warmup-updates 300 --total-num-update 2208 --max-epoch 5
+  fairseq-mma-il-0.6:
+    size: fairseq
+    start_from: start-mma-il
+    train: --simul-type infinite_lookback --latency-avg-weight 0.6 --noise-var 4
   fairseq-mma-il-0.9:
     size: fairseq
     start_from: start-mma-il
@@ -127,3 +178,18 @@ models:
     seeds: [1]
     start_from: start-mma-h
     train: --simul-type hard_aligned --latency-avg-weight 1.7 --noise-var 4
+
+# The first curve is tested against each of the others.
+curves:
+  CTC-wait, free pace: ctc-free*
+  fairseq wait-k: fairseq-wait* fairseq-full
+  fairseq MMA-IL: fairseq-mma-il* fairseq-full
+  fairseq MMA-H: fairseq-mma-h* fairseq-full
+  CTC-wait, the paper's pace: ctc-transformer*
+  CTC-wait, the paper's pace and LSTM: ctc-lstm*
+  Multipath, learned policy: learned* multipath
+  Multipath, wait-k: multipath-wait* multipath
+  Multipath, confidence: multipath-confidence* multipath
+equal_latency:
+  laal: [2, 3, 4]
+  atd: [3, 4, 5.5, 6]

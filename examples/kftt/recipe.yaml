@@ -20,52 +20,34 @@ corpus:
 prepare: --vocab-size 8000
 tokenize: ja-mecab
 
-train: --optimizer fused_adam --batch-size 64 --clip-norm 5 --mixed-bf16
-
-sizes:
-  # A number of updates, so that the time does not depend on the size of the corpus.
-  small: >
-    --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
-    --dropout 0.1 --lr 3e-3 --adam-betas 0.9,0.98 --skip-invalid-size-inputs-valid-test
-    --lr-scheduler polynomial_decay --total-num-update 5000 --max-update 5000 --max-epoch 4
-  multipath: >
-    --arch transformer_multipath --embed-dim 192 --ffn-embed-dim 384 --dropout 0.05
-    --weight-decay 0.1 --lr 2e-3 --adam-betas 0.9,0.98 --skip-invalid-size-inputs-valid-test
-    --lr-scheduler polynomial_decay
+# Every model has the same network and updates. Those are a number, so that the time does not depend
+# on the size of the corpus; on the selection they are about eight epochs.
+train: >
+  --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
+  --share-decoder-input-output-embed --dropout 0.1 --weight-decay 0.1 --label-smoothing 0.1
+  --optimizer fused_adam --adam-betas 0.9,0.98 --lr 4e-3 --batch-size 64 --clip-norm 5 --mixed-bf16
+  --lr-scheduler polynomial_decay --warmup-updates 200 --total-num-update 11000 --max-update 11000
+  --validate-interval 1000 --skip-invalid-size-inputs-valid-test
 
 models:
-  full: {size: small, train: --arch lstm_uni}
-  wait7: {size: small, train: --arch lstm_waitk --waitk 7}
+  free:
+    train: --arch lstm_ctc_wait --criterion ctc_wait --pace free --target-lag 5
+    decode: {lag2: --lag 2, lag3.5: --lag 3.5, lag8: --lag 8, full: --lag inf}
   ctc:
-    size: small
-    train: --arch lstm_ctc_wait --criterion ctc_wait --target-latency 13.15 --validate-interval 4
-    decode: {lag5: --lag 5}
-  multipath:
-    size: multipath
-    prepare: &word-ends --subwords bpe --mark-word-ends
-    train: >
-      --criterion label_smoothed_cross_entropy --label-smoothing 0.1
-      --warmup-updates 300 --total-num-update 5400 --max-update 5400 --max-epoch 4
-    decode:
-      wait5: --waitk 5
-      wait9: --waitk 9
-      wait14: --waitk 14
-      wait22: --waitk 22
-      catch-up5: --waitk 5 --catch-up
-      catch-up9: --waitk 9 --catch-up
-      catch-up14: --waitk 14 --catch-up
-      catch-up20: --waitk 20 --catch-up
-  learned:
-    size: multipath
-    prepare: *word-ends
-    start_from: multipath
-    train: >
-      --criterion lattice --felt-share 0 --write-cost surprise
-      --batch-size 16 --total-num-update 400 --max-update 400 --max-epoch 1
-    decode: {lag5: --lag 5, lag7.5: --lag 7.5, lag10: --lag 10}
+    train: --arch lstm_ctc_wait --criterion ctc_wait --target-lag 5
+    decode: {lag2: --lag 2, lag3.5: --lag 3.5, lag8: --lag 8, full: --lag inf}
+  wait5:
+    train: --arch lstm_waitk --waitk 5 --no-input-feeding --criterion label_smoothed_cross_entropy
+  wait8:
+    train: --arch lstm_waitk --waitk 8 --no-input-feeding --criterion label_smoothed_cross_entropy
+  wait12:
+    train: --arch lstm_waitk --waitk 12 --no-input-feeding --criterion label_smoothed_cross_entropy
+  full:
+    train: --arch lstm_uni --no-input-feeding --criterion label_smoothed_cross_entropy
 
-compare:
-  - [ctc-lag5, wait7]
-  - [ctc, full]
-  - [learned-lag5, multipath-wait9]
-  - [learned-lag7.5, multipath-catch-up14]
+curves:
+  CTC-wait, free pace: free*
+  Wait-k: wait* full
+  CTC-wait, the paper's pace: ctc*
+equal_latency:
+  laal: [3, 5, 7]

@@ -39,6 +39,7 @@ fi
 simulwait run "$recipe" --data-dir "$data" --out "$out" --device $device \
   --only 'multipath*' 'learned*' 'fairseq-*' 'mma-*'
 for measure in laal yaal atd; do
-  python "$checkout/scripts/gains.py" "$out" --languages de en --measure $measure --at 3 5 7 \
+  simulwait report "$out" --source "$out/corpus/test.de" --reference "$out/corpus/test.en" \
+    --out "$out/$measure" --x $measure --at 3 5 7 \
     --ours 'learned*' --rivals 'multipath-wait*' 'fairseq-wait*' 'mma-h*' 'mma-il*'
 done | tee "$out/gains.md"

@@ -57,7 +57,7 @@ def by_hand(model, source, target, smoothing, pace):
         state, fed, i, j, probability, late = backbone.start(memory), EOS, 0, 0, 1, 0
         while j < len(target):
             scores = backbone.score(torch.tensor([fed]), state, memory, torch.tensor([i + 1]))
-            state, wait = scores.state, scores.wait(0).sigmoid()[0] * (i < pieces)
+            state, wait = scores.state, scores.wait(0, slice(None)).sigmoid()[0] * (i < pieces)
             if i < path[j]:
                 probability, fed, i = probability * wait, WAIT, i + 1
                 continue
@@ -71,6 +71,8 @@ def by_hand(model, source, target, smoothing, pace):
             i, j = min(i + (pace == "paper"), pieces), j + 1
         plain, charged = plain + probability, charged + probability * torch.e ** (-ALPHA * late)
     entropy = sum(sum(cells.values()) / len(cells) for cells in losses)
+    if pace == "free":  # Half of it is for the whole source.
+        entropy = (entropy + sum(cells[pieces] for cells in losses)) / 2
     return torch.stack([entropy, -plain.log(), plain.log() - charged.log()])
 
 
@@ -136,11 +138,11 @@ def test_an_updates_sample_averages_to_the_whole_loss(kind, pace):
     model = model_of(0, kind)
     batch = batch_of(random_sentences(0, 4, 3, 7), random_sentences(1, 4, 3, 7))
     samples = [
-        Sample(torch.full(batch.target.shape, (n + 0.5) / 12), torch.tensor([n % 4]))
-        for n in range(12)
+        Sample(torch.full(batch.target.shape, (n + 0.5) / 24), torch.tensor([n % 4]))
+        for n in range(24)
     ]
     parts = sum(terms_of(model, batch, pace, 0, sample) for sample in samples)
-    torch.testing.assert_close(parts / torch.tensor([12, 3, 3]), terms_of(model, batch, pace))
+    torch.testing.assert_close(parts / torch.tensor([24, 6, 6]), terms_of(model, batch, pace))
 
 
 @pytest.mark.parametrize("odds", [-200, 200])

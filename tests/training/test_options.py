@@ -25,13 +25,27 @@ def test_amp_unscales_the_gradients_once():
 
 
 @pytest.mark.parametrize("arch", [f"{TINY} {CTC}", "--arch lstm_multipath --embed-dim 32"])
-def test_all_embeddings_can_be_shared_and_exported(toy, made_once, tmp_path, arch):
+def test_all_embeddings_can_be_shared_and_exported(toy, tmp_path, arch):
     def make(folder):
         prefixes = "--trainpref", toy / "train", "--validpref", toy / "valid"
-        run("fairseq-preprocess", "-s en -t ja --joined-dictionary", *prefixes, "--destdir", folder)
+        if "multipath" in arch:
+            run(
+                "fairseq-preprocess",
+                "-s en -t ja --joined-dictionary",
+                *prefixes,
+                "--destdir",
+                folder,
+            )
+        else:
+            splits = "--train", toy / "train", "--valid", toy / "valid"
+            simulwait(
+                "prepare -s en -t ja --joined-dictionary --mark-word-ends", *splits, "--out", folder
+            )
+            assert (folder / "dict.en.txt").read_bytes() == (folder / "dict.ja.txt").read_bytes()
+        return folder
 
     flags = TRAINING, arch, "--share-all-embeddings --max-epoch 1 --log-interval 10"
-    lines = logged(train(made_once("joined", make), tmp_path, *flags).stdout, "train_inner")
+    lines = logged(train(make(tmp_path / "data"), tmp_path, *flags).stdout, "train_inner")
     assert float(lines[-1]["loss"]) < 0.8 * float(lines[0]["loss"])
     weights = torch.load(tmp_path / "checkpoint_best.pt", weights_only=False)["model"]
     for side in "source", "target":

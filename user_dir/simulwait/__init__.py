@@ -1,7 +1,7 @@
 """Simultaneous translation: models that learn when to wait.
 
-The public API is ``load``, ``listen``, what they return, and ``InputError``. Submodules other than
-``simulwait.agent`` are internal.
+The public API is ``load``, ``listen``, what they return, and ``InputError``. ``simulwait.agent``
+and the names of ``simulwait.fairseq_plugin`` are public too. Other submodules are internal.
 """
 
 from __future__ import annotations
@@ -34,6 +34,8 @@ def load(
     threads: int | None = None,
     model_name: str | None = None,
     prompt: str | PathLike[str] | None = None,
+    data: str | PathLike[str] | None = None,
+    bpe_codes: str | PathLike[str] | None = None,
 ) -> Translator:
     """Load a checkpoint, a bundle, or a Hugging Face model by its name or folder. Without one, it
     is a model that suits the two languages; without those, the package's English-Japanese one.
@@ -46,12 +48,16 @@ def load(
 
     ``path`` may also be the URL of an OpenAI-compatible server, and ``model_name`` then chooses
     among its models. ``prompt`` is a file with a template for what a chat model is asked.
+
+    A stock fairseq Transformer finds its dictionaries in the folder ``data``, by default the one
+    that it was trained on. ``bpe_codes`` cut words into pieces, for a checkpoint that has none.
     """
     from simulwait.translation.loading import load_any
     from simulwait.translation.translator import Translator
 
     given = path, device, weights, source_lang, target_lang, glossary
-    return Translator(load_any(*given, _load_baseline, threads, model_name, prompt))
+    model = load_any(*given, _load_baseline, threads, model_name, prompt, data, bpe_codes)
+    return Translator(model, str(path or ""))
 
 
 def listen(
@@ -71,6 +77,6 @@ def listen(
 
 def _load_baseline(*arguments: Any) -> Model:
     require_extra("train", "one of fairseq's own models", "fairseq")
-    from simulwait.fairseq_plugin.baselines import load_baseline
+    from simulwait.fairseq_plugin.baselines import load_model
 
-    return load_baseline(*arguments)
+    return load_model(*arguments)

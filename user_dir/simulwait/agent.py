@@ -22,9 +22,11 @@ from simulwait.core.errors import InputError, exit_on_input_error
 from simulwait.core.events import Event, Text, Words
 from simulwait.core.words import UNSPACED, Word, split
 from simulwait.live.talk.assembly import assemble
+from simulwait.scoring.logs import SETTINGS, SETTINGS_FORMAT
 from simulwait.scoring.pitfalls import simuleval_warnings
 from simulwait.scoring.quality import Quality, choose_tokenizer
 from simulwait.text import reading
+from simulwait.text.files import write_json
 
 __all__ = ["Agent"]
 
@@ -65,6 +67,9 @@ class Agent(TextToTextAgent):
         )
         if self.source_type == "text" and given.get("source") and given.get("target"):
             self._check_files(args)
+        if given.get("output"):  # SimulEval's own log has no place for these.
+            about = self._translator.describe(talk.stream.keywords())
+            write_json(Path(args.output) / SETTINGS, {"format": SETTINGS_FORMAT, **about})
         super().__init__(args)
 
     def _check_files(self, args: argparse.Namespace) -> None:

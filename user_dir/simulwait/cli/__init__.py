@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from simulwait.cli import (
     average,
     export,
+    inspect,
     learn,
     prepare,
     report,
@@ -37,6 +38,7 @@ _COMMANDS = (
     export,
     run,
     report,
+    inspect,
     user_dir,
 )
 

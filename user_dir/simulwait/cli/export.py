@@ -40,7 +40,7 @@ def main(args: argparse.Namespace) -> None:
     from simulwait.networks.checkpoint import build_model, read_checkpoint
 
     card, state = read_checkpoint(args.checkpoint)
-    if card.is_baseline:
+    if not card.size:
         raise InputError(
             f"{args.checkpoint}: fairseq's own models need fairseq, and have no bundle"
         )

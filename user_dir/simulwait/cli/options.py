@@ -16,7 +16,17 @@ if TYPE_CHECKING:
     from simulwait.translation.translator import Translator
 
 # The keywords of ``simulwait.load``.
-LOADING = "weights", "source_lang", "target_lang", "glossary", "threads", "model_name", "prompt"
+LOADING = (
+    "weights",
+    "source_lang",
+    "target_lang",
+    "glossary",
+    "threads",
+    "model_name",
+    "prompt",
+    "data",
+    "bpe_codes",
+)
 
 
 class StrictParser(argparse.ArgumentParser):
@@ -44,6 +54,8 @@ def add_loading_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--model-name", metavar="NAME", help="the model to ask for, if the server has several")
     add("--prompt", metavar="FILE", help="a template for what a chat model is asked")
+    add("--data", metavar="DIR", help="a stock fairseq checkpoint's data folder, if it has moved")
+    add("--bpe-codes", metavar="FILE", help="for a checkpoint that has no subwords of its own")
     add("--source-lang", metavar="LANG", help="such as en; its rules also end sentences")
     add("--target-lang", metavar="LANG", help="such as de, for a pretrained model")
     add("--glossary", metavar="TSV", help="terms that a pretrained model's output must use")
@@ -66,8 +78,13 @@ def add_decoding_arguments(parser: argparse.ArgumentParser) -> None:
     policies.add_flags(parser.add_argument)
     help = "search N ways to go on (default: 1, or a bundle's own)"
     parser.add_argument("--beam", type=int, metavar="N", help=help)
-    help = "do not check for lost letters, numbers and clauses; for comparing bare policies"
-    parser.add_argument("--no-checks", action="store_true", help=help)
+    add_checks_argument(parser)
+
+
+def add_checks_argument(parser: argparse.ArgumentParser) -> None:
+    """Declares ``--checks`` and ``--no-checks``."""
+    help = "check for lost letters, numbers and clauses (default: yes, except for a checkpoint)"
+    parser.add_argument("--checks", action=argparse.BooleanOptionalAction, help=help)
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
@@ -114,7 +131,7 @@ def add_program_arguments(parser: argparse.ArgumentParser) -> None:
 
 def decoding(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords of ``Translator.stream`` that the decoding flags stand for."""
-    return {**policies.given(vars(args)), "beam": args.beam, "checks": not args.no_checks}
+    return {**policies.given(vars(args)), "beam": args.beam, "checks": args.checks}
 
 
 def stream_options(args: argparse.Namespace) -> StreamOptions:

@@ -34,6 +34,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="unigram",
         help="SentencePiece's algorithm (default: unigram, as in the paper)",
     )
+    add(
+        "--joined-dictionary",
+        action="store_true",
+        help="one vocabulary of --vocab-size for both languages, as --share-all-embeddings needs",
+    )
     add("--max-length", type=int, default=60, help="drop longer training pairs (60 pieces)")
     add("--max-ratio", type=float, default=9.0, help="drop more lopsided training pairs (9)")
     add(
@@ -56,6 +61,8 @@ def main(args: argparse.Namespace) -> None:
     languages = args.source_lang, args.target_lang
     if args.source_lang == args.target_lang:
         raise InputError("--source-lang and --target-lang must differ")
+    if args.joined_dictionary and args.vocabulary:
+        raise InputError("--joined-dictionary learns new subwords; leave out --vocabulary")
     files = {
         split: (Path(f"{prefix}.{languages[0]}"), Path(f"{prefix}.{languages[1]}"))
         for split in ("train", "valid", "test")
@@ -68,7 +75,9 @@ def main(args: argparse.Namespace) -> None:
         card = read_card(args.vocabulary)
         corpus = build_corpus(files, (card.source, card.target), pair_filter, args.distilled)
     else:
-        subwords = SubwordSpec(args.vocab_size, args.subwords, args.mark_word_ends)
+        subwords = SubwordSpec(
+            args.vocab_size, args.subwords, args.mark_word_ends, args.joined_dictionary
+        )
         corpus = build_corpus(files, subwords, pair_filter, args.distilled)
     corpus = replace(corpus, target_unit=args.target_unit or corpus.target_unit)
 

@@ -105,7 +105,7 @@ def _equal_latency(
 
 def _of_sentences(args: argparse.Namespace) -> None:
     from simulwait.experiment.report.folder import (
-        log_facts,
+        read_logged_system,
         read_system,
         stored_results,
         stored_rows,
@@ -122,8 +122,8 @@ def _of_sentences(args: argparse.Namespace) -> None:
     test_set = _test_set(args)
     systems = []
     for folder in args.folders:
-        for facts, log in stored_rows(folder) or [(log_facts(folder), folder)]:
-            systems.append(read_system(facts, log, test_set, tokenize))
+        stored = [read_system(*row, test_set, tokenize) for row in stored_rows(folder)]
+        systems += stored or [read_logged_system(folder, test_set, tokenize)]
     _check_names([system.facts["name"] for system in systems])
     names = list(dict.fromkeys(s.facts.get("group") or s.facts["name"] for s in systems))
     against = args.against or names[0]

@@ -14,11 +14,11 @@ _LINES = {
     "chrf": "chrF           {chrf:6.2f}  {chrf_signature}",
     "ribes": "RIBES          {ribes:6.2f}",
     "comet": "COMET          {comet:6.2f}",
-    "al": "AL             {al:6.2f}  source words, against target {target_unit}s",
-    "laal": "LAAL           {laal:6.2f}  source words",
-    "yaal": "YAAL           {yaal:6.2f}  source words, of what came before a sentence's end",
-    "dal": "DAL            {dal:6.2f}  source words",
-    "atd": "ATD            {atd:6.2f}  steps, one for each source word or target {target_unit}",
+    "al": "AL             {al:6.2f}  source {source}s, against target {target_unit}s",
+    "laal": "LAAL           {laal:6.2f}  source {source}s",
+    "yaal": "YAAL           {yaal:6.2f}  source {source}s, of what came before a sentence's end",
+    "dal": "DAL            {dal:6.2f}  source {source}s",
+    "atd": "ATD            {atd:6.2f}  steps, one for each source {source} or target {target_unit}",
     "ap": "AP             {ap:6.2f}",
     "latency_mean": "latency        {latency_mean:6.2f}  ± {latency_sd:.2f} pieces (the paper's)",
     "waits": "<wait>s        {waits:6.2f}  a sentence, and {repeats:.2f} repeats",
@@ -53,6 +53,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--tokenize",
         metavar="NAME",
         help="13a, intl, ja-mecab, zh, char, or none (default: what suits the references)",
+    )
+    add(
+        "--latency-unit",
+        choices=("word", "char", "piece"),
+        help="what a log's latency counts; piece holds for the source too (default: word, or char "
+        "for a target without spaces)",
     )
     add("--segments", type=Path, metavar="YAML", help="for whole talks: each reference's time")
     add("--comet", type=Path, metavar="SOURCE", help="also COMET, with a source for each reference")
@@ -108,8 +114,11 @@ def _scores(args: argparse.Namespace) -> dict[str, Any]:
     from simulwait.scoring.summary import Summary
     from simulwait.scoring.talks import is_of_speech
 
-    if args.log and is_of_speech(path := log_file(args.log)):
-        return _of_speech(args, path)
+    is_speech = args.log and is_of_speech(log_file(args.log))
+    if args.latency_unit and (is_speech or not args.log):
+        raise InputError("--latency-unit needs the --log of a translated text")
+    if is_speech:
+        return _of_speech(args, log_file(args.log))
     if args.segments:
         raise InputError("--segments needs the --log of `simulwait subtitle`")
     if args.hypothesis:
@@ -119,7 +128,7 @@ def _scores(args: argparse.Namespace) -> dict[str, Any]:
     traces = read_log(args.log)
     references = _references(args, [trace.reference for trace in traces])
     traces = [replace(t, reference=line) for t, line in zip(traces, references, strict=True)]
-    return Summary(traces, args.tokenize).scores() | _comet(
+    return Summary(traces, args.tokenize, args.latency_unit).scores() | _comet(
         args, [t.text for t in traces], references
     )
 
@@ -130,4 +139,5 @@ def main(args: argparse.Namespace) -> None:
         print(json.dumps(scores))
     else:
         lines = _SPEECH_LINES if "latency_unit" in scores else _LINES
+        scores["source"] = "piece" if args.latency_unit == "piece" else "word"
         print("\n".join(line.format(**scores) for key, line in lines.items() if key in scores))

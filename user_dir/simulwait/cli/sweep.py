@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_loading_arguments(parser)
     options.add_device_argument(parser)
     options.add_recogniser_arguments(parser)
+    options.add_checks_argument(parser)
     add = parser.add_argument
     add(
         "--input",
@@ -49,10 +50,10 @@ def _words(entry: str) -> list[str]:
         ) from None
 
 
-def _settings(flags: Sequence[str]) -> dict[str, Any]:
+def _settings(flags: Sequence[str], checks: bool | None) -> dict[str, Any]:
     parser = options.StrictParser(add_help=False)
     options.add_decoding_arguments(parser)
-    return options.decoding(parser.parse_args(flags))
+    return options.decoding(parser.parse_args(flags, argparse.Namespace(checks=checks)))
 
 
 def _claimed(starts: list[int], work: Path) -> Iterator[int]:
@@ -73,7 +74,7 @@ def main(args: argparse.Namespace) -> None:
     entries = list(map(_words, args.each))
     if not all(entries) or len({Path(entry[0]).resolve() for entry in entries}) < len(entries):
         raise InputError("each --each must begin with a file's name of its own")
-    asked = {Path(name): _settings(flags) for name, *flags in entries}
+    asked = {Path(name): _settings(flags, args.checks) for name, *flags in entries}
     for path, settings in asked.items():
         read = args.model, args.glossary, args.prompt, args.asr, settings.get("policy")
         check_output(path, *args.input, *read)

@@ -8,7 +8,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, Protocol
 
-from simulwait import policies
 from simulwait.cli import options
 from simulwait.core.errors import InputError
 from simulwait.core.events import Input, Pause, SentenceEnd, Words
@@ -58,7 +57,10 @@ class Sentences:
     def translate(self, part: int, each: Sequence[Settings]) -> list[list[Entry]]:
         numbers = self._order[part : part + _PART]
         logs = self._translator().sweep([self.content[n] for n in numbers], each)
-        return [[t.to_json(n) for n, t in zip(numbers, log, strict=True)] for log in logs]
+        return [
+            [trace.to_json(n) | about for n, trace in zip(numbers, log, strict=True)]
+            for log, about in zip(logs, map(self._translator().describe, each), strict=True)
+        ]
 
 
 class Talks:
@@ -106,11 +108,7 @@ class Talks:
         source = self._source(part)
         for talk, settings in zip(talks, each, strict=True):
             sentences = [e.trace for e in talk.run(source) if isinstance(e, SentenceEnd)]
-            policy = policies.with_default(translator.model.info.default_policy, settings)
-            about = {
-                "model": Path(self._args.model or "").name,
-                "policy": {name: str(value) for name, value in policy.items()},
-            }
+            about = translator.describe(settings)
             logs.append([talk_log(self._paths[part].name, sentences, talk.now) | about])
         return logs
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from simulwait.cli import options
 from simulwait.core.errors import InputError
@@ -42,10 +42,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--keep-spaces", action="store_true", help="in text, keep the corpus's spelling")
 
 
-def _rendered(traces: Iterable[Trace], style: str, spell: Callable[[str], str]) -> Iterator[str]:
+def _rendered(
+    traces: Iterable[Trace], style: str, spell: Callable[[str], str], about: dict[str, Any]
+) -> Iterator[str]:
     for index, trace in enumerate(traces):
         if style == "jsonl":
-            yield json.dumps(trace.to_json(index), ensure_ascii=False) + "\n"
+            yield json.dumps(trace.to_json(index) | about, ensure_ascii=False) + "\n"
         else:
             yield f"{trace.table()}\n\n" if style == "trace" else spell(trace.text) + "\n"
 
@@ -93,25 +95,33 @@ def _output(args: argparse.Namespace) -> Iterator[str]:
     lines = iter(list(reading.source_lines(args.input, args.no_split)) if batched else [])
     translator, settings = options.load_translator(args), options.stream_options(args).keywords()
     translator.stream(**settings)  # A wrong flag is refused before any input is waited for.
+    about = translator.describe(settings)
     spell = str if args.keep_spaces else translator.readable
     if batched:
         chunks = iter(lambda: list(islice(lines, _LINES_AT_ONCE)), [])
         traces = (trace for chunk in chunks for trace in translator.translate(chunk, **settings))
-        return _rendered(traces, args.format, spell)
+        return _rendered(traces, args.format, spell, about)
     flow = reading.flow(args.input, characters=not translator.model.info.segmented_source)
     begin = partial(translator.stream, **settings)
     steps = _follow(flow, begin, reading.display_name(args.input), is_talk)
     if args.format == "text":
         return _growing(steps, spell, is_talk)
     if is_talk:
-        return _rendered((t for s in steps for t in s.pop_sentences()), args.format, spell)
-    return _rendered((stream.trace for stream in steps if stream.closed), args.format, spell)
+        return _rendered((t for s in steps for t in s.pop_sentences()), args.format, spell, about)
+    return _rendered((stream.trace for stream in steps if stream.closed), args.format, spell, about)
 
 
 def main(args: argparse.Namespace) -> None:
     """Translates the input, and writes it in the chosen format."""
     if args.output:
-        inputs = args.input or 0, args.model, args.policy, args.glossary, args.prompt
+        inputs = (
+            args.input or 0,
+            args.model,
+            args.policy,
+            args.glossary,
+            args.prompt,
+            args.bpe_codes,
+        )
         check_output(args.output, *inputs)
     parts = _output(args)
     with ExitStack() as stack:

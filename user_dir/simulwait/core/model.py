@@ -40,6 +40,7 @@ class ModelInfo:
     target_lang: str | None = None
     length_ratio: float = 1.0  # target tokens for each source token
     default_beam: int = 1
+    default_checks: bool = True  # whether it is checked if the user does not say
     length_penalty: float = 1.0  # of a beam
     batch_positions: int = 16_000  # source positions that are decoded together
     attends: bool = False  # whether it says which source a token attends to
@@ -68,7 +69,8 @@ class Prediction(NamedTuple):
     caches: Sequence[Any]  # a model that can draft never changes one, so that a search can branch
     features: Tensor | None = None  # [B, F], the model's inner state
     attention: Callable[[], Tensor] | None = None  # [B, source positions]
-    wait: Callable[[float], Tensor] | None = None  # a setting -> its own log odds of reading [B]
+    # (a setting, some of the rows) -> the log odds of reading in those, by the model's own wait
+    wait: Callable[[float, list[int] | slice], Tensor] | None = None
     repeats: Sequence[bool] = ()  # where that wait is the paper's other delay, a repeated token
 
 

@@ -142,7 +142,7 @@ class _TokenProposal(Proposal):
 
     def wait_odds(self, rows: Rows, setting: float) -> Tensor:
         assert self._prediction.wait, "this model has no wait of its own"
-        return self._prediction.wait(setting)[rows]
+        return self._prediction.wait(setting, rows)
 
     def next_tokens(self, reads: Sequence[bool | None]) -> list[Draft]:
         """Without a beam, and without a draft that a policy has asked for, that is one token."""

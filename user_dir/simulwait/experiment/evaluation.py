@@ -20,7 +20,7 @@ from simulwait.networks.checkpoint import (
 from simulwait.networks.info import model_info
 from simulwait.networks.kernels.hardware import describe_hardware
 from simulwait.pretrained import DEFAULT_POLICY
-from simulwait.scoring.logs import read_log
+from simulwait.scoring.logs import read_log, read_settings
 from simulwait.text.files import write_json
 
 FACTS_FORMAT = 1
@@ -64,7 +64,7 @@ def only_decodes(flags: list[str]) -> bool:
 
 
 def _finish(folder: Path, facts: dict[str, Any]) -> None:
-    facts |= {"simuleval": _simuleval(folder)}
+    facts |= {"simuleval": _simuleval(folder), "checks": read_settings(folder / TRACES)["checks"]}
     write_json(folder / FACTS, {"format": FACTS_FORMAT, **facts})
 
 
@@ -137,10 +137,10 @@ def _epochs(state: dict[str, Any], log: Path) -> float:
 
 
 def _parameters(card: Card, state: dict[str, Any], checkpoint: Path) -> int:
-    if card.is_baseline:
+    if not card.size:
         from simulwait.fairseq_plugin.baselines import rebuild
 
-        module = rebuild(card, state)
+        module = rebuild(card, checkpoint)
     else:
         module = build_model(card, state, checkpoint)
     return sum(p.numel() for p in module.parameters() if p.requires_grad)

@@ -171,7 +171,7 @@ class Plan:
         return [*command, "--end-index", str(sentences)]
 
     def _translate(self, folder: Path, flags: list[str]) -> list[str]:
-        command = ["simulwait", "translate", *flags, "--no-split", _NO_CHECKS]
+        command = ["simulwait", "translate", "--no-split", _NO_CHECKS, *flags]
         command += ["--input", self._source]
         return [*command, "--format", "jsonl", "--output", str(folder / TRACES)]
 

@@ -22,7 +22,9 @@ def write_data_folder(corpus: Corpus, languages: tuple[str, str], out: Path) -> 
         for side, language in enumerate(languages):
             vocabulary = corpus.vocabularies[side]
             manifest.subword_path(draft, language).write_bytes(vocabulary.subwords or b"")
-            counts = Counter(token for pair in corpus.splits["train"] for token in pair[side])
+            # fairseq takes two dictionaries for one only if their counts are equal too.
+            sides = [n for n in (0, 1) if corpus.vocabularies[n].symbols == vocabulary.symbols]
+            counts = Counter(t for pair in corpus.splits["train"] for n in sides for t in pair[n])
             entries = [f"{symbol} {counts[i]}\n" for i, symbol in enumerate(vocabulary.symbols)]
             dictionary = draft / f"dict.{language}.txt"
             dictionary.write_text("".join(entries[CONTROL_TOKENS:]), encoding="utf-8")

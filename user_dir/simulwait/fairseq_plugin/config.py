@@ -26,6 +26,9 @@ class _Config(TranslationConfig):
     left_pad_source: bool = flag(False, "not supported: a prefix must start at position 0")
     source_spm: Optional[str] = flag(None, "SentencePiece model of a source you binarised yourself")
     target_spm: Optional[str] = flag(None, "SentencePiece model of a target you binarised yourself")
+    bpe_codes: Optional[str] = flag(
+        None, "the codes of a corpus that subword-nmt cut; default: the data folder's file `code`"
+    )
     target_unit: Optional[str] = flag(
         None, "word, or char for a target written without spaces; `simulwait prepare` detects it"
     )

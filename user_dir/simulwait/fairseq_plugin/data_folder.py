@@ -9,42 +9,49 @@ from torch import Tensor
 from simulwait.core.errors import InputError
 from simulwait.networks.card import Card
 from simulwait.text import manifest
+from simulwait.text.bpe_codes import read_subwords
 from simulwait.text.symbols import CONTROL_TOKENS, UNK
 from simulwait.text.vocabulary import Vocabulary
 
+_CODES = "code", "codes", "bpecodes"  # as fairseq's scripts and published models name them
 _HELD_OUT = 500  # sentences
 _UNKNOWN = "\ua66e"  # a letter that no corpus has
 
 
-def read_card(folder: Path, cfg: Any) -> Card:
-    """Also fills in ``cfg``'s languages where the user named none."""
+def read_card(
+    folder: Path,
+    languages: tuple[str | None, str | None],
+    subwords: tuple[str | Path | None, str | Path | None] = (None, None),
+    target_unit: str | None = None,
+) -> Card:
+    """A card with the folder's vocabularies. The languages and each side's file of ``subwords``
+    are found in the folder, unless they are given."""
     facts = manifest.read_manifest(folder) or {}
-    if cfg.source_lang is None or cfg.target_lang is None:
+    if None in languages:
         found = facts.get("source_lang"), facts.get("target_lang")
-        cfg.source_lang, cfg.target_lang = (
-            found if facts else data_utils.infer_language_pair(folder)
-        )
-    if cfg.source_lang is None:
+        languages = found if facts else data_utils.infer_language_pair(folder)
+    source_lang, target_lang = languages
+    if source_lang is None or target_lang is None:
         raise InputError(f"{folder}: holds no binarised corpus; make one with `simulwait prepare`")
-    named = [Path(path) if path else None for path in (cfg.source_spm, cfg.target_spm)]
-    source, target = (
-        _vocabulary(folder, language, subwords, facts)
-        for language, subwords in zip((cfg.source_lang, cfg.target_lang), named, strict=True)
-    )
-    unit = cfg.target_unit or facts.get("target_unit", "char" if target.is_unspaced else "word")
-    card = Card(source, target, unit, source_lang=cfg.source_lang, target_lang=cfg.target_lang)
-    if facts.get("source_lang") == cfg.source_lang:
+    source = _vocabulary(folder, source_lang, subwords[0], facts)
+    target = _vocabulary(folder, target_lang, subwords[1], facts)
+    unit = target_unit or facts.get("target_unit", "char" if target.is_unspaced else "word")
+    card = Card(source, target, unit, source_lang=source_lang, target_lang=target_lang)
+    if facts.get("source_lang") == source_lang:
         card.tagger = manifest.read_tagger(folder)
     return card
 
 
 def _vocabulary(
-    folder: Path, language: str, subwords: Path | None, facts: dict[str, Any]
+    folder: Path, language: str, named: str | Path | None, facts: dict[str, Any]
 ) -> Vocabulary:
-    subwords = subwords or (manifest.subword_path(folder, language) if facts else None)
+    usual = [manifest.subword_path(folder, language)] if facts else [folder / n for n in _CODES]
+    subwords = (
+        Path(named) if named else next((path for path in usual if facts or path.is_file()), None)
+    )
     try:
         symbols = Dictionary.load(str(folder / f"dict.{language}.txt")).symbols
-        model = subwords.read_bytes() if subwords else None
+        model = read_subwords(subwords) if subwords else None
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}") from None
     try:
@@ -53,11 +60,25 @@ def _vocabulary(
         raise InputError(f"{subwords}: is not a SentencePiece model") from None
 
 
+def ratio_of_sizes(source_sizes: Any, target_sizes: Any) -> float:
+    """The target pieces for each source piece, from sentence lengths that count ``</s>``."""
+    source, target = (int(sizes.sum()) - len(sizes) for sizes in (source_sizes, target_sizes))
+    return target / source
+
+
+def length_ratio(folder: Path, card: Card) -> float:
+    """``ratio_of_sizes`` for the folder's training set. Without one, it is the card's."""
+    prefix = folder / f"train.{card.source_lang}-{card.target_lang}"
+    paths = f"{prefix}.{card.source_lang}", f"{prefix}.{card.target_lang}"
+    sides = [data_utils.load_indexed_dataset(path) for path in paths]
+    return ratio_of_sizes(*(side.sizes for side in sides)) if all(sides) else card.length_ratio
+
+
 def held_out_text(card: Card, data: Any) -> list[tuple[str, str]]:
     """Evenly spaced pairs of a binarised split."""
 
     def text(vocabulary: Vocabulary, ids: Tensor) -> str:
-        return vocabulary.text(
+        return vocabulary.as_input(
             [vocabulary.symbols[i] if i != UNK else _UNKNOWN for i in ids[:-1].tolist()]
         )
 

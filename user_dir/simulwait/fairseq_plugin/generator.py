@@ -18,12 +18,13 @@ from simulwait.core.hypothesis import Hypothesis
 from simulwait.core.model import Model
 from simulwait.core.search import Beam
 from simulwait.fairseq_plugin.baselines.model import BaselineModel
+from simulwait.fairseq_plugin.baselines.stock import StockModel
+from simulwait.fairseq_plugin.models.base import SimultaneousModel
 from simulwait.networks.card import Card
 from simulwait.policies.own_wait import FixedWait
 from simulwait.policies.waitk import FULL_SENTENCE
 from simulwait.text import reading
 from simulwait.text.symbols import EOS, PAD
-from simulwait.text.vocabulary import SPACE
 
 logger = logging.getLogger(__name__)
 
@@ -68,6 +69,11 @@ class SimultaneousGenerator:
         is_default = asked == (_DEFAULTS.max_len_a, _DEFAULTS.max_len_b)
         self.limit = LengthLimit() if is_default else LengthLimit(*asked)
 
+    def _model(self, module: Any) -> Model:
+        if isinstance(module, SimultaneousModel):
+            return module.for_decoding()
+        return (BaselineModel if self.card.is_baseline else StockModel)(self.card, module)
+
     def _decoder(self, model: Model) -> Decoder:
         policy = policies.select(model.info, self.options())
         # fairseq's default cannot be told from a user's choice, and is meant for whole sentences.
@@ -83,14 +89,14 @@ class SimultaneousGenerator:
         self, models: list[Any], sample: dict[str, Any], **unused: Any
     ) -> list[list[dict[str, Any]]]:
         card, source = self.card, sample["net_input"]["src_tokens"]
-        model = BaselineModel(card, models[0]) if card.is_baseline else models[0].for_decoding()
-        decoder, hypotheses = self._decoder(model), []
+        decoder, hypotheses = self._decoder(self._model(models[0])), []
         for row in source.tolist():
-            hypothesis, words = decoder.begin(), 0
+            hypothesis, text = decoder.begin(), ""
             for token in (token for token in row if token not in (PAD, EOS)):
-                piece = card.source.symbols[token]
-                words += not (words and card.source.subwords) or piece.startswith(SPACE)
-                hypothesis.arrive([(piece, token)], words)
+                text += card.source.spelled[token]
+                # A piece that is only a word's first mark belongs to that word.
+                words = len(text.split()) + (card.source.spelled[token].isspace())
+                hypothesis.arrive([(card.source.symbols[token], token)], words)
             hypothesis.end(EOS)
             hypotheses.append(hypothesis)
         decode(decoder, hypotheses)
@@ -114,23 +120,25 @@ class PieceCodec:
         self._card = card
 
     def encode(self, line: str) -> str:
-        if SPACE in line:  # the user has cut it already
+        if self._card.source.is_cut(line):  # the user has cut it already
             return line
         return " ".join(self._card.source.sentence_pieces(reading.clean(line)))
 
     def decode(self, line: str) -> str:
         # --post-process may have joined the pieces already.
-        return self._card.target.text(line.split()) if SPACE in line else line
+        return self._card.target.text(line.split()) if self._card.target.is_cut(line) else line
 
 
 def batch_bleu(task: Any, generator: Any, sample: dict[str, Any], model: Any, tokenize: str) -> Any:
     """``--eval-bleu``, over words. Unlike fairseq's own, it takes a tokeniser."""
     cfg = task.cfg
-    joining = cfg.eval_bleu_remove_bpe or ("sentencepiece" if task.card.target.subwords else None)
 
     def text(tokens: Tensor, unknown: str) -> str:
-        joined = task.tgt_dict.string(tokens.int().cpu(), joining, unk_string=unknown)
-        return task.tokenizer.decode(joined) if task.tokenizer else joined
+        line = task.tgt_dict.string(
+            tokens.int().cpu(), cfg.eval_bleu_remove_bpe, unk_string=unknown
+        )
+        line = line if cfg.eval_bleu_remove_bpe else task.card.target.text(line.split())
+        return task.tokenizer.decode(line) if task.tokenizer else line
 
     found = task.inference_step(generator, [model], sample)
     said = [text(best["tokens"], "UNKNOWNTOKENINHYP") for best, *_ in found]

@@ -1,6 +1,6 @@
 """Run-time patches to fairseq 0.12.2, each with its reason. No installed file is edited.
 
-The two that must precede ``import fairseq`` are in ``_simulwait_startup``.
+Those that fairseq needs even without ``--user-dir`` are in ``_simulwait_startup``.
 """
 
 import shutil
@@ -18,7 +18,7 @@ from omegaconf import open_dict
 
 from simulwait.core.errors import InputError, exit_on_input_error
 from simulwait.fairseq_plugin.task import SimulTranslationTask
-from simulwait.networks.checkpoint import CARD_KEY, PLAIN_CLASSES
+from simulwait.networks.checkpoint import CARD_KEY
 from simulwait.text.files import replacing
 
 _load_checkpoint, _load_task_state = Trainer.load_checkpoint, FairseqTask.load_state_dict
@@ -31,8 +31,6 @@ _OLD_CRITERIA = {
 
 
 def apply() -> None:
-    # torch 2.6 and later unpickle only listed classes (fairseq#5610). The check stays on.
-    torch.serialization.add_safe_globals(PLAIN_CLASSES)
     distributed_utils._broadcast_object_slow = _broadcast_object
     PathManager.copy = staticmethod(_copy_whole)
     Trainer.load_checkpoint = _load_with_task

@@ -11,8 +11,15 @@ from fairseq.tasks.translation import TranslationTask
 
 from simulwait.core.errors import InputError, exit_on_input_error
 from simulwait.fairseq_plugin import baselines, config
+from simulwait.fairseq_plugin.baselines.stock import check_stock
 from simulwait.fairseq_plugin.criterions.base import Log, SimultaneousCriterion, Start
-from simulwait.fairseq_plugin.data_folder import as_dictionary, held_out_text, read_card
+from simulwait.fairseq_plugin.data_folder import (
+    as_dictionary,
+    held_out_text,
+    length_ratio,
+    ratio_of_sizes,
+    read_card,
+)
 from simulwait.fairseq_plugin.generator import PieceCodec, SimultaneousGenerator, batch_bleu
 from simulwait.fairseq_plugin.graphs import Loss
 from simulwait.fairseq_plugin.models.base import SimultaneousModel, TaskWithCard
@@ -51,8 +58,12 @@ class SimulTranslationTask(TaskWithCard, TranslationTask):
     def setup_task(cls, cfg: Any, **kwargs: Any) -> "SimulTranslationTask":
         config.check_config(cfg)
         folder = Path(utils.split_paths(cfg.data)[0])
-        # Without the folder, a checkpoint can still supply the vocabularies.
-        return cls(cfg, read_card(folder, cfg) if folder.is_dir() else None)
+        if not folder.is_dir():  # A checkpoint can still supply the vocabularies.
+            return cls(cfg, None)
+        subwords = cfg.source_spm or cfg.bpe_codes, cfg.target_spm or cfg.bpe_codes
+        card = read_card(folder, (cfg.source_lang, cfg.target_lang), subwords, cfg.target_unit)
+        cfg.source_lang, cfg.target_lang = card.source_lang, card.target_lang
+        return cls(cfg, card)
 
     def state_dict(self) -> dict[str, Any]:
         device = str(next(self._model.parameters()).device)
@@ -77,6 +88,8 @@ class SimulTranslationTask(TaskWithCard, TranslationTask):
     @exit_on_input_error()
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         if card := self._stored_card(state_dict, "the checkpoint"):
+            if self._card and self._card.source.subwords and not card.source.subwords:
+                card.source = self._card.source
             self._adopt(card)
             self._loaded_criterion = stored.criterion_state(state_dict)
 
@@ -102,8 +115,7 @@ class SimulTranslationTask(TaskWithCard, TranslationTask):
             raise InputError(f"{self.cfg.data}: has no binarised split {split!r}") from None
         if split == self.cfg.train_subset:
             data = self.datasets[split]
-            source, target = (int(s.sum()) - len(s) for s in (data.src_sizes, data.tgt_sizes))
-            self.card.length_ratio = target / source
+            self.card.length_ratio = ratio_of_sizes(data.src_sizes, data.tgt_sizes)
 
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> Any:
         # No decorator: fairseq passes from_checkpoint only if it sees it in the signature.
@@ -177,7 +189,11 @@ class SimulTranslationTask(TaskWithCard, TranslationTask):
     @exit_on_input_error()
     def build_generator(self, models: list[Any], args: Any, **kwargs: Any) -> Any:
         if not (isinstance(models[0], SimultaneousModel) or self.card.is_baseline):
-            return super().build_generator(models, args, **kwargs)
+            if not config.policy_options(self.cfg):
+                return super().build_generator(models, args, **kwargs)
+            check_stock(type(models[0]), "--path")
+            folder = Path(utils.split_paths(self.cfg.data)[0])
+            self.card.length_ratio = length_ratio(folder, self.card)
         if len(models) > 1:
             raise InputError("simultaneous models cannot be ensembled; give one --path")
         return SimultaneousGenerator(self.card, args, lambda: config.policy_options(self.cfg))

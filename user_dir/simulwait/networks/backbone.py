@@ -27,7 +27,7 @@ class Scores(NamedTuple):
     state: State
     features: Tensor
     attention: Callable[[], Tensor]
-    wait: Callable[[float], Tensor] | None = None
+    wait: Callable[[float, list[int] | slice], Tensor] | None = None
 
 
 class Backbone(Protocol):

@@ -40,13 +40,24 @@ def read_state(path: Path) -> Any:
         raise InputError(f"{path}: is not a checkpoint, or is cut short") from None
 
 
-def read_checkpoint(path: Path) -> tuple[Card, dict[str, Any]]:
-    state = read_state(path)
-    if not isinstance(state, dict) or CARD_KEY not in (state.get("task_state") or {}):
-        raise InputError(f"{path}: was not trained with --task simul_translation")
+def stored_card(state: Any, path: Path) -> Card | None:
+    """The card in a checkpoint's state. A checkpoint of one of fairseq's own tasks has none."""
+    if not (
+        isinstance(state, dict) and "model" in state and (state.get("cfg") or state.get("args"))
+    ):
+        raise InputError(f"{path}: is not a checkpoint of fairseq-train")
+    if CARD_KEY not in (state.get("task_state") or {}):
+        return None
     card, task = Card.from_json(state["task_state"][CARD_KEY], path), state["cfg"]["task"]
     card.source_lang = card.source_lang or task.get("source_lang")  # format 1's card has none
     card.target_lang = card.target_lang or task.get("target_lang")
+    return card
+
+
+def read_checkpoint(path: Path) -> tuple[Card, dict[str, Any]]:
+    """The card and the whole state of a checkpoint of our task."""
+    if (card := stored_card(state := read_state(path), path)) is None:
+        raise InputError(f"{path}: was not trained with --task simul_translation")
     return card, state
 
 

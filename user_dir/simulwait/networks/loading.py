@@ -1,6 +1,7 @@
 """A checkpoint or a bundle, to a model on a device."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,13 @@ from simulwait.networks.lstm_decoding import DecodingGatedLstm
 from simulwait.networks.model import NativeModel, RolloutModel
 from simulwait.networks.multipath import DecodingMultipath
 from simulwait.networks.multipath_transformer import MultipathTransformer
+from simulwait.text.bpe_codes import read_subwords
+from simulwait.text.vocabulary import Vocabulary
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
 
-# fairseq's own models are built by the plugin: (card, checkpoint, device) -> model.
-BaselineLoader = Callable[[Card, dict[str, Any], torch.device], Model]
+# The plugin builds fairseq's own models: (checkpoint, its card, device, data folder, codes).
+BaselineLoader = Callable[[Path, Card | None, torch.device, Path | None, Path | None], Model]
 
 
 def as_backbone(module: Any, weights: str = "fp32", feeds_wait: bool = False) -> Backbone:
@@ -72,23 +75,45 @@ def load_model(
     source_lang: str | None,
     target_lang: str | None,
     baseline: BaselineLoader,
+    data: Path | None = None,
+    codes: Path | None = None,
 ) -> Model:
-    card, state = (
-        (bundle.read_card(path), None) if path.is_dir() else checkpoint.read_checkpoint(path)
-    )
-    if (source_lang or target_lang) and (own := other_pair(card, source_lang, target_lang)):
+    """A stock fairseq checkpoint has no dictionaries; they are in its ``data`` folder. ``codes``
+    cut words into pieces, for a model that has no subwords of its own."""
+    state = None if path.is_dir() else checkpoint.read_state(path)
+    card = bundle.read_card(path) if state is None else checkpoint.stored_card(state, path)
+    if card:
+        _check_languages(card, path, source_lang, target_lang)
+        card.source_lang = source_lang or card.source_lang
+        if data:
+            raise InputError(f"{path}: has its own dictionaries; leave out --data")
+        if codes and not card.source.subwords:
+            card.source = Vocabulary(card.source.symbols, read_subwords(codes), card.source.rules)
+        elif codes and read_subwords(codes) != card.source.subwords:
+            raise InputError(f"{path}: has other subwords than {codes}; leave out --bpe-codes")
+    if not (card and card.size):
+        if weights != "fp32":
+            raise InputError(f"fairseq's own models run in fp32 only, not with --weights {weights}")
+        model = baseline(path, card, place, data, codes)
+    else:
+        module = _network(card, state, path).eval().requires_grad_(False)
+        model = as_model(card, module.to(place), weights)
+    # A checkpoint is decoded as it was trained. A bundle is made for use, and so is checked.
+    model.info = replace(model.info, default_checks=state is None)
+    return model
+
+
+def _network(card: Card, state: dict[str, Any] | None, path: Path) -> Any:
+    if state is not None:
+        return checkpoint.build_model(card, state, path)
+    module = untrained(card.backbone, card.size or {})
+    bundle.read_weights(path, module)
+    return module
+
+
+def _check_languages(card: Card, path: Path, source: str | None, target: str | None) -> None:
+    if (source or target) and (own := other_pair(card, source, target)):
         raise InputError(
             f"{'the shipped model' if path == SHIPPED else path} translates {own} only; for other "
             "languages, name another model, or give --source-lang and --target-lang and no --model"
         )
-    card.source_lang = source_lang or card.source_lang
-    if state is None:
-        module = untrained(card.backbone, card.size or {})
-        bundle.read_weights(path, module)
-    elif not card.is_baseline:
-        module = checkpoint.build_model(card, state, path)
-    elif weights == "fp32":
-        return baseline(card, state, place)
-    else:
-        raise InputError(f"fairseq's baselines run in fp32 only, not with --weights {weights}")
-    return as_model(card, module.eval().requires_grad_(False).to(place), weights)

@@ -1,7 +1,5 @@
 """The paper's model as a ``Backbone``, which encodes and scores one step at a time."""
 
-from functools import partial
-
 import torch
 from torch import Tensor, nn
 
@@ -55,5 +53,8 @@ class DecodingGatedLstm:
         hidden = self.combine(joint.squeeze(1)).tanh()
         logits = at_least_fp32(self.output(hidden))
         features = torch.cat([hidden, joint[:, 0, -memory.size(2) :]], dim=1)
-        wait = partial(self.gate.from_logits, features, logits)
+
+        def wait(bias: float, rows: list[int] | slice) -> Tensor:
+            return self.gate.from_logits(features[rows], logits[rows], bias)
+
         return Scores(logits, state, features, lambda: weights.squeeze(1), wait)

@@ -152,5 +152,5 @@ class RolloutModel(NativeModel):
         caches = [cache._replace(delay=t) for cache, t in zip(caches, tokens, strict=True)]
         repeats = [token != WAIT for token in tokens]
         return Prediction(
-            logits, caches, features, attention, lambda _: delays.float() - 0.5, repeats
+            logits, caches, features, attention, lambda _, rows: delays[rows].float() - 0.5, repeats
         )

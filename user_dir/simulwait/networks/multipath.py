@@ -9,7 +9,6 @@ Shapes: B sentences, S source positions, N cells a sentence, D the width, V targ
 import math
 from abc import abstractmethod
 from dataclasses import dataclass, field
-from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -121,5 +120,8 @@ class DecodingMultipath:
             scores = model.attention_scores(state[0].unsqueeze(1), last, memory, read)
             return scores.squeeze(2).masked_fill(~read, -torch.inf).softmax(dim=2).mean(dim=1)
 
-        wait = partial(self._wait, Cell(visible, state[1], features), logits)
+        def wait(setting: float, rows: list[int] | slice) -> Tensor:
+            cell = Cell(visible[rows], state[1][rows], features[rows])
+            return self._wait(cell, logits[rows], setting)
+
         return Scores(logits, state, features, attention, wait)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, groupby
+from itertools import accumulate
 from statistics import fmean
 from typing import Literal, NamedTuple
 
@@ -55,11 +55,9 @@ def measure_settings(
     """Translates the sources at each setting of the policy that serves the model's ``--lag``."""
     policy = model.info.lag_table.policy if model.info.lag_table else model.info.own_wait
     decoders = [Decoder(model, replace(policy, setting=setting)) for setting in settings]
-    points: list[Point] = []
-    for _, sharing in groupby(decoders, lambda decoder: decoder.batch_key):
-        for traces in translate_by_each(list(sharing), sources, split=False):
-            points.append(mean_lags(settings[len(points)], traces, lengths))
-            logger.info("calibrating the lags: %.2f at %.2f", points[-1].lag, points[-1].setting)
+    each = zip(settings, translate_by_each(decoders, sources, split=False), strict=True)
+    points = [mean_lags(setting, traces, lengths) for setting, traces in each]
+    logger.info("calibrating the lags: %s", ", ".join(f"{point.lag:.2f}" for point in points))
     return points
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy
 
-from simulwait.core.model import ModelInfo
+from simulwait.core.model import LagTable, ModelInfo
 from simulwait.core.policy import Option, Policy, PolicyState, Reads
 from simulwait.policies.own_wait import OwnWait
 from simulwait.policies.steered import steered_table
@@ -47,15 +47,20 @@ class AtMost(Policy):
         return is_ahead & (now.wait_odds(self.wait.setting) > 0) if self.wait else is_ahead
 
 
+def setting_for(table: LagTable, lag: float) -> float:
+    """The setting that gives a lag, by interpolation. Past the table, it is the nearer end's."""
+    lags, settings = zip(*table.rows, strict=True)
+    return float(numpy.interp(lag, lags, settings))
+
+
 def make(info: ModelInfo, lag: float) -> Policy:
     """The policy of the model's ``LagTable``, at the setting that gives the lag."""
     if lag == math.inf:
         return FULL_SENTENCE
     table = info.lag_table or steered_table(attends=False)
-    lags, settings = zip(*table.rows, strict=True)
-    if lag > lags[-1]:
+    if lag > table.rows[-1][0]:
         return AtMost(lag, info.length_ratio)
-    wait = replace(table.policy, setting=float(numpy.interp(lag, lags, settings)))
+    wait = replace(table.policy, setting=setting_for(table, lag))
     if lag > _TELLING_SHARE * table.mean_source_length:
         return AtMost(table.mean_source_length, info.length_ratio, wait)
     return wait

@@ -9,7 +9,10 @@ from typing import Any
 
 from simulwait.core.errors import InputError
 from simulwait.core.trace import Trace
+from simulwait.text.files import read_versioned
 from simulwait.text.reading import clean, raw_lines
+
+SETTINGS, SETTINGS_FORMAT = "simulwait.json", 1  # what our agent leaves in SimulEval's folder
 
 
 def log_file(path: Path) -> Path:
@@ -49,6 +52,18 @@ def read_log(path: Path) -> list[Trace]:
         raise InputError(f"{path}: is empty")
     unit = _target_unit(list(traces.values()), path)
     return [replace(traces[index], target_unit=unit) for index in sorted(traces)]
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The model, policy, beam and checks that made a log, if it says so. Read the log first."""
+    if (settings := log_file(path).with_name(SETTINGS)).is_file() and log_file(
+        path
+    ).suffix == ".log":
+        about = read_versioned(settings, SETTINGS_FORMAT)
+    else:
+        about = json.loads(next(line for line in log_lines(log_file(path)) if line.strip()))
+    is_ours = isinstance(about.get("model"), str) and isinstance(about.get("policy"), dict)
+    return {key: about.get(key) for key in ("model", "policy", "beam", "checks")} if is_ours else {}
 
 
 def _trace(entry: dict[str, Any]) -> Trace:

@@ -19,27 +19,33 @@ logger = logging.getLogger(__name__)
 class Summary:
     """The quality and the latencies of traces that have their references."""
 
-    def __init__(self, traces: Sequence[Trace], tokenize: str | None) -> None:
-        self.traces = traces = in_comparable_units(traces)
+    def __init__(
+        self, traces: Sequence[Trace], tokenize: str | None, unit: str | None = None
+    ) -> None:
+        self.traces = traces = in_comparable_units(traces, unit)
         self.unit = traces[0].target_unit
         references = [trace.reference or "" for trace in traces]
         self.quality = Quality([t.text for t in traces], references, tokenize)
         # None where nothing was written, which SimulEval too leaves out of its means.
         self.latencies = [
-            word_latencies(t.delays, t.source_length, reference_length(reference, self.unit))
+            word_latencies(t.delays, t.source_length, self._length(t))
             if t.delays and t.source_length
             else None
-            for t, reference in zip(traces, references, strict=True)
+            for t in traces
         ]
+
+    def _length(self, trace: Trace) -> int:
+        """The reference's length. Its pieces are not known, so the translation's own stand in, as
+        they do in the definition of AL (Ma et al. 2019)."""
+        if self.unit == "piece":
+            return max(1, len(trace.delays))
+        return reference_length(trace.reference or "", self.unit)
 
     def each(self, latency: str) -> list[float | None]:
         """For each sentence."""
         if latency != "yaal":
             return [own[latency] if own else None for own in self.latencies]
-        return [
-            yaal(t.delays, t.source_length, reference_length(t.reference or "", self.unit))
-            for t in self.traces
-        ]
+        return [yaal(t.delays, t.source_length, self._length(t)) for t in self.traces]
 
     def scores(self) -> dict[str, Any]:
         scores = {

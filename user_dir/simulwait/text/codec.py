@@ -3,6 +3,7 @@
 import re
 from copy import copy
 
+from simulwait.core.errors import InputError
 from simulwait.core.words import UNSPACED
 from simulwait.text.numbers import RULE, NumberKeeper
 from simulwait.text.symbols import UNK
@@ -20,8 +21,11 @@ class SubwordCodec:
         self._numbers = NumberKeeper() if RULE in source.rules else None
         self._run, self._given = "", 0  # text without a space, and its pieces that are out
         self._positions = 0
+        self._is_cut = False  # whether the user has cut the sentence into pieces
 
     def can_read(self, word: str) -> bool:
+        if not self._source.can_cut(word):  # ``encode`` says why.
+            return any(map(str.isalnum, word))
         known = (piece for piece, token in self._source.encoded(word) if token != UNK)
         return any(character.isalnum() for piece in known for character in piece)
 
@@ -29,6 +33,12 @@ class SubwordCodec:
         source = self._source
         if not (word.isascii() and word.isalnum()):
             word = _APOSTROPHE.sub(lambda found: found[0] if source.knows(found[0]) else "'", word)
+        self._is_cut = self._is_cut or source.is_cut(word)
+        if not (self._is_cut or source.can_cut(word)):
+            raise InputError(
+                f"the model reads pieces of words, and has no rules to cut {word!r} into them; "
+                "give its codes, or its SentencePiece model, as --bpe-codes"
+            )
         if source.is_unspaced:
             return self._counted(self._extend_run(word))
         if self._numbers:

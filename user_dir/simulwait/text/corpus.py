@@ -62,14 +62,17 @@ def build_corpus(
     if not whole:
         raise InputError(f"{source_name} and {target_name}: no line has text on both sides")
     sources, targets = zip(*whole, strict=True)
-    source, target = (
-        (
-            learn_vocabulary(sources, subwords, name=source_name, is_target=False),
-            learn_vocabulary(targets, subwords, name=target_name, is_target=True),
+    if not isinstance(subwords, SubwordSpec):
+        source, target = subwords
+    elif subwords.joined:
+        both = learn_vocabulary([*sources, *targets], subwords, name=source_name, is_target=True)
+        source, target = (
+            Vocabulary(both.symbols, both.subwords, unspaced=is_unsegmented(side))
+            for side in (sources, targets)
         )
-        if isinstance(subwords, SubwordSpec)
-        else subwords
-    )
+    else:
+        source = learn_vocabulary(sources, subwords, name=source_name, is_target=False)
+        target = learn_vocabulary(targets, subwords, name=target_name, is_target=True)
     splits = {
         split: [
             (source.encode(left), target.encode(right)) for left, right in zip(*lines, strict=True)

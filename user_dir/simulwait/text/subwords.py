@@ -16,10 +16,13 @@ _SAMPLE = 2_000_000  # sentences; SentencePiece needs about 1 GB a million
 
 @dataclass(frozen=True)
 class SubwordSpec:
+    """How subwords are learned."""
+
     size: int = 4000  # an upper bound
     algorithm: str = "unigram"
     # Put a target's boundary mark on a word's last piece, not on the next word's first.
     mark_ends: bool = False
+    joined: bool = False  # whether both languages share one vocabulary
 
 
 def learn_vocabulary(

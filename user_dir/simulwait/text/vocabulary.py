@@ -9,6 +9,7 @@ from typing import Any
 import sentencepiece
 
 from simulwait.core.words import UNSPACED
+from simulwait.text.bpe_codes import CONTINUES, Codes, is_codes
 from simulwait.text.normalisation import normalise
 from simulwait.text.symbols import CONTROL_TOKENS, UNK
 
@@ -17,9 +18,10 @@ _LONGEST_PIECE = 16  # SentencePiece's default
 
 
 class Vocabulary:
-    """A fairseq dictionary's symbols, with the SentencePiece model that cuts words into them.
+    """A fairseq dictionary's symbols, with the ``subwords`` that cut words into them: a
+    SentencePiece model, or BPE codes.
 
-    Without such a model the text counts as already tokenised: each word is one symbol.
+    Without subwords the text counts as already tokenised: each word is one symbol.
     ``rules`` name the normalisations that a word goes through first.
     """
 
@@ -34,7 +36,12 @@ class Vocabulary:
         self._unspaced = unspaced
         # Control tokens are left out, so text that looks like one never becomes one.
         self._ids = {symbol: i for i, symbol in enumerate(symbols) if i >= CONTROL_TOKENS}
-        self._model = subwords and sentencepiece.SentencePieceProcessor(model_proto=subwords)
+        self._model = self._codes = None
+        if subwords and not is_codes(subwords):
+            self._model = sentencepiece.SentencePieceProcessor(model_proto=subwords)
+        elif subwords or any(symbol.endswith(CONTINUES) for symbol in self._ids):
+            self._codes = Codes(subwords)
+        self._marks_spaces = not self._codes and any(SPACE in symbol for symbol in self._ids)
         self.pieces = lru_cache(maxsize=50_000)(self._pieces)
         self.encoded = lru_cache(maxsize=50_000)(self._encoded)
 
@@ -44,8 +51,30 @@ class Vocabulary:
     def _pieces(self, word: str) -> tuple[str, ...]:
         """At least one, even for a word that normalisation removes."""
         tokens = normalise(word, self.rules)
-        pieces = self._model.encode(" ".join(tokens), out_type=str) if self._model else tokens
-        return tuple(pieces or [word])
+        if self._model:
+            tokens = self._model.encode(" ".join(tokens), out_type=str)
+        elif self._codes:
+            tokens = [piece for token in tokens for piece in self._codes.pieces(token)]
+        return tuple(tokens or [word])
+
+    @property
+    def has_pieces(self) -> bool:
+        """Whether its symbols are parts of words."""
+        return bool(self._model or self._codes or self._marks_spaces)
+
+    def is_cut(self, text: str) -> bool:
+        """Whether the text has the marks of this vocabulary's pieces."""
+        return (CONTINUES if self._codes else SPACE) in text
+
+    def can_cut(self, word: str) -> bool:
+        """Without its subwords, a vocabulary of pieces takes only whole symbols and cut text."""
+        return bool(self.subwords) or not self.has_pieces or word in self._ids or self.is_cut(word)
+
+    def as_input(self, pieces: Sequence[str]) -> str:
+        """Words that this vocabulary cuts into these pieces again, even if it has no subwords."""
+        if self._codes:
+            return " ".join(pieces).replace(f"{CONTINUES} ", CONTINUES)
+        return self.text(pieces) if self._model else " ".join(pieces)
 
     def _encoded(self, word: str) -> list[tuple[str, int]]:
         return [(piece, self._ids.get(piece, UNK)) for piece in self.pieces(word)]
@@ -113,7 +142,9 @@ class Vocabulary:
 
     def spell(self, piece: str) -> str:
         """The text that a piece adds, with a space at each word boundary that it marks."""
-        return piece.replace(SPACE, " ") if self._model else piece + " "
+        if self._codes and piece.endswith(CONTINUES):
+            return piece.removesuffix(CONTINUES)
+        return piece.replace(SPACE, " ") if self._marks_spaces else piece + " "
 
     @cached_property
     def spelled(self) -> list[str]:

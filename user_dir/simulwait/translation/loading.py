@@ -76,6 +76,8 @@ def load_any(
     threads: int | None = None,
     model_name: str | None = None,
     prompt: str | os.PathLike[str] | None = None,
+    data: str | os.PathLike[str] | None = None,
+    bpe_codes: str | os.PathLike[str] | None = None,
 ) -> Model:
     """Loads the model that a name stands for.
 
@@ -84,7 +86,10 @@ def load_any(
     """
     place, path = find_device(device), Path(name) if name is not None else SHIPPED
     pair = source_lang, target_lang
-    terms, template = (Path(file) if file else None for file in (glossary, prompt))
+    files = glossary, prompt, data, bpe_codes
+    terms, template, folder, codes = (Path(file) if file else None for file in files)
+    if (data or bpe_codes) and (name is None or is_pretrained(name) or "://" in str(name)):
+        raise InputError("--data and --bpe-codes need a fairseq checkpoint as --model")
     if threads is not None:
         torch.set_num_threads(thread_count(threads))
     if isinstance(name, str) and re.match("https?://", name, re.IGNORECASE):
@@ -116,4 +121,4 @@ def load_any(
     flags = {"--glossary": glossary, "--prompt": prompt, "--weights fp16": weights == "fp16"}
     if flag := next(filter(flags.get, flags), None):
         raise InputError(f"{flag} needs a pretrained model")
-    return load_model(path, place, weights or "fp32", *pair, baseline)
+    return load_model(path, place, weights or "fp32", *pair, baseline, folder, codes)

@@ -1,13 +1,16 @@
 """A loaded model, as users and programs hold it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
 from threading import Lock
 from typing import Any
 from weakref import WeakValueDictionary
 
 from simulwait import policies
 from simulwait.core.batching import open_stream, translate_by_each
+from simulwait.core.checks import Check
 from simulwait.core.decoder import Decoder
 from simulwait.core.errors import InputError
 from simulwait.core.model import Drafter, Model
@@ -16,6 +19,7 @@ from simulwait.core.search import NO_SEARCH, Beam
 from simulwait.core.stream import Stream
 from simulwait.core.trace import Trace
 from simulwait.core.words import without_spaces
+from simulwait.networks.inspection import Inspection, inspect
 from simulwait.policies.own_wait import FixedWait
 from simulwait.pretrained.glossary import GlossaryModel
 from simulwait.translation.checks import checks_for
@@ -30,16 +34,21 @@ class Translator:
     - ``beam`` searches so many ways to go on from the committed words. A model has a default.
     - ``split=False`` takes each text for one sentence, whatever it holds.
     - ``unit`` is what is written at a time, ``word`` or ``char``; by default, ``target_unit``.
-    - ``checks=False`` gives the bare policy's output, for a comparison of policies.
+    - ``checks`` switches the checks on or off. By default they are off only for a checkpoint.
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, name: str = "") -> None:
         self.model = model
-        self._checks = checks_for(model)
+        # Checkpoints all have the same few names, so a log gives their folders too.
+        self._name = name if name.endswith(".pt") else Path(name).name
         self._adding = Lock()
         self._decoders: WeakValueDictionary[tuple[Policy, int, bool], Decoder] = (
             WeakValueDictionary()
         )
+
+    @cached_property
+    def _checks(self) -> Callable[[], list[Check]]:
+        return checks_for(self.model)
 
     @property
     def target_unit(self) -> str:
@@ -73,7 +82,7 @@ class Translator:
         beam: int | None = None,
         split: bool = True,
         unit: str | None = None,
-        checks: bool = True,
+        checks: bool | None = None,
         **policy: Any,
     ) -> list[Trace]:
         """Translate in batches, exactly as if each text had been streamed."""
@@ -95,18 +104,40 @@ class Translator:
         beam: int | None = None,
         split: bool = True,
         unit: str | None = None,
-        checks: bool = True,
+        checks: bool | None = None,
         **policy: Any,
     ) -> Stream:
         """Begin translating a text live. Any number of streams can share one translator."""
         return open_stream(self._decoder(beam, checks, **policy), split, unit)
 
-    def _decoder(self, beam: int | None = None, checks: bool = True, **options: Any) -> Decoder:
+    def inspect(
+        self, source: str, reference: str | None = None, lag: float | None = None
+    ) -> Inspection:
+        """One sentence's lattice under CTC-wait: p(``<wait>``) in each cell, the path that greedy
+        decoding takes and, for a ``reference``, the posterior over its paths."""
+        return inspect(self.model, source, reference, lag)
+
+    def describe(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """The fields with which a log records how it was made. ``options`` are the keywords of
+        ``translate``, and the model's defaults fill in the rest."""
+        info, checks = self.model.info, options.get("checks")
+        policy = policies.with_default(info.default_policy, options)
+        return {
+            "model": self._name,
+            "policy": {name: str(value) for name, value in policy.items()},
+            "beam": options.get("beam") or info.default_beam,
+            "checks": info.default_checks if checks is None else checks,
+        }
+
+    def _decoder(
+        self, beam: int | None = None, checks: bool | None = None, **options: Any
+    ) -> Decoder:
         """The decoder for some settings. Streams with equal settings get the same one."""
         if unknown := options.keys() - policies.OPTIONS.keys():
             raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
         policy = policies.select(self.model.info, options)
         beam = self.model.info.default_beam if beam is None else beam
+        checks = self.model.info.default_checks if checks is None else checks
         if beam < 1:
             raise InputError(f"--beam must be at least 1, not {beam}")
         is_fixed = isinstance(policy, FixedWait)

@@ -7,6 +7,7 @@ be compared in pairs. A row without them keeps the figures that ``results.json``
 
 import json
 import lzma
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +23,8 @@ from simulwait.experiment.report.names import Row
 from simulwait.experiment.report.page import html_report
 from simulwait.experiment.report.results import FORMAT, RESULTS, Report, System, TestSet, digest
 from simulwait.experiment.report.tables import LAAL, Table, all_tables
-from simulwait.scoring.logs import log_lines, read_log, with_references
+from simulwait.policies import POLICIES
+from simulwait.scoring.logs import log_lines, read_log, read_settings, with_references
 from simulwait.scoring.summary import Summary
 from simulwait.text.files import read_versioned, replacing, write_json, write_text
 
@@ -146,10 +148,25 @@ def read_system(facts: Row, log: Path, test_set: TestSet, tokenize: str | None) 
     return system
 
 
-def log_facts(log: Path) -> Row:
-    """What is known of a row that is only a log."""
+def read_logged_system(log: Path, test_set: TestSet, tokenize: str | None) -> System:
+    """A system that is only a log. The logs of one model under one kind of policy are one system,
+    and so lie on one curve."""
     name = log.resolve().name
-    return {"name": name, "system": name}
+    system = read_system({"name": name, "system": name}, log, test_set, tokenize)
+    if settings := read_settings(log):
+        options = settings["policy"]
+        option = next((option for option in options if option in POLICIES), "policy")
+        words = [settings["model"] or "the default model", *options]
+        words += [f"beam {settings['beam']}"] * ((settings["beam"] or 1) > 1)
+        try:
+            setting = float(options.get(option, ""))
+        except ValueError:  # The model follows its own wait, or a user's policy.
+            words, setting = [*words, options.get(option, "")], math.nan
+        system.facts |= {"system": ", ".join(filter(None, words)), "checks": settings["checks"]}
+        system.facts |= {"option": option, "setting": setting if math.isfinite(setting) else None}
+        if setting == math.inf:  # It is the last point of the curve of --lag.
+            system.facts["trained_as"] = system.facts["system"]
+    return system
 
 
 def stored_results(folder: Path) -> Row:

@@ -26,7 +26,7 @@ _MARKERS = "osD^vPX<*>dp"  # more than the colours, so that users' own systems l
 _REPEATS = [("-", "full"), ("--", "none"), (":", "left"), ("-.", "top")]  # of one system
 _NARROW = 3.6  # inches, for a phone
 _NOTE_SIZE = 0.14, 0.04  # as shares of a panel's width and height
-_STYLE: Any = {
+STYLE: Any = {
     "pdf.fonttype": 42,  # Many publishers refuse the default, Type 3.
     "svg.fonttype": "none",
     "svg.hashsalt": "simulwait",
@@ -36,7 +36,7 @@ _STYLE: Any = {
 }
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def rendered(figure: Figure, kind: str = "svg") -> bytes:
     """The figure as an ``svg`` or a ``pdf`` file, which is the same at every run."""
     file, date = io.BytesIO(), "Date" if kind == "svg" else "CreationDate"
@@ -79,7 +79,7 @@ def _note_settings(axes: Any, x: str, metric: str, points: list[tuple[Row, str]]
                 )
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def curves(report: Report, narrow: bool = False) -> Figure:
     """A line for each system and size, with the settings of its ends. A point is the mean of its
     seeds, and variants are left to the tables."""
@@ -116,7 +116,7 @@ def curves(report: Report, narrow: bool = False) -> Figure:
     return _with_legend(figure, narrow)
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def talk_curves(rows: list[Row], narrow: bool = False) -> Figure:
     """A line for each system. A row that wrote nothing before the end has no LongYAAL."""
     lines: dict[str, list[Row]] = defaultdict(list)
@@ -133,7 +133,7 @@ def talk_curves(rows: list[Row], narrow: bool = False) -> Figure:
     return _with_legend(figure, narrow)
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def delay_spread(report: Report, narrow: bool = False) -> Figure:
     """Each system's sentences by their LAAL: the quartiles, and the 5th and 95th percentile."""
     systems = [g for g in report.groups.values() if not g.row["variant"] and "laal" in g.row][::-1]

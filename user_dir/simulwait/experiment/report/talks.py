@@ -34,8 +34,9 @@ def _row(log: Path, references: list[str], segments: Path, tokenize: str | None)
     first = json.loads(next(line for line in raw_lines(log) if line.strip()))
     flags = [f"--{name}".replace("_", "-") for name in first.get("policy", ())]
     system = " ".join([first.get("model", ""), *flags]).strip() or log.stem
+    checks = {"checks": first["checks"]} if "checks" in first else {}
     scores = Quality(said, references[: len(said)], tokenize).scores() | latencies
-    return rounded({"name": log.stem, "system": system, "sentences": len(said)} | scores)
+    return rounded({"name": log.stem, "system": system, "sentences": len(said)} | checks | scores)
 
 
 def _table(rows: list[Row]) -> Table:

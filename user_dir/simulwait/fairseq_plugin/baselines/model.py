@@ -43,7 +43,9 @@ class BaselineModel(NetworkInfo):
         odds = torch.tensor([1.0 if row is None else -1.0 for row in rows], device=self._device)
         nothing = torch.zeros(len(self.card.target), device=self._device)
         logits = torch.stack([nothing if row is None else row for row in rows])
-        return Prediction(logits, [prefix.cache for prefix in prefixes], wait=lambda _: odds)
+        return Prediction(
+            logits, [prefix.cache for prefix in prefixes], wait=lambda _, rows: odds[rows]
+        )
 
     def _step(self, prefix: Prefix) -> Tensor | None:
         """The logits, or None for a read."""

@@ -44,7 +44,8 @@ def apply() -> None:
         attention.MonotonicAttention, "monotonic_attention_process_infer", _pointer_for_each_head
     )
     _around(attention.WaitKAttention, "__init__", _freeze_unused_projections)
-    _around(layers.TransformerMonotonicEncoderLayer, "__init__", _no_fast_path)
+    _around(layers.TransformerMonotonicEncoderLayer, "__init__", _freeze_fast_path)
+    _around(attention.MonotonicAttention, "_load_from_state_dict", _start_from_stock)
     latency_criterion = criterion.LatencyAugmentedLabelSmoothedCrossEntropyCriterion
     _around(latency_criterion, "compute_latency_loss", _own_variance_weight)
     _around(latency_criterion, "forward", _log_without_graph)
@@ -121,10 +122,20 @@ def _freeze_unused_projections(original: Any, self: Any, args: Any) -> None:
     self.q_proj_soft.requires_grad_(False)
 
 
-def _no_fast_path(original: Any, self: Any, args: Any) -> None:
-    """The fast path drops the causal mask. It has a second, untrained copy of the weights."""
+def _start_from_stock(
+    original: Any, self: Any, weights: dict[str, Tensor], prefix: str, *args: Any
+) -> None:
+    """A stock Transformer has one attention, which starts both the hard and the soft one."""
+    for name, value in self.state_dict().items():
+        stock = weights.get(prefix + name.replace("_proj_soft.", "_proj."))
+        if name == "energy_bias" or stock is not None:
+            weights.setdefault(prefix + name, value if stock is None else stock)
+    original(self, weights, prefix, *args)
+
+
+def _freeze_fast_path(original: Any, self: Any, args: Any) -> None:
+    """The fast path, which is switched off, has a second and untrained copy of the weights."""
     original(self, args)
-    self.can_use_fastpath = False
     for copy in self.parameters(recurse=False):
         copy.requires_grad_(False)
 

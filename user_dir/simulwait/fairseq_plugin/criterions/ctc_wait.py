@@ -95,11 +95,11 @@ class CtcWaitCriterion(LagControlledCriterion):
         charged = self.training or not self.is_controlled
         loss = terms.cross_entropy + cfg.ctc_weight * (terms.ctc + charged * terms.delay_penalty)
         loss = loss + self.training * cfg.gate_saturation * saturation
-        log = {"loss": loss, **terms._asdict(), "summed_pieces": sample["ntokens"]}
+        log = {"loss": loss, **terms._asdict()}
         if self.training:
-            log |= self._paths_log(batch, part.rows if part else slice(None), wait_odds)
+            log = self._training_log(log, batch, part.rows if part else slice(None), wait_odds)
         size = len(batch.target) if cfg.sentence_avg else sample["ntokens"]
-        return loss, size, logging_output(sample, size, log)
+        return loss, size, logging_output(sample, size, {"summed_pieces": sample["ntokens"]} | log)
 
     def _sample(self, batch: Batch, ids: Tensor) -> Sample | None:
         if not self.training or self.cfg.lattice_cells == math.inf:
@@ -110,18 +110,23 @@ class CtcWaitCriterion(LagControlledCriterion):
         uniform = _uniform(ids, pieces + 1, self.update)
         return Sample(uniform[:, 1:], uniform[:, 0].argsort()[:count])
 
-    def _paths_log(self, batch: Batch, rows: Tensor | slice, wait_odds: Tensor) -> Log:
-        """The lags of the sentences whose paths were summed. A GPU is waited for only once."""
+    def _training_log(
+        self, terms: Log, batch: Batch, rows: Tensor | slice, wait_odds: Tensor
+    ) -> Log:
+        """The terms as plain numbers, and the lags of the sentences whose paths were summed. They
+        come from the device in one copy, since each copy waits for a GPU."""
         source, target = batch.source[rows], batch.target[rows]
-        path = greedy_path(wait_odds, source, target, self._rate)
-        log: Counter[str] = Counter()
-        for row in torch.cat([path, target, source], dim=1).tolist():
-            reads, row = row[: target.size(1)], row[target.size(1) :]
-            pieces = [token for token in row[: target.size(1)] if token != PAD]
-            positions = [token for token in row[target.size(1) :] if token != PAD]
+        sides = greedy_path(wait_odds, source, target, self._rate), source, target
+        parts = torch.stack(list(terms.values())).detach(), *sides
+        copied = torch.cat([part.flatten().float() for part in parts]).cpu()
+        values, *tables = copied.split([part.numel() for part in parts])
+        log = Counter(dict(zip(terms, map(float, values.numpy()), strict=True)))
+        paths, sources, targets = (t.long().view(len(source), -1).numpy().tolist() for t in tables)
+        for path, *pair in zip(paths, sources, targets, strict=True):
+            positions, pieces = ([token for token in side if token != PAD] for side in pair)
             log["summed_pieces"] += len(pieces)
             if self.target:
-                log.update(self.path_log(positions, pieces, reads[: len(pieces)], self._rate))
+                log.update(self.path_log(positions, pieces, path[: len(pieces)], self._rate))
         return dict(log)
 
     def prepare(self, model: Any) -> None:

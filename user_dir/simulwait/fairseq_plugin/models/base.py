@@ -35,7 +35,7 @@ def check_joined(card: Card) -> None:
     if card.source.symbols != card.target.symbols:
         raise InputError(
             "--share-all-embeddings needs one dictionary for both languages, as "
-            "`fairseq-preprocess --joined-dictionary` makes"
+            "`simulwait prepare --joined-dictionary` makes"
         )
 
 

@@ -43,7 +43,7 @@ class StreamOptions:
     beam: int | None = None
     split: bool = True
     unit: str | None = None
-    checks: bool = True
+    checks: bool | None = None
 
     @classmethod
     def from_keywords(
@@ -52,7 +52,7 @@ class StreamOptions:
         beam: int | None = None,
         split: bool = True,
         unit: str | None = None,
-        checks: bool = True,
+        checks: bool | None = None,
         **policy: Any,
     ) -> StreamOptions:
         return cls(policy, beam, split, unit, checks)

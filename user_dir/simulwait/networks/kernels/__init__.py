@@ -64,10 +64,11 @@ class Kernels:
 
 
 def run_lstm(layer: nn.Module, x: Tensor, state: tuple[Tensor, Tensor] | None = None) -> Any:
-    """``layer(x, state)``, without two surprises of cuDNN.
+    """``layer(x, state)``, without three surprises of cuDNN.
 
     Autocast runs it in fp16 even when bf16 is asked for, and then nothing scales the loss. And by
-    default it multiplies in TF32, whose rounding lets a batch decode otherwise than a stream.
+    default it multiplies in TF32, whose rounding lets a batch decode otherwise than a stream. It
+    also refuses a backward pass in eval mode. Our layers have no dropout, so both modes are alike.
     """
     if not x.is_cuda:
         return layer(x, state)
@@ -79,6 +80,8 @@ def run_lstm(layer: nn.Module, x: Tensor, state: tuple[Tensor, Tensor] | None = 
             x = x.to(next(layer.parameters()).dtype)
         if not layer.training:
             stack.enter_context(cudnn.flags(cudnn.enabled, cudnn.benchmark, allow_tf32=False))
+        if not layer.training and torch.is_grad_enabled():
+            stack.callback(layer.train().eval)
         return layer(x, state)
 
 

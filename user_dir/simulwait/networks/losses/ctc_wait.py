@@ -27,6 +27,9 @@ from simulwait.text.symbols import EOS, PAD
 _SCORES_AT_ONCE = 2**25  # cells × target types
 _SUREST = 5.0  # log odds
 SATURATION_WEIGHT = 0.01
+# The share of the cross-entropy that is set aside for the whole source. At the paper's pace, the
+# later pieces have no other cells. At the free pace, the translator would be weaker without it.
+_WHOLE_SOURCE = {"paper": 0.0, "free": 0.5}
 
 
 class Batch(NamedTuple):
@@ -40,7 +43,9 @@ class Batch(NamedTuple):
 class LossTerms(NamedTuple):
     """The terms of eq. 15, as sums over sentences."""
 
-    cross_entropy: Tensor  # Eq. 11: each piece's mean over the cells in which it is trained.
+    cross_entropy: (
+        Tensor  # Eq. 11: each piece's weighted mean over the cells in which it is trained.
+    )
     ctc: Tensor  # Eq. 12, as its −log.
     delay_penalty: Tensor  # Eq. 13: how much the CTC term rises when each write pays its cost.
 
@@ -55,8 +60,7 @@ def exact_terms(
     log_piece = log_probs.gather(3, reference).squeeze(3)  # [B, J, S]
 
     nll = -torch.lerp(log_piece, log_probs.mean(dim=3), smoothing)
-    trained = _cells_from(_first_trained(batch, pace), batch)
-    cross_entropy = ((nll * trained).sum(dim=2) / trained.sum(dim=2).clamp(min=1)).sum()
+    cross_entropy = (nll * _cell_weights(batch, pace, nll.dtype)).sum()
     return LossTerms(cross_entropy, *_path_terms(log_piece, wait_odds, costs, batch, pace))
 
 
@@ -93,6 +97,14 @@ def _first_trained(batch: Batch, pace: str) -> Tensor:
     if pace == "free":
         first = (diagonal(batch.source, batch.target) - 1.001).ceil().long().clamp(min=0)
     return torch.where(batch.target == EOS, last, torch.minimum(first, last))
+
+
+def _cell_weights(batch: Batch, pace: str, dtype: torch.dtype) -> Tensor:
+    """[B, J, S]: each cell's share of its piece's cross-entropy."""
+    trained = _cells_from(_first_trained(batch, pace), batch).to(dtype)
+    evenly = trained / trained.sum(dim=2, keepdim=True).clamp(min=1)
+    whole_source = trained * (batch.source == EOS).unsqueeze(1)
+    return torch.lerp(evenly, whole_source, _WHOLE_SOURCE[pace])
 
 
 def _cells_from(first: Tensor, batch: Batch) -> Tensor:
@@ -135,13 +147,13 @@ def sampled_terms(
     live = _cells_from(_first_reached(summed, pace), summed)
     log_piece, mean, odds = _lattice(model, prefixes[rows], memory[rows], summed.target, live)
 
-    first, logits = _first_trained(batch, pace), None
-    choices = lengths(batch.source).unsqueeze(1) - first
+    logits = None
     if sample is None:
-        weights = _cells_from(first, batch) / choices.unsqueeze(2).to(odds)
-        picked = log_piece
+        picked, weights = log_piece, _cell_weights(batch, pace, odds.dtype)
     else:
-        drawn = first + torch.minimum((sample.uniform * choices).long(), choices - 1)
+        first, last = _first_trained(batch, pace), lengths(batch.source).unsqueeze(1) - 1
+        steps = sample.uniform / (1 - _WHOLE_SOURCE[pace]) * (last + 1 - first)
+        drawn = torch.minimum(first + steps.long(), last)
         logits = model.output(model.join(prefixes, memory, drawn + 1)[0])
         picked, mean, _ = _LogProbs.apply(logits.flatten(0, 1), batch.target.flatten())
         weights = (batch.target != PAD).flatten()
