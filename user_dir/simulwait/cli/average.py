@@ -8,12 +8,14 @@ from simulwait.text.files import check_output, replacing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the flags of `simulwait average`."""
     add = parser.add_argument
     add("checkpoints", type=Path, nargs="+", help="of one run, or of runs with the same start")
     add("--out", required=True, type=Path, metavar="FILE", help="the checkpoint to write")
 
 
 def main(args: argparse.Namespace) -> None:
+    """Runs `simulwait average`."""
     import torch
 
     from simulwait.networks.checkpoint import read_checkpoint

@@ -15,6 +15,7 @@ def _rules(text: str) -> list[str]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the flags of `simulwait export`."""
     add = parser.add_argument
     add("checkpoint", type=Path, help="a checkpoint trained with --task simul_translation")
     add("--out", required=True, type=Path, metavar="DIR", help="the folder to make")
@@ -36,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
+    """Runs `simulwait export`."""
     from simulwait.networks.bundle import write_bundle
     from simulwait.networks.checkpoint import build_model, read_checkpoint
 

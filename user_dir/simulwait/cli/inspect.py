@@ -9,6 +9,7 @@ from simulwait.text.files import check_output, write_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the flags of `simulwait inspect`."""
     add = parser.add_argument
     add("--model", required=True, help="a checkpoint or a bundle of --criterion ctc_wait")
     add("--source", required=True, metavar="TEXT", help="one sentence")
@@ -18,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
+    """Runs `simulwait inspect`."""
     from simulwait.experiment.report.lattices import lattice_picture
 
     if args.out.suffix.lower() != ".svg":

@@ -8,6 +8,7 @@ from simulwait.core.errors import InputError, require_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the flags of `simulwait prepare`."""
     add = parser.add_argument
     add("-s", "--source-lang", required=True, metavar="LANG", help="suffix of the source files")
     add("-t", "--target-lang", required=True, metavar="LANG", help="suffix of the target files")
@@ -54,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
+    """Runs `simulwait prepare`."""
     from simulwait.text.corpus import PairFilter, build_corpus
     from simulwait.text.subwords import SubwordSpec
 

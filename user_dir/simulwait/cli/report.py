@@ -10,6 +10,7 @@ from simulwait.experiment.report.names import MEASURES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the flags of `simulwait report`."""
     add = parser.add_argument
     add(
         "folders",
@@ -150,6 +151,7 @@ def _of_sentences(args: argparse.Namespace) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
+    """Runs `simulwait report`."""
     if bool(args.reference) != bool(args.source or args.segments):
         raise InputError("--reference goes with --source, or with --segments")
     (_of_talks if args.segments else _of_sentences)(args)

@@ -10,6 +10,7 @@ from simulwait.core.errors import InputError, require_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the flags of `simulwait run`."""
     add = parser.add_argument
     add("recipe", type=Path, help="a recipe file, or a folder with recipe.yaml")
     add("--out", required=True, type=Path, metavar="DIR", help="for data, models and the report")
@@ -27,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
+    """Runs `simulwait run`."""
     require_extra("train", "`simulwait run`", "fairseq", "simuleval")
     import torch
 

@@ -16,6 +16,7 @@ def _check(command: ModuleType, words: list[str]) -> None:
 
 
 def check_flags(recipe: Recipe, rows: list[str]) -> None:
+    """Parses the flags of the chosen rows, and refuses the first that is wrong."""
     required = ["-s", "a", "-t", "b", "--train", "c", "--valid", "d", "--out", "e"]
     for model in recipe.models.values():
         own = [row for row in model.rows if row.name in rows]

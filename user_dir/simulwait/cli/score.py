@@ -39,6 +39,7 @@ _SPEECH_LINES = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the flags of `simulwait score`."""
     scored = parser.add_mutually_exclusive_group(required=True)
     scored.add_argument("--hypothesis", type=Path, metavar="FILE", help="a translation a line")
     scored.add_argument(
@@ -134,6 +135,7 @@ def _scores(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def main(args: argparse.Namespace) -> None:
+    """Runs `simulwait score`."""
     scores = _scores(args)
     if args.json:
         print(json.dumps(scores))

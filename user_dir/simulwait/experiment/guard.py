@@ -11,6 +11,7 @@ import threading
 
 
 def main() -> None:
+    """Runs the command in ``sys.argv``, and exits as it does."""
     child = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL, start_new_session=True)
 
     def watch() -> None:

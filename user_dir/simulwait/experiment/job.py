@@ -12,6 +12,8 @@ STAMP_FORMAT = 1
 
 @dataclass(eq=False)
 class Job:
+    """One step of a recipe: its commands, its folder and the jobs that it needs."""
+
     name: str
     folder: Path
     # Called with the device, after the jobs in ``needs`` are done.

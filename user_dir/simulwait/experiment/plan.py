@@ -44,6 +44,8 @@ def _take(wanted: str, flags: list[str]) -> tuple[list[str], int]:
 
 @dataclass
 class Plan:
+    """The jobs of one recipe, and the folders that they fill under ``out``."""
+
     recipe: Recipe
     out: Path
     digests: dict[str, str]  # of the corpus's splits

@@ -11,6 +11,7 @@ _POSITION = re.compile(r"epoch (\d+): +(\d+) / (\d+)|end of epoch (\d+)")
 
 
 def log_tail(path: Path, size: int = 8000) -> str:
+    """The last ``size`` bytes of a log, as text. It is empty if there is no log yet."""
     if not path.exists():
         return ""
     with path.open("rb") as file:

@@ -88,6 +88,7 @@ class _Loader(yaml.BaseLoader):
 
 
 def read_recipe(path: Path) -> Recipe:
+    """The recipe in a file, or in a folder's ``recipe.yaml``."""
     path = path / "recipe.yaml" if path.is_dir() else path
     source = read_text(path)
     try:

@@ -23,6 +23,8 @@ _POLL_SECONDS, _PROGRESS_SECONDS = 0.2, 30
 
 @dataclass(frozen=True, eq=False)
 class Slot:
+    """A place for one job at a time: a core or a GPU."""
+
     device: str
     environment: dict[str, str]
 

@@ -56,6 +56,7 @@ SimulTranslationConfig.__module__ = __name__
 
 
 def check_config(cfg: Any) -> None:
+    """Refuses the task's flags that a simultaneous model cannot work with."""
     if cfg.left_pad_source or cfg.left_pad_target:
         raise InputError("simultaneous models need padding on the right; drop --left-pad-*")
     if cfg.num_batch_buckets:
@@ -67,6 +68,7 @@ def check_config(cfg: Any) -> None:
 
 
 def policy_options(cfg: Any) -> dict[str, Any]:
+    """The policy flags that were given, as keywords of ``translate``."""
     return policies.given({name: getattr(cfg, name) for name in policies.OPTIONS})
 
 

@@ -14,6 +14,7 @@ from simulwait.text.symbols import PAD
 
 
 def doubled(sample: dict[str, Any]) -> dict[str, Any]:
+    """A batch in which each pair stands twice, side by side."""
     counts = {name: 2 * sample[name] for name in ("ntokens", "nsentences")}
     return apply_to_sample(lambda rows: rows.repeat_interleave(2, dim=0), sample) | counts
 

@@ -87,6 +87,7 @@ def held_out_text(card: Card, data: Any) -> list[tuple[str, str]]:
 
 
 def as_dictionary(vocabulary: Vocabulary) -> Dictionary:
+    """The fairseq dictionary with the same symbols and ids as ``vocabulary``."""
     dictionary = Dictionary()
     for symbol in vocabulary.symbols[CONTROL_TOKENS:]:
         dictionary.add_symbol(symbol, overwrite=True)

@@ -31,6 +31,7 @@ _OLD_CRITERIA = {
 
 
 def apply() -> None:
+    """Puts the patches in place, in the fairseq that is imported."""
     distributed_utils._broadcast_object_slow = _broadcast_object
     PathManager.copy = staticmethod(_copy_whole)
     Trainer.load_checkpoint = _load_with_task

@@ -14,6 +14,8 @@ from simulwait.fairseq_plugin.config import flag
 
 @dataclass
 class DecayOnRiseConfig(FairseqDataclass):
+    """The flags of ``--lr-scheduler decay_on_rise``."""
+
     lr_shrink: float = flag(2**-0.5, "factor on the rate when the validation loss has risen")
     lr: list[float] = II("optimization.lr")
     task_name: Any = II("task._name")

@@ -76,6 +76,7 @@ class CellModel(ABC):
 
 
 def select(state: State, rows: Tensor | slice) -> State:
+    """The state of some rows of a batch."""
     if isinstance(rows, slice):
         return tuple(part[rows] for part in state)
     return tuple(part.index_select(0, rows) for part in state)  # much quicker than part[rows]

@@ -94,6 +94,7 @@ def _model_card(card: Card, model: nn.Module, note: str) -> str:
 
 
 def read_card(folder: Path) -> Card:
+    """The card of a bundle: its network's size, vocabularies and settings."""
     if not (folder / SETTINGS).is_file():
         raise InputError(f"{folder}: is not a bundle; give one, or a checkpoint file")
     try:
@@ -122,6 +123,7 @@ def _card(folder: Path, values: dict[str, Any]) -> Card:
 
 
 def read_weights(folder: Path, model: nn.Module) -> None:
+    """Loads a bundle's weights into ``model``."""
     try:
         safetensors.torch.load_model(model, folder / _WEIGHTS)
     except (OSError, RuntimeError, SafetensorError):

@@ -22,5 +22,6 @@ _BACKBONES: dict[str, tuple[Any, Any]] = {
 
 
 def untrained(name: str, size: dict[str, Any]) -> Any:
+    """The backbone with this stored name and size, with fresh weights."""
     module, size_class = _BACKBONES[name]
     return module(size_class(**size))

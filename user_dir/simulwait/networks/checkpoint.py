@@ -29,6 +29,7 @@ PLAIN_CLASSES: list[Any] = [
 
 
 def read_state(path: Path) -> Any:
+    """The whole content of a checkpoint file, on the CPU."""
     if not path.is_file():
         raise InputError(f"{path}: no such file; give a checkpoint such as checkpoint_best.pt")
     torch.serialization.add_safe_globals(PLAIN_CLASSES)

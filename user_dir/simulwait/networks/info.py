@@ -24,6 +24,7 @@ def _own_wait(card: Card) -> OwnWait:
 
 
 def model_info(card: Card) -> ModelInfo:
+    """What a model with this card can do, and its default policy."""
     wait = _own_wait(card)
     default: dict[str, float] = {}
     if type(wait) is OwnWait:

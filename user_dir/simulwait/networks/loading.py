@@ -53,6 +53,7 @@ def as_model(card: Card, module: Any, weights: str = "fp32") -> NativeModel:
 
 
 def read_card(path: Path) -> Card:
+    """The card of a bundle or a checkpoint."""
     return bundle.read_card(path) if path.is_dir() else checkpoint.read_checkpoint(path)[0]
 
 

@@ -212,4 +212,5 @@ def certainty(logits: Tensor, probs: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def layer_inputs(first: int, width: int, layers: int) -> list[int]:
+    """The width of each LSTM layer's input."""
     return [first] + [width] * (layers - 1)

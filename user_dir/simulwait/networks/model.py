@@ -26,6 +26,8 @@ class _Encoded(NamedTuple):
 
 
 class Cache(NamedTuple):
+    """One hypothesis's place in a batch of encoded sources and decoder states."""
+
     encoded: _Encoded
     memory: Tensor  # [B, S, D]
     memory_row: int
@@ -36,6 +38,8 @@ class Cache(NamedTuple):
 
 
 class NativeModel(NetworkInfo):
+    """One of our backbones on a device, as a ``Model``."""
+
     def __init__(self, card: Card, backbone: Backbone, device: torch.device) -> None:
         super().__init__(card)
         self.backbone, self.device = backbone, device

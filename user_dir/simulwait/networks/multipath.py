@@ -23,6 +23,8 @@ from simulwait.text.symbols import WAIT
 
 @dataclass(frozen=True)
 class MultipathSize:
+    """The vocabulary sizes, width and depth of a multipath network."""
+
     source_types: int
     target_types: int
     width: int

@@ -10,6 +10,8 @@ from simulwait.networks.multipath import Multipath, MultipathSize
 
 
 class MultipathLstm(Multipath):
+    """The network of ``--arch lstm_multipath``."""
+
     def __init__(self, size: MultipathSize) -> None:
         super().__init__(size)
         self.encoder, self.decoder = (

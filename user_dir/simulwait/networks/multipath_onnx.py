@@ -82,6 +82,8 @@ def _run(session: Any, **inputs: numpy.ndarray) -> list[Tensor]:
 
 
 class OnnxTransformer(DecodingMultipath):
+    """The multipath Transformer for decoding, with its steps on ONNX Runtime."""
+
     def __init__(self, model: MultipathTransformer) -> None:
         super().__init__(model)
         self._plain = model

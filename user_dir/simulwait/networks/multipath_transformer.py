@@ -15,6 +15,8 @@ from simulwait.networks.multipath import Multipath, MultipathSize
 
 @dataclass(frozen=True)
 class TransformerSize(MultipathSize):
+    """The size of a multipath Transformer. Its ``joint_layers`` attend to the source."""
+
     joint_layers: int
     ffn_width: int
     heads: int
@@ -23,6 +25,7 @@ class TransformerSize(MultipathSize):
 @lru_cache
 @torch.inference_mode(False)
 def frequencies(count: int, device: torch.device) -> Tensor:
+    """The frequencies of the position encoding, from 1 down towards 1/10,000."""
     return 1e-4 ** (torch.arange(count, device=device) / count)
 
 
@@ -43,6 +46,8 @@ class _Layer(nn.Module):
 
 
 class MultipathTransformer(Multipath):
+    """The network of ``--arch transformer_multipath`` and ``transformer_ctc_wait``."""
+
     size: TransformerSize
 
     def __init__(self, size: TransformerSize) -> None:

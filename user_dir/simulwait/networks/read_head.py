@@ -22,6 +22,8 @@ def certainty(log_probs: Tensor) -> Tensor:
 
 
 class ReadHead(nn.Module):
+    """A multipath model's policy: it gives the log odds of reading, at a price for lag."""
+
     def __init__(self, features: int) -> None:
         super().__init__()
         self.features = nn.Linear(features, _WIDTH)

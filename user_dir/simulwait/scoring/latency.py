@@ -45,6 +45,7 @@ def reference_length(reference: str, unit: str) -> int:
 
 
 def word_latencies(delays: Sequence[float], source: float, reference: int) -> dict[str, float]:
+    """SimulEval's measures of latency for one sentence, by their names."""
     # Up to the first unit that was written at the source's end.
     counted = delays[: 1 + next((j for j, d in enumerate(delays) if d >= source), len(delays))]
     return {

@@ -99,6 +99,7 @@ def _target_unit(traces: Sequence[Trace], path: Path) -> str:
 def with_references(
     traces: Sequence[Trace], references: Sequence[str], origin: object
 ) -> list[Trace]:
+    """The traces, each with its reference. ``origin`` names the references in an error."""
     if len(traces) > len(references) or any(references[len(traces) :]):
         raise InputError(f"{origin}: has {len(references)} lines for {len(traces)} sentences")
     return [replace(t, reference=text) for t, text in zip(traces, references, strict=False)]

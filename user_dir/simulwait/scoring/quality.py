@@ -103,5 +103,6 @@ def sentence_statistics(
 
 
 def bleu_from_statistics(sums: Sequence[int]) -> float:
+    """Corpus BLEU from the summed n-gram matches, n-gram totals and two lengths."""
     counts = list(sums)
     return BLEU.compute_bleu(counts[:4], counts[4:8], *counts[8:], smooth_method="exp").score

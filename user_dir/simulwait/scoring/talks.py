@@ -17,6 +17,8 @@ from simulwait.text.reading import clean, raw_lines, read_text
 
 
 class Spoken(NamedTuple):
+    """One line of a log of speech: a recording's translation, and when each unit came."""
+
     source: str  # the recording's name
     prediction: str
     delays: list[float]
@@ -39,6 +41,7 @@ def is_of_speech(path: Path) -> bool:
 
 
 def read_speech_log(path: Path) -> list[Spoken]:
+    """The lines of a log of speech, in index order."""
     found: dict[int, Spoken] = {}
     for number, line in _entries(path):
         try:
@@ -63,6 +66,7 @@ def read_speech_log(path: Path) -> list[Spoken]:
 
 
 def target_unit(log: Sequence[Spoken], path: Path) -> str:
+    """What a log's delays count: ``word`` or ``char``."""
     for unit, count in ("word", lambda text: len(text.split())), ("char", len):
         if all(len(s.delays) == len(s.elapsed) == count(s.prediction) for s in log):
             return unit

@@ -32,6 +32,8 @@ class PairFilter:
 
 @dataclass(frozen=True)
 class Corpus:
+    """A parallel corpus as token ids, with what was learned from it."""
+
     vocabularies: tuple[Vocabulary, Vocabulary]
     splits: dict[str, list[Pair]]
     dropped: dict[str, int]  # training pairs, by the filter's objection

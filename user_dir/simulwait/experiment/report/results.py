@@ -23,6 +23,7 @@ TestSet = tuple[list[str], list[str]]  # sources and references
 
 
 def digest(test_set: TestSet) -> str:
+    """A fingerprint of a test set. Only rows with the same one can be compared."""
     return hashlib.sha256(json.dumps(test_set).encode()).hexdigest()[:16]
 
 

@@ -27,6 +27,7 @@ class Table(NamedTuple):
 
 
 def number(row: Row, key: str, style: str = ".2f") -> str:
+    """The cell for one figure of a row, or a mark if the row lacks it."""
     return _MISSING if row.get(key) is None else format(row[key], style)
 
 

@@ -53,6 +53,7 @@ def _table(rows: list[Row]) -> Table:
 def write_talks_report(
     logs: Sequence[Path], references: list[str], segments: Path, tokenize: str | None, folder: Path
 ) -> None:
+    """Scores the logs of talks, and writes their table and curves into ``folder``."""
     check_report_folder(folder)
     rows = [_row(log, references, segments, tokenize) for log in logs]
     figures, tables = [plots.talk_curves(rows, narrow) for narrow in (False, True)], [_table(rows)]

@@ -23,6 +23,8 @@ class _Cache:
 
 
 class BaselineModel(NetworkInfo):
+    """One of fairseq's simultaneous Transformers, as a ``Model`` that follows its own policy."""
+
     def __init__(self, card: Card, module: Any) -> None:
         super().__init__(card)
         self._encoder, self._decoder = module.encoder, module.decoder

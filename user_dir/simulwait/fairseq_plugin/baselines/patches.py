@@ -1,4 +1,4 @@
-"""Imports fairseq's simultaneous example, and patches it. docs/baselines.md lists the patches."""
+"""Imports fairseq's simultaneous example, and patches it. See also docs/fairseq.md."""
 
 import importlib
 import sys
@@ -23,6 +23,7 @@ _EXAMPLE = "examples.simultaneous_translation"
 
 
 def apply() -> None:
+    """Registers fairseq's simultaneous models, and puts our patches in place."""
     _import_example()
     layers, attention, maths = (
         sys.modules[f"{_EXAMPLE}.{name}"]

@@ -32,6 +32,7 @@ class TaskWithCard:
 
 
 def check_joined(card: Card) -> None:
+    """Refuses shared embeddings unless both languages have one dictionary."""
     if card.source.symbols != card.target.symbols:
         raise InputError(
             "--share-all-embeddings needs one dictionary for both languages, as "

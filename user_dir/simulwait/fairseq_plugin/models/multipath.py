@@ -57,6 +57,7 @@ def _size(cfg: MultipathLstmConfig, card: Card) -> dict[str, Any]:
 
 
 def transformer_size(cfg: TransformerConfig, card: Card) -> TransformerSize:
+    """The size of the Transformer that these flags and vocabularies describe."""
     if cfg.embed_dim % 2 or cfg.embed_dim % cfg.attention_heads:
         raise InputError("--embed-dim must be even, and a multiple of --attention-heads")
     return TransformerSize(

@@ -20,6 +20,7 @@ def plain(word: TimedWord) -> str:
 
 
 def plain_texts(words: Sequence[TimedWord]) -> list[str]:
+    """The words' texts in the plain form in which they are compared."""
     return list(map(plain, words))
 
 

@@ -14,6 +14,8 @@ _PHRASE = 3  # words; Whisper may write fewer for a laugh or a cough
 
 
 class Window(NamedTuple):
+    """The sound that Whisper is hearing, with a way to hear a part of it again."""
+
     seconds: float
     pauses: Sequence[float]  # where one utterance ends and the next begins
     known: Sequence[TimedWord]  # its committed words

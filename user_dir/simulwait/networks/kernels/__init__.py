@@ -23,6 +23,8 @@ class Prefixes(NamedTuple):
 
 
 class Kernels:
+    """The operations of a backbone in stock torch. Subclasses do the same work faster."""
+
     def lookup(self, table: Tensor) -> Callable[[Tensor], Tensor]:
         return partial(functional.embedding, weight=table)
 
@@ -86,6 +88,7 @@ def run_lstm(layer: nn.Module, x: Tensor, state: tuple[Tensor, Tensor] | None = 
 
 
 def every_prefix(tokens: Tensor) -> list[Prefixes]:
+    """The prefixes of a batch at each position, with none shared between its rows."""
     return [Prefixes(column, slice(None), slice(None)) for column in tokens.unbind(dim=1)]
 
 

@@ -16,6 +16,7 @@ _tanh_backward = torch.ops.aten.tanh_backward
 
 
 def tanh(x: Tensor) -> Tensor:
+    """The hyperbolic tangent, computed from the sigmoid, which is faster on a CPU."""
     return (x + x).sigmoid_().mul_(2).sub_(1)
 
 
@@ -31,6 +32,8 @@ def forward_(gates: Tensor, c: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 class Cell(torch.autograd.Function):
+    """One LSTM step: the new hidden and cell states, from the gates and the last cell state."""
+
     @staticmethod
     def forward(ctx: Any, gates: Tensor, before: Tensor) -> tuple[Tensor, Tensor]:
         squashed = gates.to(torch.promote_types(gates.dtype, torch.float32), copy=True)
@@ -54,6 +57,8 @@ class Cell(torch.autograd.Function):
 
 
 class Tanh(torch.autograd.Function):
+    """The faster ``tanh`` with its gradient."""
+
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:
         y = tanh(at_least_fp32(x)).to(x.dtype)

@@ -79,6 +79,8 @@ def _joined(notes: list[Tensors]) -> Tensors:
 
 
 class Lookup(Repeated):
+    """An embedding lookup that a loop repeats with one table."""
+
     def __init__(self, table: Tensor, dtype: torch.dtype) -> None:
         super().__init__()
         self.table, self.dtype = table.detach(), dtype
@@ -95,6 +97,8 @@ class Lookup(Repeated):
 
 
 class Linear(Repeated):
+    """A linear layer that a loop repeats with one weight."""
+
     def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
         super().__init__()
         self.weight = weight.detach().to(dtype)

@@ -18,10 +18,12 @@ def has_bf16(device: torch.device) -> bool:
 
 @cache
 def is_amd_with_avx512() -> bool:
+    """Whether the CPU is an AMD with AVX-512, which MKL leaves unused."""
     return "AMD" in _cpu_name() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def describe_hardware(device: str) -> str:
+    """The name of the GPU, or of the CPU and its vector units, for a report."""
     if device.startswith("cuda") and torch.cuda.is_available():
         return torch.cuda.get_device_name(device)
     bf16 = "with" if has_bf16(torch.device("cpu")) else "no"

@@ -17,6 +17,7 @@ _SURPLUS = 3  # pieces
 
 
 def lengths(tokens: Tensor) -> Tensor:
+    """The number of tokens in each row, without its padding."""
     return (tokens != PAD).sum(dim=1)
 
 

@@ -42,6 +42,8 @@ def path_logits(model: CellModel, source: Tensor, previous: Tensor, visible: Ten
 
 
 class Lattice(NamedTuple):
+    """What the translator gives in every cell of a batch."""
+
     cells: Cell  # [B, J, S]
     certainty: Tensor  # [B, J, S, 3]
     nll: Tensor  # [B, J, S], −log p of the reference's piece

@@ -61,6 +61,7 @@ def by_gate(gate: Gate, biases: Tensor, pace: str) -> BatchPolicy:
 
 
 def by_waitk(k: int) -> BatchPolicy:
+    """The wait-k policy, for sampling a batch of translations."""
     return BatchPolicy(
         lambda read, written: read.clamp(min=k + written),
         lambda cell, _, rows: torch.zeros_like(rows, dtype=torch.bool),

@@ -17,6 +17,8 @@ from simulwait.core.tensors import argmax
 
 
 class Taught(NamedTuple):
+    """The teacher's K best pieces and their probabilities, at each of M target positions."""
+
     best: Tensor  # [M, K], the teacher's own choice first
     chances: Tensor  # [M, K]
     has_ended: Tensor  # [M], whether the source has

@@ -16,6 +16,8 @@ _OFTEN_IN_WORDS = 12
 
 
 class SourceNumeral(NamedTuple):
+    """A numeral of the source, with the text around it."""
+
     key: tuple[int, int]  # the number of its word, and its place in that
     text: str
     word: str

@@ -18,6 +18,8 @@ FILLERS = {
 
 
 class Fillers(Check):
+    """The check that hides words such as "um" from the model."""
+
     def __init__(self, language: str) -> None:
         self._filler = re.compile(
             f"(?:{FILLERS[language]})(?:[,…]|\\.\\.+|([{FINAL_MARKS}]))?", re.IGNORECASE

@@ -33,6 +33,8 @@ def _small_words(text: str) -> list[str]:
 
 
 class Inventions(Check):
+    """The check that has a sentence translated again if its translation seems invented."""
+
     def __init__(
         self, spell: Callable[[Token], str], attends: bool, policies: Sequence[Policy]
     ) -> None:

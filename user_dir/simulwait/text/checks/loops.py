@@ -10,6 +10,8 @@ _DRAWN_OUT_COPIES = 4
 
 
 class Loops(Check):
+    """The check that cuts short a repetition inside a word."""
+
     def correct(self, text: str, read: int, is_last: bool) -> str:
         if len(text) < 5 or not _LOOP.search(text):
             return text

@@ -26,6 +26,8 @@ _LEAST_SIMILARITY = 0.5  # of a slip's digits to the right ones
 
 
 class Numbers(Check):
+    """The check that corrects a translation's numerals, and adds those that are missing."""
+
     def __init__(self, source: Notation, target: Notation) -> None:
         self._source, self._target = source, target
         self._previous = ""  # the text that was last given out
