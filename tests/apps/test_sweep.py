@@ -39,7 +39,8 @@ def test_each_file_is_its_policys_own_and_finished_parts_are_kept(built, tmp_pat
     for flags, options in POLICIES.items():
         traces = package.load(model).translate(LINES, split=False, **options)
         found = list(map(json.loads, files[flags].read_text("utf-8").splitlines()))
-        assert found == [trace.to_json(n) for n, trace in enumerate(traces)]
+        about = package.load(model).describe(options)
+        assert found == [trace.to_json(n) | about for n, trace in enumerate(traces)]
     write_lines(source, ["cats"])
     simulwait(*command)
     assert json.loads(files[""].read_text("utf-8"))["source"] == "cats"

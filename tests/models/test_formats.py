@@ -3,7 +3,8 @@
 ``stored/format-1.tar.xz`` is the output of ``simulwait run`` on the recipe inside it, with the toy
 corpus. ``stored/multipath-1.tar.xz`` has a multipath checkpoint, its bundle and what they wrote.
 ``stored/format-2.tar.xz`` has a CTC-wait checkpoint, its bundle, a folder of ``simulwait learn``
-and what they wrote, all by 0.2.
+and what they wrote, all by 0.2. ``stored/format-3.tar.xz`` has the same of CTC-wait by 0.3, with
+its data folder.
 
 Never make them again: a new format gets an archive of its own.
 """
@@ -14,9 +15,9 @@ import shutil
 
 import pytest
 
-from helpers import ROOT, logged, read_jsonl, refusal, simulwait, train
+from helpers import CTC, ROOT, TINY, USER_DIR, logged, read_jsonl, refusal, run, simulwait, train
 from simulwait.experiment.recipe import read_recipe
-from simulwait.networks.checkpoint import read_checkpoint
+from simulwait.networks.checkpoint import criterion_state, read_checkpoint
 
 
 @pytest.fixture
@@ -78,6 +79,41 @@ def test_a_model_of_format_2_writes_what_it_wrote(model, source, log, flags, tmp
         for name in ("now", log)
     )
     assert now == then
+
+
+@pytest.mark.parametrize("model", ["ctc/checkpoint_last.pt", "bundle"])
+@pytest.mark.parametrize(("log", "flags"), [("own.jsonl", ""), ("lag.jsonl", "--lag 4.5")])
+def test_a_model_of_0_3_writes_what_it_wrote(model, log, flags, tmp_path):
+    shutil.unpack_archive(ROOT / "tests/stored/format-3.tar.xz", tmp_path, filter="data")
+    files = (
+        "--model",
+        tmp_path / model,
+        "--input",
+        tmp_path / "test.en",
+        "--output",
+        tmp_path / "now",
+    )
+    simulwait("translate --no-split --no-checks --format jsonl", flags, *files)
+    for now, then in zip(read_jsonl(tmp_path / "now"), read_jsonl(tmp_path / log), strict=True):
+        assert now.items() >= then.items()
+
+
+def test_a_checkpoint_of_format_3_validates_and_resumes_with_its_target_and_alpha(tmp_path):
+    shutil.unpack_archive(ROOT / "tests/stored/format-3.tar.xz", tmp_path, filter="data")
+    data, model = tmp_path / "data", tmp_path / "ctc/checkpoint_last.pt"
+    old = read_checkpoint(model)[1]
+    alpha, loss = old["task_state"]["simulwait"]["delay_penalty"], old["extra_state"]["val_loss"]
+    stock = data, "--user-dir", USER_DIR, "--task simul_translation --cpu --log-format json --path"
+    validated = run("fairseq-validate", *stock, model, "--batch-size 32 --num-workers 0").stdout
+    assert float(logged(validated, "valid")[-1]["valid_loss"]) == pytest.approx(loss, abs=0.002)
+    size = TINY.replace("32", "16")
+    train(
+        data, model.parent, CTC, size, "--optimizer adam --lr 2e-2 --batch-size 32 --max-update 161"
+    )
+    new = read_checkpoint(model)[1]
+    state = criterion_state(new["task_state"])
+    assert (state["target_lag"], state["delay_penalty"]) == (4, alpha)
+    assert [entry["num_updates"] for entry in new["optimizer_history"]] == [160, 161]
 
 
 def test_stored_data_and_a_stored_checkpoint_train_on(stored):
