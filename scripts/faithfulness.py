@@ -2,7 +2,13 @@
 """Counts lost letters, numerals and clauses in English-German, without and with the checks.
 
 The counts use only the texts and their references, and nothing that the checks use.
-See docs/checks.md.
+
+- A lost letter is a word that the references have only with Ä, Ö or Ü before it.
+- A source numeral counts if the reference keeps its value. It is kept if the translation has that
+  value in German notation, also in brackets, or as a word up to twelve.
+- A short line stands for a lost clause. Its source has six words or more, and its translation has
+  under 70% of the reference's characters and under 90% of the source's.
+- An unrelated line has such a source, and a chrF under 20. A free translation may count too.
 """
 
 import argparse

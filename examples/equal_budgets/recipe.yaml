@@ -128,7 +128,7 @@ models:
       --simul-type waitk --waitk-lagging 1000
       --lr 2e-3 --warmup-updates 300 --total-num-update 2208 --max-epoch 6
 
-  # docs/baselines.md says why the last epochs have more noise.
+  # docs/fairseq.md says why the last epochs have more noise.
   start-mma-il:
     size: fairseq
     variant: 5 epochs

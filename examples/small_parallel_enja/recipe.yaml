@@ -48,6 +48,49 @@ models:
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4 --label-smoothing 0.1
       --batch-size 128 --lattice-cells 0.25 --lr 3e-3 --warmup-updates 100
       --total-num-update 7820 --max-epoch 10 --validate-interval 10
+  # Each system is then tuned for BLEU under its own policy, in the same way. Tuning makes the
+  # translations too long, and the average with the start mends that.
+  paper-wait3:
+    size: paper
+    distill_from: paper-full
+    start_from: paper-start
+    average_with: paper-start
+    train: >
+      --arch lstm_waitk --waitk 3 --no-input-feeding
+      --criterion risk --batch-size 48 --lr 3e-4 --warmup-updates 20
+      --total-num-update 700 --max-update 700
+  paper-wait5:
+    size: paper
+    distill_from: paper-full
+    start_from: paper-start
+    average_with: paper-start
+    train: >
+      --arch lstm_waitk --waitk 5 --no-input-feeding
+      --criterion risk --batch-size 48 --lr 3e-4 --warmup-updates 20
+      --total-num-update 700 --max-update 700
+  paper-ctc:
+    size: paper
+    distill_from: paper-full
+    start_from: paper-start
+    average_with: paper-start
+    train: >
+      --arch lstm_ctc_wait
+      --criterion risk --batch-size 48 --lr 3e-4 --warmup-updates 20
+      --total-num-update 700 --max-update 700
+    decode: {lag1: --lag 1, lag3.75: --lag 3.75, lag5: --lag 5}
+  # The paper to the letter, but it starts as the full-sentence model, and training chooses alpha.
+  paper-rollout:
+    size: paper
+    distill_from: paper-full
+    start_from: paper-full
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait_rollout --target-latency 4.2
+      --dropout 0.15 --lr 1e-3 --warmup-updates 50 --total-num-update 1564 --max-epoch 1
+
+compare:
+  - [paper-ctc, paper-wait3]
+  - [paper-ctc, paper-wait5]
+  - [paper-ctc, paper-rollout]
 
 published:
   - {system: full, bleu: 34.53, ribes: 84.03, latency_mean: 9.75, latency_sd: 2.69}
