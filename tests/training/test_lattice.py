@@ -52,7 +52,7 @@ def batch(seed, count=3, longest=3):
 
 
 @given(st.integers(0, 99), st.integers(1, 4), st.lists(st.integers(1, 4), min_size=1, max_size=3))
-def test_the_chances_are_sums_over_paths(seed, pieces, positions):
+def test_the_probabilities_are_sums_over_paths(seed, pieces, positions):
     torch.manual_seed(seed)
     odds = 4 * torch.randn(len(positions), pieces, 4, dtype=torch.float64)
     expected = torch.zeros_like(odds)
@@ -87,7 +87,7 @@ def test_the_whole_felt_lag_of_these_paths_is_their_atd_less_a_step(delays):
     assert found + 1 == pytest.approx(word_latencies(delays, 5, len(delays))["atd"], abs=1e-3)
 
 
-def test_the_chances_pass_gradcheck():
+def test_the_probabilities_pass_gradcheck():
     torch.manual_seed(0)
     odds = torch.randn(2, 3, 4, dtype=torch.float64, requires_grad=True)
     assert torch.autograd.gradcheck(lambda x: policy_probabilities(x, torch.tensor([4, 2])), odds)
@@ -96,9 +96,9 @@ def test_the_chances_pass_gradcheck():
 def test_a_long_and_decided_policy_loses_no_probability():
     torch.manual_seed(0)
     odds = (15 * torch.randn(4, 60, 61)).requires_grad_()
-    chances = policy_probabilities(odds, torch.tensor([61, 61, 30, 1]))
-    torch.testing.assert_close(chances.sum(dim=2), torch.ones(4, 60), atol=2e-3, rtol=0)
-    assert torch.autograd.grad(chances.square().sum(), odds)[0].isfinite().all()
+    probabilities = policy_probabilities(odds, torch.tensor([61, 61, 30, 1]))
+    torch.testing.assert_close(probabilities.sum(dim=2), torch.ones(4, 60), atol=2e-3, rtol=0)
+    assert torch.autograd.grad(probabilities.square().sum(), odds)[0].isfinite().all()
 
 
 @KINDS

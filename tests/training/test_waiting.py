@@ -18,7 +18,6 @@ import simulwait as package
 from families import say
 from helpers import DEVICES, refusal, simulwait, streamed, write_lines
 from simulwait import InputError
-from simulwait.networks.losses.waiting import Taught, safety, waiting_loss
 from simulwait.pretrained.engine import Continuation
 from simulwait.pretrained.glossary import Glossary
 from simulwait.pretrained.hub import open_files
@@ -26,6 +25,7 @@ from simulwait.pretrained.learn import tuning
 from simulwait.pretrained.learn.corpus import CorpusSentence, with_references
 from simulwait.pretrained.learn.examples import whole
 from simulwait.pretrained.learn.heads import best_heads
+from simulwait.pretrained.learn.loss import Taught, safety, waiting_loss
 from simulwait.pretrained.learn.run import Options, learn
 from simulwait.pretrained.loading import open_model
 from simulwait.pretrained.model import PretrainedModel
@@ -45,8 +45,8 @@ def text(tmp_path_factory):
 
 def test_a_choice_is_as_safe_as_the_teacher_finds_it():
     best = torch.tensor([[1, 2], [3, 2], [2, 1]])
-    chances = torch.tensor([[0.8, 0.2], [0.5, 0.25], [0.9, 0.1]])
-    taught = Taught(best, chances, torch.zeros(3, dtype=torch.bool), torch.arange(3) > 0)
+    probabilities = torch.tensor([[0.8, 0.2], [0.5, 0.25], [0.9, 0.1]])
+    taught = Taught(best, probabilities, torch.zeros(3, dtype=torch.bool), torch.arange(3) > 0)
     joins = torch.zeros(5, dtype=torch.bool)
     assert safety(torch.tensor([1, 2, 4]), taught, joins).tolist() == [1, 0.5, 0]
     joins[3] = True  # the first word would be cut short
@@ -55,9 +55,9 @@ def test_a_choice_is_as_safe_as_the_teacher_finds_it():
 
 def test_the_gate_learns_to_wait_before_a_wrong_piece_and_the_words_follow_the_teacher():
     logits = torch.tensor([[0.0, 2, 0, 0]] * 2, requires_grad=True)
-    best, chances = torch.tensor([[1, 2], [2, 3]]), torch.tensor([[0.9, 0.1]] * 2)
+    best, probabilities = torch.tensor([[1, 2], [2, 3]]), torch.tensor([[0.9, 0.1]] * 2)
     never = torch.zeros(2, dtype=torch.bool)
-    taught, ends = Taught(best, chances, never, never), torch.tensor([0])
+    taught, ends = Taught(best, probabilities, never, never), torch.tensor([0])
     words, gate = waiting_loss(logits, taught, ends, torch.zeros(4, dtype=torch.bool))
     (of_gate,), (of_words,) = (
         torch.autograd.grad(loss, logits, retain_graph=True) for loss in (gate, words)

@@ -16,7 +16,7 @@ from simulwait.experiment.evaluation import (
     only_decodes,
 )
 from simulwait.experiment.job import Job
-from simulwait.experiment.recipe import SPLITS, Model, Recipe, Row
+from simulwait.experiment.recipe import SPLITS, Recipe, RecipeModel, Row
 from simulwait.text.files import fingerprint
 from simulwait.text.manifest import read_manifest
 from simulwait.text.reading import read_lines
@@ -71,10 +71,10 @@ class Plan:
     def test_file(self, language: str) -> Path:
         return self.out / "corpus" / f"test.{language}"
 
-    def _prepare_flags(self, model: Model) -> list[str]:
+    def _prepare_flags(self, model: RecipeModel) -> list[str]:
         return self.recipe.prepare + model.prepare
 
-    def _prepare(self, model: Model) -> Job:
+    def _prepare(self, model: RecipeModel) -> Job:
         """Models with the same flags share a job."""
         corpus, flags = self.recipe.corpus, self._prepare_flags(model)
         suffix = f"-{fingerprint(model.prepare)[:6]}" if model.prepare else ""
@@ -112,7 +112,7 @@ class Plan:
         )
         return self._distilling.setdefault(teacher, job)
 
-    def _train(self, model: Model) -> Job:
+    def _train(self, model: RecipeModel) -> Job:
         folder, prepare = self.out / "models" / model.name, self._prepare(model)
         command = ["fairseq-train", str(prepare.folder), "--user-dir", str(USER_DIR)]
         command += ["--task", "simul_translation", "--save-dir", str(folder)]
@@ -146,7 +146,7 @@ class Plan:
         corpus = self.recipe.corpus
         return ["--source-lang", corpus.source, "--target-lang", corpus.target]
 
-    def _learn(self, model: Model) -> Job:
+    def _learn(self, model: RecipeModel) -> Job:
         folder, name = self.out / "models" / model.name, own_text(model.name, self.recipe.corpus)
         flags = ["--model", str(model.pretrained), *self._languages(), *model.flags]
         command = ["simulwait", "learn", *flags, "--text", str(self.out / "corpus" / name)]
@@ -182,7 +182,7 @@ class Plan:
         folder = self.out / "rows" / row.name
         return Job(f"evaluate {row.name}", folder, settings=settings, **fields)
 
-    def _evaluate(self, model: Model, row: Row) -> Job:
+    def _evaluate(self, model: RecipeModel, row: Row) -> Job:
         folder, training = self.out / "rows" / row.name, self.training[model.name]
         weights = self._weights(model.name)
 
@@ -202,7 +202,7 @@ class Plan:
             row, weights.version, commands=commands, needs=[weights], finish=finish
         )
 
-    def _evaluate_pretrained(self, model: Model, row: Row) -> Job:
+    def _evaluate_pretrained(self, model: RecipeModel, row: Row) -> Job:
         """Its first job to run also translates for the others that are ``wanted``."""
         folder, needs = self.out / "rows" / row.name, self.training.get(model.name)
         place = str(needs.folder / LEARNED) if needs else str(model.pretrained)

@@ -44,7 +44,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Model:
+class RecipeModel:
     """One model of a recipe, with one seed."""
 
     name: str
@@ -69,7 +69,7 @@ class Recipe:
     corpus: CorpusSpec
     prepare: list[str]
     tokenize: str | None
-    models: dict[str, Model]
+    models: dict[str, RecipeModel]
     comparisons: list[list[str]]
     published: list[dict[str, Any]]
     curves: dict[str, list[str]]  # each curve's name, and patterns for its rows
@@ -143,8 +143,8 @@ def _recipe(value: Any, folder: Path) -> Recipe:
         name: _flags(flags, f"size {name}")
         for name, flags in _typed(top.get("sizes", {}), dict, "sizes").items()
     }
-    written: dict[str, Model] = {}
-    copies: dict[str, dict[int | None, Model]] = {}
+    written: dict[str, RecipeModel] = {}
+    copies: dict[str, dict[int | None, RecipeModel]] = {}
     for name, entry in _typed(top["models"], dict, "models").items():
         model = written[name] = _model(_file_name(name, "models"), entry, common, sizes, written)
         seeds = [] if model.pretrained else _seeds(entry.get("seeds", top.get("seeds", [])))
@@ -210,8 +210,11 @@ def _seeds(value: Any) -> list[int]:
 
 
 def _with_seed(
-    model: Model, seed: int | None, seeds: list[int], copies: dict[str, dict[int | None, Model]]
-) -> Model:
+    model: RecipeModel,
+    seed: int | None,
+    seeds: list[int],
+    copies: dict[str, dict[int | None, RecipeModel]],
+) -> RecipeModel:
     """The model's copy for one of its ``seeds``. It builds on the earlier models' copies with the
     same seed, or on their only copy."""
 
@@ -262,8 +265,12 @@ def _corpus(value: Any, trains: bool) -> CorpusSpec:
 
 
 def _model(
-    name: str, value: Any, common: list[str], sizes: dict[str, list[str]], earlier: dict[str, Model]
-) -> Model:
+    name: str,
+    value: Any,
+    common: list[str],
+    sizes: dict[str, list[str]],
+    earlier: dict[str, RecipeModel],
+) -> RecipeModel:
     where = f"model {name}"
     if "pretrained" in _typed(value, dict, where):
         entry = _section(value, where, "pretrained", "learn variant decode")
@@ -279,13 +286,13 @@ def _model(
     if "pretrained" in entry:
         place = _typed(entry["pretrained"], str, f"{where}: pretrained")
         text, *flags = _flags(entry.get("learn", ""), f"{where}: learn") or [""]
-        return Model(name, Path(place).name, [], flags, None, rows, place, text or None)
+        return RecipeModel(name, Path(place).name, [], flags, None, rows, place, text or None)
     trained = [model.name for model in earlier.values() if not model.pretrained]
     start_from, average_with, teacher = (
         _known(entry[key], trained, "earlier model") if entry.get(key) else None
         for key in ("start_from", "average_with", "distill_from")
     )
-    return Model(
+    return RecipeModel(
         name=name,
         size=size,
         prepare=_flags(entry.get("prepare", ""), f"{where}: prepare"),

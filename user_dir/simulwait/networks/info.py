@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from simulwait.core.model import Codec, LagTable, ModelInfo
 from simulwait.core.words import Segmenter
 from simulwait.networks.card import Card
-from simulwait.policies.ctc_wait import FreePace, PaperPace, Rollout
+from simulwait.policies.ctc_wait import FreePace, PaperPace, RolloutPace
 from simulwait.policies.own_wait import FixedWait, OwnWait
 from simulwait.text.codec import SubwordCodec
 from simulwait.text.sentences import SentenceFinder
@@ -19,7 +19,7 @@ def _own_wait(card: Card) -> OwnWait:
     if card.system == "ctc_wait":
         return (FreePace if card.pace == "free" else PaperPace)(card.wait_bias)
     if card.system == "ctc_wait_rollout":
-        return Rollout()
+        return RolloutPace()
     return FixedWait() if card.is_baseline else OwnWait()
 
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from simulwait.networks.backbone import Scores, State
 from simulwait.networks.kernels import Kernels, attend
-from simulwait.networks.kernels.layers import Layers
+from simulwait.networks.kernels.layers import LstmLayers
 from simulwait.networks.lstm import LstmBase, LstmSize, layer_inputs
 from simulwait.networks.lstm_decoding import DecodingEncoder
 from simulwait.text.symbols import EOS
@@ -45,7 +45,7 @@ class LstmDecoder:
         self.kernels = kernels
         self.dropout = model.dropout
         gates = [tuple(layer.parameters()) for layer in model.gates]
-        self.layers = Layers(kernels, model.table(model.target_embedding), gates, self.dropout)
+        self.layers = LstmLayers(kernels, model.table(model.target_embedding), gates, self.dropout)
         self.combine = kernels.linear(model.combine.weight)
         self.output = kernels.linear(model.output.weight, model.output.bias)
 

@@ -17,7 +17,7 @@ from simulwait.core.model import Model, Prefix
 from simulwait.networks.losses.ctc_wait import edges
 from simulwait.networks.losses.lattice import log_path_sum
 from simulwait.networks.model import NativeModel
-from simulwait.policies.ctc_wait import FreePace, PaperPace, Rollout
+from simulwait.policies.ctc_wait import FreePace, PaperPace, RolloutPace
 from simulwait.policies.lag import setting_for
 from simulwait.text.symbols import EOS
 
@@ -79,7 +79,7 @@ def _posterior(log_piece: Tensor, odds: Tensor, source: list[int], pace: str) ->
 def inspect(model: Model, text: str, reference: str | None, lag: float | None) -> Inspection:
     """Takes the text for one sentence. Without a ``lag``, the gate has the bias of training."""
     gate = model.info.own_wait
-    has_gate = isinstance(gate, PaperPace | FreePace) and not isinstance(gate, Rollout)
+    has_gate = isinstance(gate, PaperPace | FreePace) and not isinstance(gate, RolloutPace)
     if not (isinstance(model, NativeModel) and has_gate):
         raise InputError("only a model that --criterion ctc_wait has trained can be inspected")
     if lag is not None:

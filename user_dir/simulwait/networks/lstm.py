@@ -17,7 +17,7 @@ from torch.nn import functional
 from simulwait.core.tensors import at_least_fp32
 from simulwait.networks.backbone import CellModel, State
 from simulwait.networks.kernels import Kernels, joined_gates
-from simulwait.networks.kernels.layers import Layers
+from simulwait.networks.kernels.layers import LstmLayers
 from simulwait.networks.kernels.training import TrainingKernels
 from simulwait.text.symbols import WAIT
 
@@ -169,9 +169,9 @@ class GatedLstm(LstmBase, GatedNetwork):
         )
         return state[-2], state
 
-    def decoder_layers(self, kernels: Kernels) -> Layers:
+    def decoder_layers(self, kernels: Kernels) -> LstmLayers:
         gates = [joined_gates(layer) for layer in self.decoder]
-        return Layers(kernels, self.table(self.target_embedding), gates, 0.0)
+        return LstmLayers(kernels, self.table(self.target_embedding), gates, 0.0)
 
 
 def attended(prefixes: Tensor, memory: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:

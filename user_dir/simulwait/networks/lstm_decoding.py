@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from simulwait.core.tensors import at_least_fp32
 from simulwait.networks.backbone import Scores, State, select
 from simulwait.networks.kernels import Kernels, every_prefix, joined_gates
-from simulwait.networks.kernels.layers import Layers
+from simulwait.networks.kernels.layers import LstmLayers
 from simulwait.networks.lstm import GatedLstm, LstmBase, attended
 
 
@@ -15,7 +15,7 @@ class DecodingEncoder:
 
     def __init__(self, model: LstmBase, kernels: Kernels) -> None:
         gates = [joined_gates(layer) for layer in model.encoder]
-        self.layers = Layers(kernels, model.table(model.source_embedding), gates, 0.0)
+        self.layers = LstmLayers(kernels, model.table(model.source_embedding), gates, 0.0)
         self.kernels, self.bridge, self.size = kernels, model.bridge, model.size
         self.zero = model.source_embedding.weight.new_zeros(self.size.encoder_hidden_size)
 

@@ -17,5 +17,5 @@ class FreePace(OwnWait):
     """Only ``<wait>`` reads. So the model can write several pieces in a row, and catch up."""
 
 
-class Rollout(FixedWait, PaperPace):
+class RolloutPace(FixedWait, PaperPace):
     """The paper to the letter, in which each delay is fed back to the decoder."""

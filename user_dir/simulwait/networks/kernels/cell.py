@@ -31,7 +31,7 @@ def forward_(gates: Tensor, c: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return o * tanh_c, c, tanh_c
 
 
-class Cell(torch.autograd.Function):
+class LstmCell(torch.autograd.Function):
     """One LSTM step: the new hidden and cell states, from the gates and the last cell state."""
 
     @staticmethod

@@ -10,7 +10,7 @@ from simulwait.networks.kernels import Kernels
 from simulwait.text.symbols import WAIT
 
 
-class Layers:
+class LstmLayers:
     """A stack of LSTM layers over embedded tokens, a position at a time."""
 
     def __init__(

@@ -30,7 +30,7 @@ class TrainingKernels(Kernels):
         return deferred.Attention(memory, self.dtype).bind(memory)
 
     def cell(self, gates: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
-        return cell.cuda_cell(gates, c) if gates.is_cuda else cell.Cell.apply(gates, c)
+        return cell.cuda_cell(gates, c) if gates.is_cuda else cell.LstmCell.apply(gates, c)
 
     def sequence(self, layer: nn.Module, x: Tensor) -> Tensor:
         if not x.is_cpu:

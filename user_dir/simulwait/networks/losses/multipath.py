@@ -41,7 +41,7 @@ def path_logits(model: CellModel, source: Tensor, previous: Tensor, visible: Ten
     return model.output(model.join(model.prefixes(previous), memory, visible)[0])
 
 
-class Lattice(NamedTuple):
+class ScoredCells(NamedTuple):
     """What the translator gives in every cell of a batch."""
 
     cells: Cell  # [B, J, S]
@@ -51,7 +51,9 @@ class Lattice(NamedTuple):
 
 
 @torch.no_grad()
-def score_lattice(model: Multipath, source: Tensor, previous: Tensor, target: Tensor) -> Lattice:
+def score_lattice(
+    model: Multipath, source: Tensor, previous: Tensor, target: Tensor
+) -> ScoredCells:
     """Only a few cells' scores over the vocabulary exist at a time."""
     memory, prefixes = model.encode(source, None)[0], model.prefixes(previous)
     shape = (*target.shape, source.size(1))
@@ -69,7 +71,9 @@ def score_lattice(model: Multipath, source: Tensor, previous: Tensor, target: Te
             costs = -log_probs.gather(1, due[:, None]), (argmax(log_probs) != due)[:, None]
             found.append(torch.cat([certainty(log_probs), *costs], dim=1))
         measures[:, :, i] = torch.cat(found).view(*target.shape, 5)
-    return Lattice(Cell(read, written, features), measures[..., :3], *measures[..., 3:].unbind(3))
+    return ScoredCells(
+        Cell(read, written, features), measures[..., :3], *measures[..., 3:].unbind(3)
+    )
 
 
 def prices_from(uniform: Tensor) -> Tensor:
@@ -88,7 +92,7 @@ class PolicyCost(NamedTuple):
 
 def policy_cost(
     model: Multipath,
-    lattice: Lattice,
+    lattice: ScoredCells,
     source: Tensor,
     target: Tensor,
     prices: Tensor,

@@ -15,7 +15,6 @@ from simulwait.networks.kernels.allocator import (
     release_freed_memory,
 )
 from simulwait.networks.kernels.hardware import has_bf16
-from simulwait.networks.losses.waiting import Taught, waiting_loss
 from simulwait.pretrained.engine import Alignment, by_size
 from simulwait.pretrained.hub import Files
 from simulwait.pretrained.learn.examples import (
@@ -27,6 +26,7 @@ from simulwait.pretrained.learn.examples import (
     whole,
 )
 from simulwait.pretrained.learn.heads import find_alignment
+from simulwait.pretrained.learn.loss import Taught, waiting_loss
 from simulwait.pretrained.source import InputFormat
 from simulwait.text.files import replacing
 
