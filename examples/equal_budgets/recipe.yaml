@@ -116,10 +116,6 @@ models:
     size: fairseq
     start_from: start-wait
     train: --simul-type waitk --waitk-lagging 5
-  fairseq-wait6:
-    size: fairseq
-    start_from: start-wait
-    train: --simul-type waitk --waitk-lagging 6
   # With a k above every source's length, fairseq's network translates full sentences.
   fairseq-full:
     size: fairseq
@@ -135,10 +131,6 @@ models:
     train: >
       --simul-type infinite_lookback --latency-avg-weight 0.3
       --lr 2e-3 --warmup-updates 300 --total-num-update 2208 --max-epoch 5
-  fairseq-mma-il-0.6:
-    size: fairseq
-    start_from: start-mma-il
-    train: --simul-type infinite_lookback --latency-avg-weight 0.6 --noise-var 4
   fairseq-mma-il-0.9:
     size: fairseq
     start_from: start-mma-il
