@@ -133,7 +133,7 @@ def test_what_is_no_checkpoint_of_ours_is_refused_and_runs_nothing(trained, tmp_
     torch.save(state, tmp_path / "newer")
     causes = {
         "short": "cut short",
-        "foreign": "--task simul_translation",
+        "foreign": "not a checkpoint of fairseq-train",
         "code": "not loaded",
         "pickle": "not a checkpoint",
         "newer": "upgrade",

@@ -25,11 +25,14 @@ def test_a_bundle_translates_as_its_checkpoint_without_pickle(
     trained, toy, tmp_path, monkeypatch, system
 ):
     sources = read_lines(toy / "test.en")
-    expected = package.load(trained(system)).translate(sources)
+    checkpoint = package.load(trained(system))
+    checked, bare = checkpoint.translate(sources, checks=True), checkpoint.translate(sources)
     simulwait("export", trained(system), "--out", tmp_path / "bundle")
     for name in "pickle.load", "pickle.loads", "pickle.Unpickler", "torch.load":
         monkeypatch.setattr(name, None)
-    assert package.load(tmp_path / "bundle").translate(sources) == expected
+    bundle = package.load(tmp_path / "bundle")
+    assert bundle.translate(sources) == checked
+    assert bundle.translate(sources, checks=False) == bare
 
 
 def test_half_weights_are_half_the_size_and_write_nearly_the_same(trained, toy, bundle, tmp_path):

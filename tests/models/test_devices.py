@@ -54,9 +54,8 @@ def test_a_backbones_step_stays_on_its_device_and_never_asks_it_for_a_value(syst
         logits, state, features, attention, wait = backbone.score(
             source[:, 0], state, memory, source[:, 0]
         )
-    assert all(
-        part.is_meta for part in (logits, features, attention(), *([wait(0)] if wait else []))
-    )
+    odds = [wait(0, slice(None))] if wait else []
+    assert all(part.is_meta for part in (logits, features, attention(), *odds))
 
 
 @pytest.mark.gpu

@@ -51,10 +51,10 @@ def test_a_translator_without_a_head_takes_a_confidence_and_a_lag(trained, toy):
 
 
 def test_the_manuals_policy_runs_and_keeps_its_promise(trained, toy, tmp_path, capsys):
-    manual = (ROOT / "docs/policies.md").read_text("utf-8")
-    policy = write_lines(
-        tmp_path / "margin.py", re.findall(r"```python\n(.*?)```", manual, re.S)[:1]
+    blocks = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.S
     )
+    policy = write_lines(tmp_path / "margin.py", [code for code in blocks if "should_read" in code])
     flags = "translate --format jsonl --model", trained("multipath"), "--input", toy / "test.en"
     simulwait(*flags, "--policy", policy)
     traces = [json.loads(line) for line in capsys.readouterr().out.splitlines()]

@@ -27,7 +27,7 @@ BASELINES = [system for system in MODELS if system.startswith("fairseq")]
 
 
 def model_of(path):
-    return rebuild(*read_checkpoint(path))
+    return rebuild(read_checkpoint(path)[0], path)
 
 
 def test_the_expected_alignment_is_the_sum_over_all_monotonic_paths():
@@ -106,7 +106,7 @@ def test_decoding_computes_what_training_does_once_the_policy_is_certain(trained
     while len(stepwise) < len(fed):
         (cache,) = driven.prefetch([tokens[:seen]], [cache])
         asked = [Prefix(tokens[:seen], fed[1 : 1 + len(stepwise)], cache)]
-        if (found := driven.predict(asked)).wait(0) > 0:
+        if (found := driven.predict(asked)).wait(0, [0]) > 0:
             seen += 1
         else:  # asked again, as after an early </s>, it says the same
             torch.testing.assert_close(driven.predict(asked).logits, found.logits)
