@@ -158,7 +158,7 @@ class GatedLstm(LstmBase, GatedNetwork):
     def join(self, prefixes: Tensor, memory: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
         """Eq. 7, and the last encoder state that each cell has read. Both are [B, N, H]."""
         kernels, (joint, _) = self.kernels, attended(prefixes, memory, visible)
-        hidden = kernels.dropout(kernels.tanh(self.combine(joint)), self.dropout)
+        hidden = kernels.dropout(kernels.tanh(kernels.affine(self.combine, joint)), self.dropout)
         return hidden, joint[..., -memory.size(2) :]
 
     def extend(self, token: Tensor, state: State, moving: Tensor) -> tuple[Tensor, State]:

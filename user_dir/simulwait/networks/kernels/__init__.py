@@ -31,6 +31,10 @@ class Kernels:
     def linear(self, weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
         return partial(functional.linear, weight=weight, bias=bias)
 
+    def affine(self, layer: nn.Linear, x: Tensor) -> Tensor:
+        """``layer(x)``, for one large ``x`` of any shape."""
+        return self.linear(layer.weight, layer.bias)(x.flatten(0, -2)).unflatten(0, x.shape[:-1])
+
     def attention(self, memory: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
         """(query [N, H], unread [N, S]) -> context, over the first N rows of ``memory``."""
         return lambda query, unread: attend(memory[: len(query)], query, unread)[0]

@@ -20,6 +20,7 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 from simulwait.core.tensors import at_least_fp32
+from simulwait.networks.kernels.training import TrainingKernels
 from simulwait.networks.losses.lattice import diagonal, lengths, log_path_sum
 from simulwait.networks.lstm import GatedNetwork, certainty
 from simulwait.text.symbols import EOS, PAD
@@ -149,18 +150,27 @@ def sampled_terms(
 
     logits = None
     if sample is None:
-        picked, weights = log_piece, _cell_weights(batch, pace, odds.dtype)
+        nll = -torch.lerp(log_piece, mean, smoothing)
+        cross_entropy = (nll * _cell_weights(batch, pace, nll.dtype)).sum()
     else:
         first, last = _first_trained(batch, pace), lengths(batch.source).unsqueeze(1) - 1
         steps = sample.uniform / (1 - _WHOLE_SOURCE[pace]) * (last + 1 - first)
         drawn = torch.minimum(first + steps.long(), last)
-        logits = model.output(model.join(prefixes, memory, drawn + 1)[0])
-        picked, mean, _ = _LogProbs.apply(logits.flatten(0, 1), batch.target.flatten())
-        weights = (batch.target != PAD).flatten()
-    cross_entropy = -(torch.lerp(picked, mean, smoothing) * weights).sum()
+        logits = _logits(model, model.join(prefixes, memory, drawn + 1)[0])
+        cross_entropy = functional.cross_entropy(
+            at_least_fp32(logits).flatten(0, 1),
+            batch.target.flatten(),
+            ignore_index=PAD,
+            reduction="sum",
+            label_smoothing=smoothing,
+        )
 
     terms = LossTerms(cross_entropy, *_path_terms(log_piece, odds, costs[rows], summed, pace))
     return Estimate(logits, terms, (odds.abs() - _SUREST).relu().square().sum(), odds.detach())
+
+
+def _logits(model: GatedNetwork, hidden: Tensor) -> Tensor:
+    return TrainingKernels(model.output.weight).affine(model.output, hidden)
 
 
 def _lattice(
@@ -179,7 +189,7 @@ def _lattice(
         cells = live.flatten().nonzero().squeeze(1)
         hidden, last = (part.flatten(0, 1).index_select(0, cells) for part in joined)
         picked, mean, certainties = _LogProbs.apply(
-            model.output(hidden), due.flatten()[cells // positions]
+            _logits(model, hidden), due.flatten()[cells // positions]
         )
         odds = model.gate(torch.cat([hidden, last], dim=1), certainties)
         scores = torch.stack([picked, mean, odds], dim=1)
