@@ -1,9 +1,12 @@
 import json
+import os
 import re
 import shutil
 
 from helpers import refusal, simulwait, write_lines
+from pages import chromium, resize, texts
 from simulwait.experiment.report.folder import read_system
+from simulwait.experiment.report.names import label
 from simulwait.experiment.report.results import Report, System
 from simulwait.experiment.report.tables import _published, all_tables
 
@@ -54,6 +57,27 @@ def test_simuleval_folders_are_compared_and_their_text_stays_text(tmp_path):
     assert (
         json.loads((tmp_path / "again/results.json").read_text("utf-8"))["rows"] == results["rows"]
     )
+
+
+def test_the_page_explains_its_measure_and_fits_a_desktop_and_a_phone(tmp_path):
+    names = "runs-of-a-model-with-a-long-name-at-a-low-lag", "theirs"
+    folders = [simuleval_folder(tmp_path / name, REFERENCES, [1, 2, 3, 3]) for name in names]
+    simulwait("report", *folders, *corpus_flags(tmp_path), "--x", "atd", "--out", tmp_path / "out")
+    assert "ATD, the average token delay" in (tmp_path / "out/report.md").read_text("utf-8")
+    edges = """return [...document.querySelectorAll(arguments[0])].map(cell =>
+        cell.getBoundingClientRect().right - cell.closest('.scroll').getBoundingClientRect().right)"""
+    with chromium(tmp_path, os.devnull) as page:
+        page.get((tmp_path / "out/report.html").as_uri())
+        resize(page, width=1280, mobile=False)
+        assert max(page.execute_script(edges, "thead th")) <= 1
+        resize(page, width=360)
+        assert texts(page, "thead th")[1:3] == ["BLEU", "ATD"]
+        assert page.execute_script(edges, "thead th")[2] <= 1
+
+
+def test_a_logs_label_names_its_option_once():
+    row = {"system": "mine.pt, lag", "option": "lag", "setting": 2.0}
+    assert label(row) == "mine.pt, lag = 2"
 
 
 def test_a_folder_of_another_test_set_is_refused(tmp_path):

@@ -19,10 +19,10 @@ from simulwait.experiment.report import plots
 from simulwait.experiment.report.curves import equal_latency
 from simulwait.experiment.report.for_papers import csv_text, latex_text
 from simulwait.experiment.report.markdown import markdown_page
-from simulwait.experiment.report.names import Row
+from simulwait.experiment.report.names import Row, explanation
 from simulwait.experiment.report.page import html_report
 from simulwait.experiment.report.results import FORMAT, RESULTS, Report, System, TestSet, digest
-from simulwait.experiment.report.tables import LAAL, Table, all_tables
+from simulwait.experiment.report.tables import Table, all_tables
 from simulwait.policies import POLICIES
 from simulwait.scoring.logs import log_lines, read_log, read_settings, with_references
 from simulwait.scoring.summary import Summary
@@ -98,7 +98,8 @@ def write_report(report: Report, folder: Path, to_publish: bool = False) -> list
     for system in report.systems:
         _write_outputs(system, folder, compressed=to_publish)
 
-    tables, paragraphs = all_tables(report, points), [report.note, f"{LAAL} {_SETTINGS}"]
+    tables = all_tables(report, points)
+    paragraphs = [report.note, f"{explanation(report.x)} {_SETTINGS}"]
     figures = {name: draw(report) for name, (_, draw) in _PICTURES.items()}
     drawn = {name: plots.rendered(figure).decode() for name, figure in figures.items()}
     for name, text in drawn.items():

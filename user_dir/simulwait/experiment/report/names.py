@@ -5,6 +5,14 @@ from typing import Any
 Row = dict[str, Any]  # a row of ``results.json``
 
 MEASURES = {"laal": "LAAL", "al": "AL", "dal": "DAL", "atd": "ATD", "yaal": "YAAL"}
+_TRAILING = "is how many source words a translation trails the speaker"
+_MEANINGS = {
+    "laal": f"the length-adaptive average lagging, {_TRAILING}",
+    "al": f"the average lagging, {_TRAILING}",
+    "dal": f"the differentiable average lagging, {_TRAILING}",
+    "yaal": f"which leaves out what is written after the source's end, {_TRAILING}",
+    "atd": "the average token delay, is how many steps of reading and writing a translation trails",
+}
 SYSTEM_NAMES = {
     "full": "full sentence",
     "waitk": "wait-k",
@@ -40,6 +48,12 @@ _SETTING_NAMES = {
 }
 
 
+def explanation(measure: str) -> str:
+    """What a reader needs to know about a measure of latency to read the curves."""
+    meaning = f"{MEASURES[measure]}, {_MEANINGS[measure]}."
+    return f"{meaning} Lower is sooner, and a higher BLEU is better."
+
+
 def system_name(row: Row) -> str:
     """The name of the curve that a row lies on. A full-sentence row may be any model's."""
     system = row.get("trained_as") or row["system"]
@@ -63,6 +77,8 @@ def label(row: Row) -> str:
     """A row's name for readers, as in "CTC-wait, α = 0.01, distilled"."""
     parts = [system_name(row), "full sentence" * bool(row.get("trained_as"))]
     if row.get("setting") is not None:
+        # The name of a log's curve may end with its option.
+        parts[0] = parts[0].removesuffix(f", {setting_name(row)}")
         parts.append(f"{setting_name(row)} = {row['setting']:g}")
     parts += [row.get("variant") or "", "with checks" * bool(row.get("checks"))]
     return ", ".join(filter(None, parts))

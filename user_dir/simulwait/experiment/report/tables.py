@@ -9,10 +9,6 @@ from simulwait.experiment.report.names import MEASURES, SYSTEM_NAMES, Row, label
 from simulwait.experiment.report.results import Report
 from simulwait.scoring.bootstrap import RESAMPLES
 
-LAAL = (
-    "LAAL, the length-adaptive average lagging, is how many source words a translation trails "
-    "the speaker. Lower is sooner, and a higher BLEU is better."
-)
 _MISSING = "–"
 _NEAR = 0.5  # pieces
 
@@ -75,7 +71,7 @@ def overview(report: Report) -> Table:
     caption = (
         f"{first['sentences']} sentences. The interval is BLEU's, by bootstrap. "
         + "With several seeds, a score is their mean ± their standard deviation. " * has_seeds
-        + f"{MEASURES[report.x]} counts source words, against target {first['target_unit']}s. The "
+        + f"For {MEASURES[report.x]}, the target is counted in {first['target_unit']}s. The "
         f"latency is the paper's, ± its spread over sentences. BLEU: {first['bleu_signature']}."
     )
     return Table("Quality and latency", caption, header, body)
