@@ -65,7 +65,8 @@ def test_the_page_explains_its_measure_and_fits_a_desktop_and_a_phone(tmp_path):
     simulwait("report", *folders, *corpus_flags(tmp_path), "--x", "atd", "--out", tmp_path / "out")
     assert "ATD, the average token delay" in (tmp_path / "out/report.md").read_text("utf-8")
     edges = """return [...document.querySelectorAll(arguments[0])].map(cell =>
-        cell.getBoundingClientRect().right - cell.closest('.scroll').getBoundingClientRect().right)"""
+        cell.getBoundingClientRect().right - cell.closest('.scroll').getBoundingClientRect().right
+    )"""
     with chromium(tmp_path, os.devnull) as page:
         page.get((tmp_path / "out/report.html").as_uri())
         resize(page, width=1280, mobile=False)
