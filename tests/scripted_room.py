@@ -11,7 +11,7 @@ import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from threading import Thread
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -19,7 +19,7 @@ from unittest.mock import patch
 import numpy
 
 from simulwait.core.words import Word
-from simulwait.live.room.room import Room
+from simulwait.live.room.day import Day, Models
 from simulwait.live.talk.assembly import Output, SoundOptions, StreamOptions, TalkOptions
 from simulwait.live.talk.verbatim import Verbatim
 from simulwait.live.web import site
@@ -63,6 +63,16 @@ class ToneRecogniser:
 
     def add_terms(self, terms):
         self.terms += terms
+
+    def remove_terms(self, terms):
+        self.terms = [term for term in self.terms if term not in terms]
+
+    def resume(self, samples, words):
+        """Like Whisper, it goes by the words' text, and not by their times."""
+        self.earlier = len(samples) / RATE, [word.text for word in words]
+        self.push(samples)
+        if self._held and words and "".join(self.earlier[1]).endswith(self._held.text):
+            self._held = None
 
     def push(self, samples):
         sound, said = numpy.concatenate([self._rest, samples]), []
@@ -113,23 +123,35 @@ class ScriptedTranslator:
 
 
 @contextmanager
-def open_room(folder, translators=None, recogniser=ToneRecogniser, clock=time.time, **policy):
+def open_day(folder, translators=None, recogniser=ToneRecogniser, clock=time.time, **policy):
     """Leaving the block is like a kill: the room gets no chance to finish anything. The room
-    never takes a slow test for a stalled source."""
-    translators = {code: ScriptedTranslator(code) for code in ("de", "fr")} | (translators or {})
-    outputs = [Output(*pair) for pair in translators.items()]
+    never takes a slow test for a stalled source. Its languages are en, de and fr."""
+    given = {code: ScriptedTranslator(code) for code in ("de", "fr")} | (translators or {})
     sound = SoundOptions(lambda language, is_live: recogniser(), "stepped")
-    room = Room(folder, "en", list(translators), clock)
-    try:
-        with patch("simulwait.live.room.recognition._STALLED", None):
-            room.start(TalkOptions(outputs, StreamOptions(policy), sound, "en"))
-        yield room
-    finally:
-        room.close()
+
+    def load(spoken):
+        pairs = (given | {"en": ScriptedTranslator("en")}).items()
+        outputs = [Output(code, translator) for code, translator in pairs if code != spoken]
+        return Models(TalkOptions(outputs, StreamOptions(policy), sound, spoken))
+
+    with (
+        patch("simulwait.live.room.recognition._STALLED", None),
+        closing(Day(folder, "en", clock)) as day,
+    ):
+        day.start(load)
+        yield day
 
 
 @contextmanager
-def served(folder, url=None, places=10, tls=None):
+def open_room(*arguments, **keywords):
+    """The current talk of ``open_day``, which has that as its ``day``."""
+    with open_day(*arguments, **keywords) as day:
+        day.room.day = day
+        yield day.room
+
+
+@contextmanager
+def served(folder, url=None, places=10, tls=None, port=0, **keywords):
     """A room in this process. Its ``url`` is where it listens."""
     loop = asyncio.new_event_loop()
     Thread(target=loop.run_forever, daemon=True).start()
@@ -140,8 +162,10 @@ def served(folder, url=None, places=10, tls=None):
         for task in asyncio.all_tasks() - {asyncio.current_task()}:
             task.cancel()
 
-    with open_room(folder) as room:
-        starting = RoomServer(room, KEY, True, url, places).start(site.Address("127.0.0.1", 0, tls))
+    with open_room(folder, **keywords) as room:
+        starting = RoomServer(room.day, KEY, True, url, places).start(
+            site.Address("127.0.0.1", port, tls)
+        )
         listening, address = asyncio.run_coroutine_threadsafe(starting, loop).result()
         room.url, room.port, room.connections = address.url(), address.port, listening
         room.key = KEY
@@ -167,10 +191,10 @@ def eventually(holds, seconds=120):
 
 
 @contextmanager
-def room_process(folder, *flags, program=(sys.executable, __file__)):
+def room_process(folder, *flags, program=(sys.executable, __file__), **options):
     languages = "--source-lang", "en", "--target-lang", "de,fr"
     argv = [*program, "room", "--port", "0", *languages, "--record", *map(str, [folder, *flags])]
-    with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True, **options) as process:
         try:
             printed = "".join(process.stdout.readline() for _ in range(5))
             process.url = re.search(r"Serving at (\S+)/", printed)[1]

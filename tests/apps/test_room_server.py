@@ -29,7 +29,7 @@ from scripted_room import (
 )
 from simulwait.live.speech.sources import Lost, Regained
 from simulwait.live.web import site
-from simulwait.live.web.room.running import play
+from simulwait.live.web.room.running import Player
 from simulwait.live.web.room.speaker import read_key
 from sounds import pcm, write_wav
 
@@ -221,12 +221,8 @@ def test_a_stream_that_comes_back_leaves_a_gap(tmp_path):
         name = "rtmp://camera"
 
     with open_room(tmp_path) as room:
-        play(
-            room,
-            Stream([Lost(""), Regained(9), tones([0]), Lost(""), Regained(9), tones([4])]),
-            "a",
-            True,
-        )
+        stream = Stream([Lost(""), Regained(9), tones([0]), Lost(""), Regained(9), tones([4])])
+        Player(room.day, stream, "a", is_live=True).play()
         assert room.wait(60) and room.transcripts["de"].as_text() == "de:w0\n[…]\nde:w4\n"
 
 

@@ -180,7 +180,7 @@ def test_a_lost_source_leaves_a_gap_as_long_as_it_was_away(tmp_path):
         play(room, tones([4, 5]), clock)
         end(room)
         lines = list(room.transcripts["fr"].lines(0, 9))
-        assert [line[1:] for line in lines] == [(0, 1, False), (1, 60, True), (60, 61, False)]
+        assert [line[1:4] for line in lines] == [(0, 1, False), (1, 60, True), (60, 61, False)]
 
 
 def test_a_language_that_fails_or_hangs_stops_no_other_and_then_goes_on(tmp_path, caplog):
@@ -253,11 +253,11 @@ def test_a_term_reaches_the_recogniser_and_each_language_and_survives_a_restart(
 
 
 def test_a_folder_with_a_talk_in_another_language_is_refused(tmp_path):
-    Room(tmp_path, "mistyped", []).close()  # This one never had any sound.
-    with closing(Room(tmp_path, "de", [])) as room:
+    Room(tmp_path, "mistyped").close()  # This one never had any sound.
+    with closing(Room(tmp_path, "de")) as room:
         room.connect("file")
     with pytest.raises(InputError, match="holds a talk in de"):
-        Room(tmp_path, "en", ["fr"])
+        Room(tmp_path, "en")
 
 
 def test_memory_is_flat_over_three_hours(tmp_path, monkeypatch):

@@ -30,7 +30,7 @@ def test_a_rooms_journal_gives_the_same_transcripts_and_goes_on(stored):
     journal = (folder / "journal.jsonl").read_bytes()
     assert b'"lag_correction"' in journal
     then = {file.name: file.read_text("utf-8") for file in folder.glob("??.*")}
-    with closing(Room(folder, "en", ["de", "fr"])) as room:
+    with closing(Room(folder, "en")) as room:
         room.save_transcripts()
     assert len(then) == 6 and then == {name: (folder / name).read_text("utf-8") for name in then}
     with open_room(folder, {"de": german}) as room:

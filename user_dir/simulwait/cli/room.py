@@ -1,17 +1,24 @@
 """Caption one speaker for many listeners, each in their own language."""
 
 import argparse
-from contextlib import closing
+import os
+import sys
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
-from threading import Thread
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from simulwait.cli import options
 from simulwait.core.errors import InputError
-from simulwait.live.speech.recognisers import require_speech
+from simulwait.live.speech.recognisers import Recognisers, require_speech
 from simulwait.live.talk.assembly import TalkOptions
 from simulwait.text import languages
 from simulwait.text.files import fingerprint
+
+if TYPE_CHECKING:
+    from simulwait.live.room.day import Day, Models
+    from simulwait.live.web.room.running import Player
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         required=True,
         type=Path,
         metavar="DIR",
-        help="keeps the talk; with the same folder, a stopped or killed room goes on",
+        help="keeps the talks; with the same folder, a stopped or killed room goes on",
     )
     add("--url", help="where the audience reaches the room, if by a name or through a proxy")
 
@@ -60,6 +67,39 @@ def _source_name(source: str, is_live: bool) -> str:
     return f"input {fingerprint(source if is_live else [path.name, path.stat().st_size])}"
 
 
+def _player(args: argparse.Namespace, day: "Day") -> "Player":
+    from simulwait.live.speech import sources
+    from simulwait.live.web.room.running import Player
+
+    is_live, room = sources.is_live(args.input), day.room
+    name = _source_name(args.input, is_live)
+    reached = room.position(name) or 0.0
+    if not is_live:
+        room.rewind(name)
+    start = room.position(name) or 0.0
+    source = sources.LiveSource(
+        args.input, args.sample_rate, room.spoken, args.audio_track, start, reached - start
+    )
+    return Player(day, source, name, is_live, start)
+
+
+def _models(
+    args: argparse.Namespace, recognisers: Recognisers, threads: int, spoken: str
+) -> "Models":
+    """A talk in another language than ``--source-lang`` begins with whatever can be loaded."""
+    from simulwait.cli import talks
+    from simulwait.live.room.day import Models
+
+    lacks: list[str] = []
+    if languages.are_same(spoken, args.source_lang):
+        outputs = talks.load_outputs(args, spoken, threads)
+    else:
+        args, outputs, lacks = talks.load_for_other_speaker(args, spoken, threads)
+    # The room's own queue lets sound pile up, so its talk need not.
+    hearing = options.sound_options(args, recognisers, "stepped")
+    return Models(TalkOptions(outputs, options.stream_options(args), hearing, spoken), (*lacks,))
+
+
 def main(args: argparse.Namespace) -> None:
     """Runs a room until it is stopped."""
     address, url = options.address(args), _public_url(args.url)
@@ -73,35 +113,23 @@ def main(args: argparse.Namespace) -> None:
 
     from simulwait.cli import talks
     from simulwait.core.threads import thread_count
-    from simulwait.live.room.room import Room
-    from simulwait.live.speech import sources
+    from simulwait.live.room.day import Day
     from simulwait.live.web.room import running
     from simulwait.live.web.room.server import RoomServer
     from simulwait.live.web.room.speaker import read_key
 
-    spoken = args.source_lang
     targets = filter(None, talks.target_languages(args))
-    codes = [tag for tag in targets if not languages.are_same(tag, spoken)]
+    codes = [tag for tag in targets if not languages.are_same(tag, args.source_lang)]
     # The recogniser and the languages run side by side, so they share the cores.
     threads = args.threads or max(1, thread_count(None) // (1 + len(codes)))
-    # The room's own queue lets sound pile up, so its talk need not.
-    hearing = options.sound_options(args, options.recognisers(args, threads), "stepped")
-    with closing(Room(args.record, spoken, codes)) as room:
-        key, source, sound = read_key(args.record), None, None
-        if args.input is not None:
-            is_live = sources.is_live(args.input)
-            name = _source_name(args.input, is_live)
-            start = room.position(name) or 0.0
-            source = sources.LiveSource(
-                args.input, args.sample_rate, spoken, args.audio_track, start
-            )
-            sound = Thread(target=running.play, args=[room, source, name, is_live], daemon=True)
-        outputs = talks.load_outputs(args, spoken, threads)
-        room.start(TalkOptions(outputs, options.stream_options(args), hearing, spoken))
+    recognisers = options.recognisers(args, threads)
+    with closing(Day(args.record, args.source_lang)) as day:
+        key = read_key(args.record)
+        player = None if args.input is None else _player(args, day)
+        day.start(partial(_models, args, recognisers, threads))
         running.allow_connections(args.max_connections)
-        server = RoomServer(room, key, source is None, url, args.max_connections)
-        asyncio.run(running.run(room, server, address, url, key, sound))
-        if source and sound:
-            source.close()
-            sound.join(1)
-        running.finish(room)
+        server = RoomServer(day, key, player is None, url, args.max_connections)
+        if problems := asyncio.run(running.run(day, server, address, url, key, player)):
+            with suppress(OSError):
+                print(*(f"simulwait: error: {p}" for p in problems), sep="\n", file=sys.stderr)
+            os._exit(1)  # A usual exit is aborted if a thread is still inside a model.

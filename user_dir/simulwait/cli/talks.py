@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterable, Iterator
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,6 +50,34 @@ def load_outputs(
             output = options.load_output(args, **loading)
             outputs.append(output._replace(language=tag or output.language))
     return outputs
+
+
+def load_for_other_speaker(
+    args: argparse.Namespace, spoken: str, threads: int
+) -> tuple[argparse.Namespace, list[Output], list[str]]:
+    """Loads a room's languages for a talk that is not in ``--source-lang``.
+
+    Returns the flags that hold for that talk, its outputs, and a message for each thing it lacks.
+    """
+    from simulwait.pretrained.glossary_file import check_glossary
+
+    given = [tag for tag in target_languages(args) if tag]
+    tags = [tag for tag in given if not languages.are_same(tag, args.source_lang)]
+    tags = [tag for tag in [*tags, args.source_lang] if not languages.are_same(tag, spoken)]
+    args, outputs, lacks = copy(args), [], []
+    try:
+        if args.glossary:  # A file that names no languages is of the first pair, and is refused.
+            check_glossary(Path(args.glossary), spoken, [*tags, args.source_lang])
+    except InputError as error:
+        args.glossary = None
+        lacks.append(f"this talk does not use the glossary's file ({error})")
+    for tag in tags:
+        try:
+            loading = {"source_lang": spoken, "target_lang": tag, "threads": threads}
+            outputs.append(options.load_output(args, **loading)._replace(language=tag))
+        except InputError as error:
+            lacks.append(f"this talk is not translated into {languages.named(tag).name} ({error})")
+    return args, outputs, lacks
 
 
 def from_text(args: argparse.Namespace) -> Talk:

@@ -32,6 +32,7 @@ class LanguageWorker:
         self.transcript, self._new_talk, self._changed = transcript, new_talk, changed
         self._clock = clock
         self._talk: Talk | None = new_talk()
+        self._translates = not self._talk.channels[0].is_verbatim
         self._repeated = 0  # units that are still to come again after a restart
         self.lag: float | None = None  # of the last sentence, in seconds, with the computing
         self.is_failing = False
@@ -78,6 +79,8 @@ class LanguageWorker:
             self._talk = self._talk or self._new_talk()
             for event in self._talk.push(*inputs):
                 self._store(event)
+            if self._translates:
+                self.transcript.set_original(self._talk.streams[0].trace.source)
         except Exception:
             self._fail(max(map(end_of, inputs)))
         if before != (self.transcript.snapshot, self.is_failing):
@@ -92,7 +95,7 @@ class LanguageWorker:
                 self.transcript.add_text(event.text, event.time, self._clock())
         elif isinstance(event, SentenceEnd) and event.trace.span:
             self._repeated = 0
-            self.transcript.end_sentence(*event.trace.span)
+            self.transcript.end_sentence(*event.trace.span, event.trace.source * self._translates)
             self.lag = trailing([event.trace], computing=True).get("lag", self.lag)
         elif isinstance(event, Gap):
             self.transcript.add_gap(event.time, event.time + event.seconds)

@@ -19,6 +19,7 @@ class Line(NamedTuple):
     start: float
     end: float
     is_gap: bool = False
+    original: str = ""  # the words that it translates
 
 
 class Snapshot(NamedTuple):
@@ -27,6 +28,7 @@ class Snapshot(NamedTuple):
     version: int  # grows with every change
     total: int  # finished lines
     open: str  # the committed text of the sentence after them
+    original: str = ""  # the words of that sentence that have been heard
 
 
 class Transcript:
@@ -46,14 +48,19 @@ class Transcript:
         """``time`` is on the talk's clock, and ``clock`` is the time of day."""
         self._record("text", text=text, time=round(time, 3), clock=round(clock, 3))
 
-    def end_sentence(self, start: float, end: float) -> None:
-        self._record("sentence", text=self.snapshot.open, start=start, end=end)
+    def end_sentence(self, start: float, end: float, original: str = "") -> None:
+        given = {"original": original} if original else {}
+        self._record("sentence", text=self.snapshot.open, start=start, end=end, **given)
         self._journal.sync()
+
+    def set_original(self, text: str) -> None:
+        """The source of the open sentence so far. The journal has its words already."""
+        self.snapshot = self.snapshot._replace(original=text)
 
     def add_gap(self, start: float, end: float) -> None:
         """The open sentence ends where it stands."""
         if self.snapshot.open:
-            self.end_sentence(min(self.done, start), start)
+            self.end_sentence(min(self.done, start), start, self.snapshot.original)
         self._record("gap", start=start, end=end)
 
     def note_batch(self, start: float, end: float) -> None:
@@ -69,9 +76,10 @@ class Transcript:
         if record["type"] == "batch":
             self.batches.append((record["start"], record["end"]))
             return
-        text = ""
+        text = original = ""
         if record["type"] == "text":
             text = (self.snapshot.open + record["text"]).lstrip()
+            original = self.snapshot.original
             self.open_times.append(record["time"])
         else:
             is_gap = record["type"] == "gap"
@@ -81,16 +89,16 @@ class Transcript:
                 self._is_after_sentence = not is_gap
             self.done, self.open_times = max(self.done, record["end"]), []
             self.batches = [batch for batch in self.batches if batch[1] > self.done]
-        self.snapshot = Snapshot(offset, len(self._offsets), text)
+        self.snapshot = Snapshot(offset, len(self._offsets), text, original)
 
     def lines(self, first: int, stop: int) -> Iterator[Line]:
         for offset in self._offsets[first:stop]:
             record = self._journal.read(offset)
-            is_gap = record["type"] == "gap"
-            yield Line(record.get("text", GAP_MARK), record["start"], record["end"], is_gap)
+            text, is_gap = record.get("text", GAP_MARK), record["type"] == "gap"
+            yield Line(text, record["start"], record["end"], is_gap, record.get("original", ""))
 
     def _all_lines(self) -> list[Line]:
-        _, count, text = self.snapshot
+        _, count, text, _ = self.snapshot
         lines = list(self.lines(0, count))
         start = lines[-1].end if lines else 0.0
         end = max(start + _LEAST_SPAN, *self.open_times[-1:], 0)

@@ -6,6 +6,7 @@ from threading import Condition, Thread
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
+_CLOSING = 5.0  # seconds
 
 
 class Worker(Generic[Item]):
@@ -29,10 +30,13 @@ class Worker(Generic[Item]):
         self._waiting_since: float | None = None  # when the oldest item in the queue came
         self._working_since: float | None = None  # when the oldest item in work came
         self._is_closed = False
-        Thread(target=self._run, name=name, daemon=True).start()
+        self._thread = Thread(target=self._run, name=name, daemon=True)
+        self._thread.start()
 
     def put(self, items: list[Item], came: float | None = None) -> None:
         with self._changed:
+            if self._is_closed or not items:
+                return
             if self._waiting_since is None:
                 self._waiting_since = self._clock() if came is None else came
             self._items += items
@@ -66,9 +70,12 @@ class Worker(Generic[Item]):
             return self._changed.wait_for(lambda: self.is_idle, seconds)
 
     def close(self) -> None:
+        """Drops the queue. It waits a moment for the work in hand, because a program that exits
+        while a thread is in a model's native code is aborted."""
         with self._changed:
             self._is_closed = True
             self._changed.notify_all()
+        self._thread.join(_CLOSING)
 
     def _run(self) -> None:
         while True:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from threading import Lock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from simulwait.core.errors import InputError, require_extra
-from simulwait.core.words import Recogniser
+from simulwait.core.words import Recogniser, Word
 from simulwait.live.speech import DEFAULT_CHUNK
 
 if TYPE_CHECKING:
@@ -22,6 +22,21 @@ MODULES = "faster_whisper", "av", "transformers", "babel"
 def require_speech() -> None:
     """Refuses to go on without the extra that sound needs."""
     require_extra("speech", "sound", *MODULES)
+
+
+@runtime_checkable
+class LiveRecogniser(Recogniser, Protocol):
+    """A recogniser that can go on from an earlier one, and can forget a term.
+
+    Any other recogniser begins afresh after a restart, and listens for a term until the talk ends.
+    """
+
+    def resume(self, samples: ndarray, words: Sequence[Word]) -> None:
+        """Take a first sound whose ``words`` have been given out before. The first of them may
+        begin before the sound does."""
+
+    def remove_terms(self, terms: Iterable[str]) -> None:
+        """Stop listening for these terms."""
 
 
 class Recognisers:

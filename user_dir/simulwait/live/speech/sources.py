@@ -140,7 +140,7 @@ class LiveSource:
     ``name`` is a file, ``-`` for standard input, a stream's URL, ``mic`` or ``mic:DEVICE``.
     ``sample_rate`` is that of raw PCM in a pipe. ``language`` or ``track`` picks one of several
     audio tracks. A recording, which is a file or a URL that states its length, is played in real
-    time from ``start`` seconds on.
+    time from ``start`` seconds on. Its first ``earlier`` seconds come at once.
     """
 
     def __init__(
@@ -150,13 +150,15 @@ class LiveSource:
         language: str | None = None,
         track: int | None = None,
         start: float = 0.0,
+        earlier: float = 0.0,
     ) -> None:
         if not 4000 <= sample_rate <= 384_000:
             raise InputError(f"--sample-rate must be from 4000 to 384000, not {sample_rate}")
         self.name = "standard input" if name == "-" else name  # safe to show
         self._language, self._track = language, track
         self._played = round(start * RATE)  # samples of a recording
-        self._is_closed = False
+        self._paced_from = self._played + round(earlier * RATE)
+        self._is_closed = self._is_stopped = False
         self._items: Iterator[ndarray | Lost | Regained]
         if _is_url(name):
             self.name = _without_secrets(name)
@@ -178,6 +180,10 @@ class LiveSource:
         """Ends the iteration, even if the source is stalled. Safe in a thread or signal handler."""
         self._is_closed = True
 
+    def stop(self) -> None:
+        """Reads no more. The iteration ends after the sound that has been read already."""
+        self._is_stopped = True
+
     def __iter__(self) -> Iterator[ndarray | Lost | Regained]:
         # A thread keeps reading while the consumer works, because a sound card drops what waits.
         waiting: queue.Queue[Any] = queue.Queue(_BUFFER)
@@ -187,7 +193,9 @@ class LiveSource:
                 try:
                     item = waiting.get(timeout=_POLL)
                 except queue.Empty:
-                    continue
+                    if not self._is_stopped:
+                        continue
+                    item = None
                 if item is None:
                     return
                 if isinstance(item, Exception):
@@ -205,7 +213,7 @@ class LiveSource:
         try:
             for item in self._items:
                 put(item)
-                if self._is_closed:
+                if self._is_closed or self._is_stopped:
                     break
             put(None)
         except Exception as error:
@@ -240,7 +248,7 @@ class LiveSource:
             position += len(block)
             if position > self._played:
                 if origin is None:
-                    origin = time.monotonic() - self._played / RATE
+                    origin = time.monotonic() - max(self._played, self._paced_from) / RATE
                 time.sleep(max(0, origin + position / RATE - time.monotonic()))
                 new, self._played = position - self._played, position
                 yield block[-new:]

@@ -1,12 +1,12 @@
 """Whisper as a ``Recogniser``: sound goes in, and each word comes out once, when it is safe."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy
 from numpy import ndarray
 
-from simulwait.core.words import Word
+from simulwait.core.words import UNSPACED, Word
 from simulwait.live.speech import DEFAULT_CHUNK, RATE
 from simulwait.live.speech.hallucinations import SURE, is_noise, plain, without_echo, without_loop
 from simulwait.live.speech.skips import Window, with_end, with_gaps_filled
@@ -32,7 +32,7 @@ _LEAST_VOICE = 0.15  # seconds, to be worth a call
 
 
 class StreamingWhisper:
-    """The ``Recogniser`` that runs Whisper.
+    """The ``LiveRecogniser`` that runs Whisper.
 
     Whisper hears a window of the speech: some committed words, which are forced, and all after
     them. The window runs on across pauses. With ``is_live=False``, it waits for full windows.
@@ -62,6 +62,29 @@ class StreamingWhisper:
 
     def add_terms(self, terms: Iterable[str]) -> None:
         self._terms = PromptTerms([*self._terms.all, *terms])
+
+    def remove_terms(self, terms: Iterable[str]) -> None:
+        removed = set(terms)
+        self._terms = PromptTerms(term for term in self._terms.all if term not in removed)
+
+    def resume(self, samples: ndarray, words: Sequence[Word]) -> None:
+        """The words are forced, so their text tells Whisper where to go on. Their times could not,
+        because a word's end may be wrong by a whole word."""
+        detector = self._detector
+        self._window += detector.push(samples)
+        for word in words:
+            text = word.text if word.joins or UNSPACED.match(word.text) else f" {word.text}"
+            start, end = (detector.in_kept_sound(time or 0) for time in (word.start, word.end))
+            if word.joins and self._known:
+                last = self._known.pop()
+                text, start = last.text + text, last.start
+            self._known.append(TimedWord(text, self._whisper.tokens(text), start, end, 1.0))
+        if len(self._known) > 1 and (words[0].start or 0) < 0:
+            self._cut(self._known[0].end, 1)
+        if detector.silence >= _LONG_SILENCE:
+            self._voiced = detector.voiced
+            if self._known:
+                self._withdraw_mark()
 
     def push(self, samples: ndarray) -> list[Word]:
         detector = self._detector

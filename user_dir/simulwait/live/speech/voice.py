@@ -113,6 +113,14 @@ class VoiceDetector:
         )
         return utterance.dropped + first, utterance.dropped + last
 
+    def in_kept_sound(self, time: float) -> float:
+        """Where a second of the whole sound lies in the kept sound."""
+        ends = [*self.starts()[1:], self._kept * _FRAME / RATE]
+        for utterance, end in zip(self._utterances, ends, strict=False):
+            if time - utterance.dropped <= end:
+                return max(utterance.start, time - utterance.dropped)
+        return ends[-1]
+
     def starts(self) -> list[float]:
         """Where the utterances begin in the kept sound."""
         return [utterance.start for utterance in self._utterances]

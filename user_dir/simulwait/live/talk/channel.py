@@ -20,7 +20,7 @@ class Channel:
         self, language: str, stream: BaseStream, readable: Callable[[str], str] = str
     ) -> None:
         self.language, self.stream, self._readable = language, stream, readable
-        self._is_verbatim = isinstance(stream, Verbatim)
+        self.is_verbatim = isinstance(stream, Verbatim)
         self._last_word: float | None = None  # when it ended, while its sentence may be open
         self._marks: list[tuple[int, Event]] = []  # turns and gaps, after so many sentences
         self._text = ""  # of the open sentence
@@ -48,7 +48,7 @@ class Channel:
 
     def take(self, now: float, ready: float) -> list[Event]:
         """The events since the last call. The stream must not be ``busy``."""
-        has_grown, events = bool(self.stream.take()) or self._is_verbatim, self._marks_after(0)
+        has_grown, events = bool(self.stream.take()) or self.is_verbatim, self._marks_after(0)
         for count, trace in enumerate(self.stream.pop_sentences(), 1):
             events += self._new_text(trace, now, ready)
             trace = replace(trace, computed_times=trace.span and self._ready)
@@ -64,7 +64,7 @@ class Channel:
     def _new_text(self, trace: Trace, now: float, ready: float) -> list[Event]:
         units = list(re.finditer(r"\S+" if trace.target_unit == "word" else r"\S", trace.text))
         events: list[Event] = []
-        if self._is_verbatim and self._ready:  # its last word may have got a suffix
+        if self.is_verbatim and self._ready:  # its last word may have got a suffix
             suffix = trace.text[len(self._text) : units[len(self._ready) - 1].end()]
             events += [Text(now, ready, self.language, "", suffix)] if suffix else []
             self._text += suffix
@@ -80,6 +80,6 @@ class Channel:
         stream = self.stream
         whole = self._readable(stream.separator.join(filter(None, [stream.text, *stream.draft])))
         draft = whole[len(self._text) :]
-        if self._is_verbatim and tentative:
+        if self.is_verbatim and tentative:
             draft = (stream.separator if self._text else "") + tentative
         return Open(now, self.language, self._text, draft, stream.trace.source, tentative)

@@ -12,14 +12,22 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from simulwait.core.errors import InputError, check_format
-from simulwait.text.files import write_text
+from simulwait.text.files import replacing
 
 FORMAT = 1
+PRIVATE = 0o600  # the mode of a file that only its owner can read
 Record = dict[str, Any]
 
 
 def _line(record: Record) -> bytes:
     return json.dumps(record, ensure_ascii=False).encode(errors="replace") + b"\n"
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replaces a file with a text, whole or not at all. Only its owner can read a new file."""
+    with replacing(path) as draft:
+        draft.touch(PRIVATE)
+        draft.write_text(text, encoding="utf-8")
 
 
 class Journal:
@@ -44,12 +52,13 @@ class Journal:
                 f"{folder}: another room is recording there; stop it, or name another folder"
             ) from None
         if not self.path.exists() or not self.path.stat().st_size:
-            write_text(self.path, _line({"format": FORMAT, **header}).decode())
+            write_private(self.path, _line({"format": FORMAT, **header}).decode())
         self._file, self._lock = self.path.open("r+b", buffering=0), Lock()
         self._size = 0  # bytes in the file
         self._unwritten = bytearray()  # what a full disk has not taken yet
         try:
-            self.header = self._parse(self._file.readline(2**16), 1)
+            with self.path.open("rb") as file:
+                self.header = self._parse(file.readline(2**26), 1)
             check_format(self.header.get("format"), FORMAT, self.path)
         except InputError:
             self.close()
@@ -85,23 +94,38 @@ class Journal:
     def append(self, record: Record) -> int:
         """On a full disk the talk goes on, and its records wait in memory until there is room."""
         with self._lock:
-            offset, was_failing = self._size + len(self._unwritten), self.is_failing
+            offset, was_failing = self._size + len(self._unwritten), len(self._unwritten) > 1
             self._unwritten += _line(record)
             try:
-                while self._unwritten:
-                    self._file.seek(self._size)
-                    written = self._file.write(self._unwritten)
-                    self._size += written
-                    del self._unwritten[:written]
+                self._write()
             except OSError as error:
                 if not was_failing:
                     message = "%s: %s; the talk is kept in memory until it can be written"
                     logging.getLogger(__name__).warning(message, self.path, error.strerror)
             return offset
 
+    def _write(self) -> None:
+        while self._unwritten:
+            self._file.seek(self._size)
+            written = self._file.write(self._unwritten)
+            self._size += written
+            del self._unwritten[:written]
+
+    def flush(self) -> None:
+        """Tries again to write the records that wait in memory."""
+        with self._lock, suppress(OSError):
+            self._write()
+
     @property
     def is_failing(self) -> bool:
-        return len(self._unwritten) > 1
+        """Whether any record is only in memory."""
+        with self._lock:
+            return len(self._unwritten) > 1
+
+    def copy_to(self, path: Path) -> None:
+        """Writes the whole journal to another file, with the records that wait in memory."""
+        with self._lock:
+            path.write_bytes(self.path.read_bytes()[: self._size] + self._unwritten)
 
     def sync(self) -> None:
         """``append`` is enough to survive a kill. This also survives a loss of power."""

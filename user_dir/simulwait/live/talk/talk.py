@@ -11,7 +11,9 @@ from simulwait.core.events import End, Event, Gap, Input, Open, Pause, Words
 from simulwait.core.stream import BaseStream
 from simulwait.core.words import Recogniser, Word
 from simulwait.live.speech import RATE
+from simulwait.live.speech.recognisers import LiveRecogniser
 from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.resuming import EarlierSound
 
 if TYPE_CHECKING:
     from numpy import ndarray
@@ -40,6 +42,7 @@ class Talk:
         self.ready = start  # when the work so far was done; the talk is ``ready - now`` behind
         self._offset, self._samples = start, 0  # the offset is when the recogniser's sound began
         self._unheard: list[ndarray] = []
+        self._earlier: EarlierSound | None = None
         self._tentative = ""
         self._working_since: float | None = None
 
@@ -61,9 +64,27 @@ class Talk:
     def finish(self) -> list[Event]:
         return self.push(*self.flush(), End(self.now or None, is_last=True))
 
+    def resume(self, words: Sequence[Word], start: float) -> None:
+        """Go on from an earlier talk, which committed these ``words``. The first sound will begin
+        at ``start``, and the part of it before ``now`` is not recognised a second time."""
+        self._earlier = EarlierSound(words, start, self.now)
+
+    def _remind_recogniser(self, earlier: EarlierSound) -> None:
+        import numpy
+
+        if isinstance(self.recogniser, LiveRecogniser):
+            self.recogniser.resume(sound := numpy.concatenate(earlier.parts), earlier.words)
+            self._offset, self._samples = self.now - len(sound) / RATE, len(sound)
+
     def listen(self, samples: ndarray) -> list[Input]:
         """Take mono sound at 16 kHz. While the talk is too far behind, the sound piles up, and is
         then recognised at once. That costs little more than one part, so the lag stays bounded."""
+        if earlier := self._earlier:
+            samples = earlier.take(samples)
+            if earlier.missing:
+                return []
+            self._earlier = None
+            self._remind_recogniser(earlier)
         self._unheard.append(samples)
         self._samples += len(samples)
         self.now = self._offset + self._samples / RATE
@@ -75,7 +96,7 @@ class Talk:
 
     def skip(self, seconds: float) -> list[Input]:
         """Move the clock over a time without sound."""
-        inputs = [*self.flush(), Gap(self.now, seconds)]
+        inputs, self._earlier = [*self.flush(), Gap(self.now, seconds)], None
         self._offset, self.now = self._offset + seconds, self.now + seconds
         return inputs
 

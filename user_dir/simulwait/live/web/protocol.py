@@ -15,6 +15,7 @@ from simulwait.core.stream import Stream
 from simulwait.core.words import Word
 from simulwait.live.speech.recognisers import MODULES
 from simulwait.live.talk.assembly import TalkOptions, assemble
+from simulwait.live.talk.resuming import in_order
 from simulwait.live.talk.talk import Talk
 from simulwait.live.web import details
 from simulwait.live.web.pcm import Pcm
@@ -26,6 +27,7 @@ MAX_WORD = 500  # characters in a message's text
 _SHORT = 50  # characters; a longer text would slow down the round that it was in
 _SHOWN = 4000  # characters of earlier sentences that a reply's text holds, at the least
 _SPEED, _BURST = 4, 60  # seconds of sound that a client may send in a second, and at once
+_EARLIER = 15  # seconds of sound that a client may send again after a reconnection
 
 # A client may set only the options that are numbers or switches, so it cannot name a file.
 _TYPES = {float: (int, float), int: (int,), bool: (bool,)}
@@ -94,6 +96,7 @@ class Conversation:
         self._options: dict[str, Any] = {}
         self._texts = [""]  # of the last sentences, and then of the open one
         self._pcm: Pcm | None = None
+        self._last_end = 0.0  # of the last word that was recognised
         self._spent = 0.0  # the time until which the sound so far has used up the client's rate
 
     @property
@@ -119,8 +122,6 @@ class Conversation:
                 await self._start(options)
                 return await self._reply()
             case {"type": "word", "text": str(text)} if not self._pcm:
-                if len(text) > MAX_WORD:
-                    raise InputError(f"the text has over {MAX_WORD} characters; send it in parts")
                 return await self._reply(_typed(text))
             case {"type": "end"}:
                 return await self._end()
@@ -135,10 +136,14 @@ class Conversation:
         if type(is_detailed) is not bool:
             raise InputError("details must be true or false")
         pcm = None if rate is None else Pcm(rate)
+        seconds, words = _earlier(policy.pop("earlier")) if pcm and "earlier" in policy else (0, [])
         wanted = service.talk_options(policy, takes_sound=bool(pcm))
         # The first sound loads a recogniser, which must not hold up the other clients.
-        self._talk = await asyncio.to_thread(assemble, wanted) if pcm else assemble(wanted)
-        self._pcm, self._options, self._texts = pcm, options, [""]
+        self._talk = await asyncio.to_thread(assemble, wanted, seconds) if pcm else assemble(wanted)
+        if seconds:
+            self._talk.resume(words, 0.0)
+        self._pcm, self._texts, self._last_end = pcm, [""], seconds
+        self._options = {name: value for name, value in options.items() if name != "earlier"}
 
     async def _end(self) -> dict[str, Any]:
         talk, rest = self._talk, []
@@ -169,8 +174,17 @@ class Conversation:
         )
         return {"type": "path", **path}
 
+    def _in_order(self, item: Input) -> Input:
+        """A page tells by the times which recognised words belong to its finished sentences."""
+        if not (self._pcm and isinstance(item, Words) and item.words):
+            return item
+        words = in_order(item.words, self._last_end)
+        self._last_end = words[-1].end or 0.0
+        return replace(item, words=words)
+
     async def _reply(self, *inputs: Input) -> dict[str, Any]:
         talk, texts = self._talk, self._texts
+        inputs = tuple(map(self._in_order, inputs))
         events = await self._service.events(talk, *inputs)
         for event in events:
             if isinstance(event, Text):
@@ -191,10 +205,33 @@ class Conversation:
             reply["sentences"] = [details.sentence(translator, end.trace) for end in ends]
             reply["open"] = asdict((await asyncio.to_thread(talk.open))[0])
             reply["open"]["path"] = details.path(translator, "", talk.channels[0].stream.trace)
+            if self._pcm:
+                heard = (word for item in inputs if isinstance(item, Words) for word in item.words)
+                reply["heard"] = [[word.text, word.start, word.end, word.joins] for word in heard]
         return reply
 
 
+def _earlier(given: Any) -> tuple[float, list[Word]]:
+    """The seconds at the start of a client's sound that were recognised before, and their words."""
+    match given:
+        case {"seconds": int() | float() as seconds, "words": list(rows)} if (
+            0 <= seconds <= _EARLIER
+        ):
+            return seconds, list(map(_earlier_word, rows))
+    raise InputError(f"earlier needs its words, and its seconds from 0 to {_EARLIER}")
+
+
+def _earlier_word(row: Any) -> Word:
+    match row:
+        case [str(text), int() | float() as start, int() | float() as end, bool(joins)]:
+            if text.strip() and -1e6 < start <= end < 1e6:
+                return _typed(text).words[0]._replace(start=start, end=end, joins=joins)
+    raise InputError("an earlier word must be as in a reply's heard")
+
+
 def _typed(text: str) -> Words:
+    if len(text) > MAX_WORD:
+        raise InputError(f"the text has over {MAX_WORD} characters; send it in parts")
     if any("\ud800" <= character <= "\udfff" for character in text):
         raise InputError("the text is not valid Unicode")
     return Words(None, [Word(text)])

@@ -42,9 +42,13 @@ export function clockTime(seconds) {
 }
 
 // The browser releases a wake lock whenever the page is hidden, so it is taken again on return.
+// Returns a function that lets the screen sleep again.
 export function keepAwake() {
-  const request = () => document.hidden || navigator.wakeLock?.request("screen").catch(() => {});
-  document.addEventListener("visibilitychange", request);
-  document.addEventListener("click", request, { once: true });  // Safari needs a gesture.
+  const ended = new AbortController(), { signal } = ended;
+  const hold = lock => signal.aborted ? lock.release() : signal.addEventListener("abort", () => lock.release());
+  const request = () => document.hidden || navigator.wakeLock?.request("screen").then(hold).catch(() => {});
+  document.addEventListener("visibilitychange", request, { signal });
+  document.addEventListener("click", request, { once: true, signal });  // Safari needs a gesture.
   request();
+  return () => ended.abort();
 }

@@ -2,7 +2,7 @@
 import { lagInWords } from "./transcript.js";
 
 const ROW = 20, LEFT = 84, TOP = 64, RIGHT = 40, WIDEST = 26, LEGIBLE = 15;
-const LONGEST = 1200;  // characters, so that a message stays within the server's limit
+const LONGEST = 500;  // characters that the server takes in a message
 
 function shape(parent, name, attributes, text = "") {
   const element = document.createElementNS("http://www.w3.org/2000/svg", name);
@@ -53,10 +53,10 @@ export class Pane {
 // A pane that asks the server to translate the sentence again, with another policy.
 export class TrialPane extends Pane {
   want(sentence, policy) {
-    const message = sentence && { type: "try", ...sentence, text: sentence.text.slice(0, LONGEST), ...policy };
+    const message = sentence && { type: "try", ...sentence, ...policy };
     if (JSON.stringify(message) === JSON.stringify(this.message)) return;
     this.message = message;
-    this.show(null);
+    this.show(message?.text?.length > LONGEST ? { message: "This sentence is too long to compare." } : null);
   }
 
   next() {

@@ -2,24 +2,31 @@
 // repeated does no harm. Where no WebSocket can be had, the same address is polled.
 import { openSocket } from "./common.js";
 
-const SILENT_MS = 35000;  // The server sends an update at least every 15 s.
+const SILENT_MS = 6000;  // The server sends an update at least every 2 s.
 const POLL_MS = 1000, POLLS = 30;  // After so many polls, a WebSocket is tried again.
 
-export async function fetchJson(path) {
+let room, roomChanged, asking;
+
+async function fetchJson(path) {
   const response = await fetch(path, { signal: AbortSignal.timeout?.(10000) });
-  if (!response.ok) throw new Error(response.statusText);
+  if (!response.ok) throw Object.assign(new Error(response.statusText), { status: response.status });
   return response.json();
 }
 
-// Keeps trying, because a video mixer may open its page before the room has started.
-export async function fetchRoom(failed = () => {}) {
-  for (;;) {
-    try {
-      return await fetchJson("room.json");
-    } catch {
-      failed();
-      await new Promise(resolve => setTimeout(resolve, 2000));
-    }
+function refreshRoom() {
+  return asking ??= fetchJson("room.json").catch(() => room).then(fresh => {
+    asking = null;
+    if (fresh?.version !== room?.version) roomChanged(room = fresh);
+  });
+}
+
+// Calls `changed(room)` with the room's talks and languages, and again whenever a feed shows that
+// they have changed. It keeps trying, because a video mixer may open its page before the room starts.
+export async function followRoom(changed, failed = () => {}) {
+  roomChanged = changed;
+  for (await refreshRoom(); !room; await refreshRoom()) {
+    failed();
+    await new Promise(resolve => setTimeout(resolve, 2000));
   }
 }
 
@@ -29,8 +36,10 @@ export class Feed {
   // `receive(update, isFresh)` gets each update. A fresh one does not go on from the one before.
   // `lost()` is called while the room cannot be reached.
   // The speaker's page, the screen and the overlay are `staff`, and are not counted as listeners.
-  constructor(language, receive, { lost = () => {}, staff = false }) {
-    Object.assign(this, { language, receive, lost, staff });
+  // Without the number of a `talk`, the feed goes on from each talk to the next.
+  constructor(language, receive, { lost = () => {}, staff = false, talk, original = false }) {
+    Object.assign(this, { language, receive, lost });
+    this.query = { ...staff && { staff: 1 }, ...talk && { talk }, ...original && { original: 1 } };
     this.wake = () => document.hidden || this.connect();
     // A phone that has slept may hold a dead connection without knowing it.
     addEventListener("online", this.wake);
@@ -39,7 +48,7 @@ export class Feed {
   }
 
   path(first) {
-    const query = new URLSearchParams({ ...first !== null && { from: first }, ...this.staff && { staff: 1 } });
+    const query = new URLSearchParams({ ...first !== null && { from: first }, ...this.query });
     return `feed/${encodeURIComponent(this.language)}?${query}`;
   }
 
@@ -69,13 +78,17 @@ export class Feed {
     this.disconnect();
     const socket = this.socket = openSocket(this.path(this.next));
     let hasWorked = false;
+    const giveUp = () => {
+      this.lost();
+      socket.onclose();
+    };
     socket.onmessage = ({ data }) => {
       hasWorked = true;
-      this.later(socket.onclose, SILENT_MS);
+      this.later(giveUp, SILENT_MS);
       this.take(JSON.parse(data));
     };
     socket.onclose = () => hasWorked ? this.retry() : this.poll(POLLS);
-    this.later(socket.onclose, 5000);
+    this.later(giveUp, SILENT_MS);
   }
 
   // The wait is random, so that a whole audience does not come back in the same instant.
@@ -85,7 +98,10 @@ export class Feed {
   }
 
   async poll(left) {
-    const attempt = this.disconnect(), update = await this.read(this.next).catch(() => null);
+    const attempt = this.disconnect(), slow = setTimeout(() => attempt === this.attempt && this.lost(), SILENT_MS);
+    // The room answers 404 if it no longer has this language or this talk.
+    const update = await this.read(this.next).catch(error => error.status === 404 ? refreshRoom() : null);
+    clearTimeout(slow);
     if (attempt !== this.attempt) return;
     if (!update) {
       this.lost();
@@ -97,11 +113,10 @@ export class Feed {
   }
 
   take(update) {
+    if (update.room !== room.version) refreshRoom();
     const isOtherTalk = this.next !== null && (update.talk !== this.talk || update.from < this.next);
-    if (isOtherTalk) {
-      this.next = null;
-      return this.connect();
-    }
+    if (isOtherTalk) this.next = null;
+    if (isOtherTalk && update.from > 0) return this.connect();
     const isFresh = this.next === null;
     ({ talk: this.talk, version: this.version } = update);
     this.next = update.from + update.lines.length;

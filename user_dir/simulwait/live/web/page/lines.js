@@ -1,6 +1,6 @@
 // A room's transcript on the screen. Only a window of it is in the page, so a talk of any length
 // costs the same. Other lines are fetched when the reader scrolls to them.
-import { element } from "./common.js";
+import { element, setText } from "./common.js";
 import { Follower } from "./follow.js";
 
 const KEPT = 100, MOST = 300;  // lines in the window: while following, and while reading back
@@ -9,6 +9,7 @@ const NEAR = 400;  // pixels from an edge at which more lines are fetched
 
 export class Lines {
   first = 0;  // the number of the first line in the window
+  spoken = "";  // the language tag of any originals
   hasNewest = true;  // whether the window reaches the open sentence
 
   // `changed(isLive)` is called when the reader leaves the newest words or returns to them.
@@ -26,17 +27,28 @@ export class Lines {
     this.changed(this.follower.isFollowing && this.hasNewest);
   }
 
-  row({ text, gap }) {
-    return gap ? element("p", "gap", this.gapText()) : element("p", "", text);
+  row({ text, gap, original }) {
+    const row = gap ? element("p", "gap", this.gapText()) : element("p", "", text);
+    this.showOriginal(row, original);
+    return row;
+  }
+
+  showOriginal(row, text) {
+    if (!text) return;
+    const part = row.firstElementChild ?? row.appendChild(element("span", "original"));
+    Object.assign(part, { dir: "auto", lang: this.spoken });
+    setText(part, text);
   }
 
   // The open sentence keeps its element and only grows, so a screen reader keeps its place.
-  write({ from, lines, open }) {
-    [...lines, ...open ? [{ text: open }] : []].forEach((line, n) => {
+  write({ from, lines, open, original }) {
+    [...lines, ...open ? [{ text: open, original }] : []].forEach((line, n) => {
       const old = this.box.children[from + n - this.first];
-      if (!old) this.box.append(this.row(line));
-      else if (line.gap || !line.text.startsWith(old.textContent)) old.replaceWith(this.row(line));
-      else old.firstChild.appendData(line.text.slice(old.textContent.length));
+      if (!old) return this.box.append(this.row(line));
+      const shown = old.firstChild.data;
+      if (line.gap || !line.text.startsWith(shown)) return old.replaceWith(this.row(line));
+      old.firstChild.appendData(line.text.slice(shown.length));
+      this.showOriginal(old, line.original);
     });
   }
 

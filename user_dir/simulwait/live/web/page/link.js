@@ -23,7 +23,7 @@ export class Link {
     this.socket.close();
     this.isReady = false;
     this.settle();
-    this.warn(`No connection: ${cause}. Trying again; nothing is lost.`);
+    this.warn(`No connection: ${cause}. Trying again; this page keeps your text and sound while it stays open.`);
     setTimeout(() => this.connect(), RETRY_MS);
   }
 

@@ -6,24 +6,38 @@ import { Follower } from "./follow.js";
 const SHOWN_MS = 8000;  // The captions are cleared after so long without a new word.
 const KEPT = 3;  // sentences
 
-export function showOverlay(language) {
-  const box = Object.assign(element("div", ""), { id: "overlay", lang: languageTag(language) });
-  document.body.replaceChildren(box);
-  const follower = new Follower(box);
-  let finished = [], shown = "", timer;
-  new Feed(language, ({ from, lines, open, state }, isFresh) => {
-    const texts = lines.filter(line => !line.gap).map(line => line.text);
-    finished = isFresh && state === "paused" ? [] : [...isFresh ? [] : finished, ...texts].slice(-KEPT);
-    const all = [...finished, open].filter(Boolean);
+export class Overlay {
+  box = Object.assign(element("div", ""), { id: "overlay" });
+  follower = new Follower(this.box);
+
+  constructor() {
+    document.body.replaceChildren(this.box);
+  }
+
+  setLanguage(language) {
+    if (language === this.feed?.language) return;
+    this.feed?.close();
+    this.box.lang = languageTag(language);
+    this.feed = new Feed(language, (update, isFresh) => this.show(update, isFresh), { staff: true });
+  }
+
+  clear() {
+    this.finished = [];
+    this.box.replaceChildren();
+  }
+
+  // The lines of a fresh update may be hours old, so only a sentence that is being spoken is shown.
+  show({ from, lines, open, state }, isFresh) {
+    if (isFresh) this.clear();
+    else this.finished = [...this.finished, ...lines.filter(line => !line.gap).map(line => line.text)].slice(-KEPT);
+    const all = [...this.finished, open].filter(Boolean);
     const newest = `${from + lines.length + Boolean(open)} ${all.at(-1)}`;  // its line number and its text
-    if (!all.length || newest === shown) return;
-    shown = newest;
-    box.replaceChildren(...all.map(text => element("p", "", text)));
-    follower.resume();
-    clearTimeout(timer);
-    timer = setTimeout(() => {
-      finished = [];
-      box.replaceChildren();
-    }, SHOWN_MS);
-  }, { staff: true });
+    const isNew = isFresh ? state === "live" : newest !== this.shown;
+    this.shown = newest;
+    if (!all.length || !isNew) return;
+    this.box.replaceChildren(...all.map(text => element("p", "", text)));
+    this.follower.resume();
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.clear(), SHOWN_MS);
+  }
 }

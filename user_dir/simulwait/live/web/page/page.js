@@ -1,10 +1,10 @@
 // The page of `simulwait serve`: it captions what one user says, plays or types.
-import { $, clockTime, languageName, setText } from "./common.js";
+import { $, clockTime, keepAwake, languageName, setText } from "./common.js";
 import { Pane, TrialPane } from "./compare.js";
 import { markBreaks } from "./edits.js";
 import { Follower } from "./follow.js";
 import { Link } from "./link.js";
-import { NEEDS_HTTPS } from "./microphone.js";
+import { INTERRUPTED, NEEDS_HTTPS } from "./microphone.js";
 import { Spoken } from "./spoken.js";
 import { saveSubtitles, saveText, show } from "./transcript.js";
 import { Typed } from "./typed.js";
@@ -23,11 +23,13 @@ const typed = new Typed(), spoken = new Spoken(() => link.wake(), notify);
 const follower = new Follower($("transcript"), () => $("live").hidden = follower.isFollowing);
 const [ownSection, waitkSection] = $("panes").children;
 const ownPane = new Pane(ownSection), waitkPane = new TrialPane(waitkSection);
-let hello = {}, policy = {}, marked = "", linkProblem = "Connecting…", notice = "";
-let exampleTimer, restTimer, storeTimer;
+let hello = {}, policy = {}, marked = "", linkProblem = "Connecting…", notice = "", noticeEndsWithListening;
+let pasted;  // the whole text, as it was when a paste made its end
+let exampleTimer, restTimer, storeTimer, letSleep;
 
-function notify(message) {
-  notice = message;
+// A notice stays until the user does something else. One about the listening ends with that.
+function notify(message, isAboutListening = false) {
+  [notice, noticeEndsWithListening] = [message, isAboutListening];
   link.wake();
 }
 
@@ -44,9 +46,9 @@ function sentences() {
 // The page's state survives a reload. It stays in this tab, and is deleted when the tab is closed.
 function store() {
   storeTimer = null;
-  const state = { hello, policy, marked, text: $("source").value, lines: typed.lines, said: spoken.sentences, open: spoken.open };
+  const state = { hello, policy, marked, pasted, text: $("source").value, lines: typed.lines, said: spoken.sentences, open: spoken.open };
   try {
-    sessionStorage.simulwait = JSON.stringify({ ...state, k: $("k").value, isLarge: $("large").ariaPressed === "true" });
+    sessionStorage.simulwait = JSON.stringify({ ...state, k: $("k").value, isLarge: Boolean(letSleep), wasListening: spoken.isBusy });
   } catch {
     notice = "This browser cannot keep the transcript over a reload; save it first.";
   }
@@ -60,9 +62,10 @@ function restore() {
     return;  // Nothing has been stored.
   }
   if (!state.lines) return;
-  ({ hello, policy, marked, text: $("source").value, k: $("k").value } = state);
+  ({ hello, policy, marked, pasted, text: $("source").value, k: $("k").value } = state);
   typed.restore(state.lines);
   spoken.restore(state.said, state.open);
+  if (state.wasListening) notice = "The reload has stopped the listening. Press Speak or play a file to go on.";
   setLarge(state.isLarge);
   if (hello.policies) showServer();
   link.wake();
@@ -102,7 +105,8 @@ function readText(isAtRest = true) {
   clearTimeout(restTimer);
   if (!isAtRest) restTimer = setTimeout(readText, REST_MS);
   marked = markBreaks(marked, $("source").value);
-  typed.set(marked, { byCharacter: hello.source_unit === "char", isAtRest, spokenSentences: spoken.sentences.length });
+  const isPasted = pasted === $("source").value;
+  typed.set(marked, { byCharacter: hello.source_unit === "char", isAtRest, isPasted, spokenSentences: spoken.sentences.length });
   link.wake();
 }
 
@@ -111,7 +115,7 @@ function readPolicy() {
   if (name && !$("setting").reportValidity()) return;
   policy = name ? { [name]: $("setting").valueAsNumber } : {};
   typed.translateAgain();
-  link.wake();
+  notify("");
 }
 
 // The first pane shows the caption's own path, so that the two cannot give different lags.
@@ -161,7 +165,8 @@ const link = new Link({
     follower.update(() => show($("transcript"), all));
     $("transcript").ariaBusy = String(isBehind);
     setText($("announce"), all.findLast(sentence => sentence.cues)?.text ?? "");
-    setText($("status"), linkProblem || notice);
+    if (noticeEndsWithListening && !spoken.isBusy) [notice, noticeEndsWithListening] = ["", false];
+    setText($("status"), spoken.isInterrupted ? INTERRUPTED : linkProblem || notice);
     setText($("speak"), spoken.context ? "Stop" : "Speak");
     $("speak").disabled = !hasSound || spoken.isEnding;
     $("pick").disabled = !hasSound || spoken.isBusy;
@@ -176,7 +181,7 @@ function withEndedLine(text) {
 
 function listen(file) {
   if (!hello.sound) return notify($("about-sound").textContent);
-  if (spoken.isBusy) return notify(`${file.name} was not played. Press Stop first, or wait for the end.`);
+  if (spoken.isBusy) return notify(`${file.name} was not played. Press Stop first, or wait for the end.`, true);
   notice = "";
   clearTimeout(exampleTimer);
   $("source").value = withEndedLine($("source").value);
@@ -192,16 +197,21 @@ function typeExample(before, words, count = 1) {
 
 function setLarge(isLarge) {
   $("large").ariaPressed = String(document.body.classList.toggle("large", isLarge));
+  letSleep?.();
+  letSleep = isLarge && keepAwake();
   follower.resume();
 }
 
 $("source").oninput = event => {
   clearTimeout(exampleTimer);
-  readText(event.inputType === "insertFromPaste" || event.inputType === "insertFromDrop");
+  const { value, selectionEnd } = $("source"), isPaste = event.inputType === "insertFromPaste" || event.inputType === "insertFromDrop";
+  [pasted, notice] = [isPaste && selectionEnd === value.length ? value : null, ""];
+  readText(isPaste);
 };
 for (const button of $("examples").children) {
   button.onclick = () => {
     clearTimeout(exampleTimer);
+    notice = "";
     typeExample(withEndedLine($("source").value), button.textContent.split(" "));
   };
 }
@@ -212,7 +222,11 @@ $("policy").onchange = () => {
 $("setting").onchange = readPolicy;
 $("k").required = $("setting").required = true;
 $("k").oninput = $("compare").ontoggle = () => link.wake();
-$("speak").onclick = () => spoken.context ? spoken.end() : listen();
+$("speak").onclick = ({ detail: clicks }) => {
+  if (clicks > 1) return;  // The second half of a double click would undo the first.
+  if (spoken.context) spoken.end();
+  else listen();
+};
 $("pick").onclick = () => $("file").click();
 $("file").onchange = () => {
   if ($("file").files.length) listen($("file").files[0]);
@@ -236,5 +250,6 @@ $("clear").onclick = () => {
   readText();
 };
 if (!isSecureContext) $("about-sound").textContent = NEEDS_HTTPS;
+addEventListener("beforeunload", event => spoken.isBusy && event.preventDefault());
 addEventListener("pagehide", store);
 restore();

@@ -37,6 +37,19 @@ export class Sender {
     this.context = null;
   }
 
+  get isOpen() {
+    return Boolean(this.context);
+  }
+
+  get isInterrupted() {
+    return this.isOpen && this.context.state !== "running";
+  }
+
+  // Whether new sound pushes out the oldest.
+  get isFull() {
+    return this.stop - this.first >= MOST_KEPT * this.rate;
+  }
+
   get stop() {
     return this.first + this.parts.length * (this.parts[0]?.length ?? 0);
   }

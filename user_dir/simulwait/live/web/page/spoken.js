@@ -1,9 +1,11 @@
 // Speech from the microphone or from a file. Sound is kept until its sentence has ended, so that
-// a lost connection loses no speech.
+// a lost connection loses no speech. Some seconds before that are kept too, with their words, so
+// that the recogniser can tell exactly where to go on.
 import { NEEDS_HTTPS, captureNode, openMicrophone } from "./microphone.js";
 
 const LONGEST_MESSAGE = 190000;  // samples
-const KEPT_SILENCE = 3;  // seconds
+const KEPT_SILENCE = 3, EARLIER = 8;  // seconds
+const MOST_WORDS = 80;  // of the earlier sound, so that a message stays within the server's limit
 
 function explain(error, file) {
   if (!file) return `The microphone cannot be used: ${error.message}`;
@@ -24,6 +26,10 @@ export class Spoken {
     return Boolean(this.context || this.isEnding);
   }
 
+  get isInterrupted() {
+    return Boolean(this.context && this.parts.length && this.context.state !== "running");
+  }
+
   // The sound of a sentence that a reload cut off is gone, so its words stay as they stood.
   restore(sentences, open) {
     this.sentences = sentences;
@@ -42,11 +48,13 @@ export class Spoken {
   async begin(file) {
     if (!isSecureContext) return this.notify(NEEDS_HTTPS);
     const context = this.context = new AudioContext();
+    context.onstatechange = this.wake;
     this.keepOpen();
     this.rate = context.sampleRate;
-    this.recording = file && { name: file.name, number: this.sentences.length };
+    this.recording = file && { name: file.name, number: crypto.randomUUID() };
     this.firstPartTime = file ? 0 : this.sentences.findLast(sentence => sentence.span && !sentence.recording)?.span[1] ?? 0;
-    this.lastSentenceEnd = this.firstPartTime;
+    this.done = this.firstPartTime;  // The sound before this time has no words that are still open.
+    this.words = [];
     this.sentencesBefore = this.sentences.length;
     this.parts = [];
     this.hasFailed = false;
@@ -108,8 +116,10 @@ export class Spoken {
     if (!this.isBusy || Date.now() < this.notBefore) return null;
     if (!this.isStarted) {
       this.isStarted = true;
-      this.offset = this.firstPartTime;
-      return this.job({ type: "start", sample_rate: this.rate, ...options });
+      const offset = this.offset = this.firstPartTime, since = time => Number((time - offset).toFixed(3));
+      this.words = this.words.filter(([, , end]) => end <= this.done);
+      const words = this.words.slice(-MOST_WORDS).map(([text, start, end, joins]) => [text, since(start), since(end), joins]);
+      return this.job({ type: "start", sample_rate: this.rate, earlier: { seconds: since(this.done), words }, ...options });
     }
     const size = this.parts[0]?.length;
     const due = this.parts.slice(this.sent, this.sent + Math.floor(LONGEST_MESSAGE / size));
@@ -133,14 +143,15 @@ export class Spoken {
     }
   }
 
-  receive({ sentences, open, finished }, parts) {
+  receive({ sentences, open, heard, finished }, parts) {
     const { offset, recording } = this;
     this.sent += parts;
     this.open = { ...open, recording };
+    this.words.push(...heard.map(([text, start, end, joins]) => [text, start + offset, end + offset, joins]));
     for (const sentence of sentences) {
       const cues = sentence.cues.map(([start, end, text]) => [start + 1000 * offset, end + 1000 * offset, text]);
       this.sentences.push({ ...sentence, cues, span: sentence.span.map(time => time + offset), recording });
-      this.lastSentenceEnd = sentence.span[1] + offset;
+      this.done = Math.max(this.done, sentence.span[1] + offset);
     }
     this.dropOldSound(!open.source && !open.tentative);
     if (!finished) return;
@@ -157,7 +168,8 @@ export class Spoken {
 
   dropOldSound(isQuiet) {
     const step = this.parts[0]?.length / this.rate;
-    const until = Math.max(this.lastSentenceEnd, isQuiet ? this.firstPartTime + this.sent * step - KEPT_SILENCE : 0);
-    for (; this.sent && this.firstPartTime + step <= until; this.sent--, this.firstPartTime += step) this.parts.shift();
+    if (isQuiet && this.sent) this.done = Math.max(this.done, this.firstPartTime + this.sent * step - KEPT_SILENCE);
+    for (; this.sent && this.firstPartTime + step <= this.done - EARLIER; this.sent--, this.firstPartTime += step) this.parts.shift();
+    this.words = this.words.filter(([, , end]) => end > this.firstPartTime);
   }
 }

@@ -27,18 +27,21 @@ export function show(box, sentences) {
   }
 }
 
-// Typed sentences have no times, so they follow each other at speaking speed.
+// Typed sentences have no times, so they follow each other at speaking speed. Speech after them
+// is shifted to their end.
 function webvtt(sentences) {
   const stamp = ms => new Date(ms).toISOString().slice(11, 23);
-  let file = "WEBVTT\n\n", last = 0;
+  let file = "WEBVTT\n\n", last = 0, typedEnd = 0, shift = 0;
   for (const { span, text, cues = text ? [[0, 3000, text]] : [] } of sentences) {
-    const offset = span ? 0 : last;
+    if (span && cues.length) shift = Math.max(shift, typedEnd - cues[0][0]);
+    const offset = span ? shift : last;
     for (const [start, end, lines] of cues) {
       const begin = Math.max(start + offset, last);
       last = Math.max(end + offset, begin + 1000);
       const escaped = lines.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
       file += `${stamp(begin)} --> ${stamp(last)}\n${escaped}\n\n`;
     }
+    if (!span) typedEnd = last;
   }
   return file;
 }

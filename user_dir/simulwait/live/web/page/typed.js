@@ -23,6 +23,7 @@ class Line {
   words = [];
   sentences = [];
   sent = 0;  // how many of the words the server has been given
+  final = 0;  // how many of the words are in sentences that were ended at a final mark
   after = Infinity;  // how many spoken sentences come before this line
 
   get isDone() {
@@ -41,7 +42,10 @@ class Line {
   edit(words, isEnded) {
     const same = commonLength(this.words, words);
     const isSame = same === words.length && same === this.words.length && isEnded === this.isEnded;
-    if (!isSame && (same < this.sent || this.isClosed || this.refusal)) this.rewind(same);
+    if (this.isClosed && FINAL_MARK.test(this.words.at(-1))) this.final = this.words.length;
+    if (same < this.final) this.final = 0;
+    // What is typed after a finished sentence does not take its caption back.
+    if (!isSame && (same < this.sent || this.isClosed || this.refusal)) this.rewind(Math.max(same, this.final + 1));
     return Object.assign(this, { words, isEnded });
   }
 }
@@ -50,10 +54,11 @@ export class Typed {
   lines = [];
 
   // With `isAtRest`, the user is not in the middle of typing, so a final mark ends the last line.
-  set(text, { byCharacter, isAtRest, spokenSentences }) {
+  // With `isPasted`, the text's end has just been pasted, and ends that line even without a mark.
+  set(text, { byCharacter, isAtRest, isPasted, spokenSentences }) {
     const rows = text.toWellFormed().replaceAll("\ufeff", "").normalize("NFC").split("\n");
     const wanted = rows.map((row, n) => {
-      const isEnded = n < rows.length - 1 || (isAtRest && FINAL_MARK.test(row));
+      const isEnded = n < rows.length - 1 || isPasted || (isAtRest && FINAL_MARK.test(row));
       return [splitWords(row, isEnded, byCharacter), isEnded];
     }).filter(([words]) => words.length);
     const old = new Set(this.lines), byText = Map.groupBy(old, line => line.words.join(" "));

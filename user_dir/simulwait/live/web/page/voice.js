@@ -6,6 +6,9 @@ const LONG = 60, LONGEST = 200;  // characters: a phrase that waits no longer, a
 const QUIET_MS = 2000;  // After this long without a new word, an unfinished phrase is spoken.
 const UNHURRIED = 60, DOUBLING = 300, FASTEST = 1.8;  // The rate rises with the characters that wait.
 const MOST_WAITING = 1500;  // characters; after a long outage, older phrases are left out
+// Apple's Eloquence and novelty voices. Only Safari gives their identifiers, so their names are listed too.
+const POOR_VOICE = /eloquence|speech\.synthesis\.voice|\b(Eddy|Flo|Grandma|Grandpa|Reed|Rocko|Sandy|Shelley|Albert|Bad News|Bahh|Bells|Boing|Bubbles|Cellos|Fred|Good News|Jester|Junior|Kathy|Organ|Ralph|Superstar|Trinoids|Whisper|Wobble|Zarvox)\b/;
+const GOOD_VOICE = /premium|enhanced|natural/i;
 
 // Cuts a feed's updates into phrases. Each character is given to `say` once.
 export class Phrases {
@@ -38,12 +41,24 @@ export class Phrases {
   }
 }
 
-// The closest voice for a language. One that is installed needs no network, so it comes first.
+// Firefox on Android has tags such as eng-US-f000, and Norwegian voices are nb-NO.
+function localeOf(tag) {
+  const [code, ...rest] = languageTag(tag).split("-"), region = rest.find(part => /^[a-z]{2}$/i.test(part));
+  try {
+    const locale = new Intl.Locale(code, { region });
+    return { language: locale.language.replace(/^no$/, "nb"), region: locale.maximize().region };
+  } catch {
+    return {};
+  }
+}
+
+// The best voice for a language. One that is installed needs no network, which counts for much.
+// Safari calls every voice the default, and lists its toy voices first.
 function findVoice(tag) {
-  const fit = voice => 2 * (languageTag(voice.lang).toLowerCase() === tag.toLowerCase()) + 4 * voice.localService + voice.default;
-  const language = code => new Intl.Locale(languageTag(code)).language;
-  const fitting = speechSynthesis.getVoices().filter(voice => voice.lang.split(/[-_]/)[0] === language(tag));
-  return fitting.sort((a, b) => fit(b) - fit(a))[0];
+  const wanted = localeOf(tag), name = voice => `${voice.voiceURI} ${voice.name}`;
+  const fit = voice => 16 * !POOR_VOICE.test(name(voice)) + 8 * voice.localService + 4 * GOOD_VOICE.test(name(voice)) +
+    2 * (localeOf(voice.lang).region === wanted.region) + voice.default;
+  return speechSynthesis.getVoices().filter(voice => localeOf(voice.lang).language === wanted.language).sort((a, b) => fit(b) - fit(a))[0];
 }
 
 export class Voice {

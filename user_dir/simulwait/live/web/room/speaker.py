@@ -7,26 +7,27 @@ import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 
 from simulwait.core.errors import InputError
+from simulwait.live.room.day import Day
 from simulwait.live.room.room import Room
 from simulwait.live.web import site
 from simulwait.live.web.pcm import Pcm
 
 _KEY_WAIT, _STATUS_STEP = 10.0, 0.25  # seconds
 _SHORTEST_KEY = 16
-_LONGEST_TERM = 200  # characters
+_LONGEST_TEXT = 200  # characters of a term or a title
 
 
 def read_key(folder: Path) -> str:
     """The speaker's key, which is made if the folder has none.
 
-    A talk keeps its key, so that the speaker's page can reconnect after a restart.
+    A folder keeps its key, so that the speaker's page can reconnect after a restart.
     """
     path = folder / "key"
     path.touch(0o600)
@@ -43,6 +44,18 @@ def _parsed(raw: str | bytes) -> Any:
         return json.loads(raw) if isinstance(raw, str) else None
 
 
+def _text(value: Any) -> str:
+    if not isinstance(value, str) or len(value) > _LONGEST_TEXT:
+        raise InputError(f"a title, a term or a translation has at most {_LONGEST_TEXT} characters")
+    return " ".join(value.encode(errors="replace").decode().split())
+
+
+class _Microphone(NamedTuple):
+    connection: ServerConnection
+    room: Room
+    pcm: Pcm
+
+
 class Speakers:
     """The connections of the speaker's pages.
 
@@ -50,10 +63,15 @@ class Speakers:
     """
 
     def __init__(
-        self, room: Room, key: str, takes_sound: bool, status: Callable[[], dict[str, Any]]
+        self, day: Day, key: str, takes_sound: bool, status: Callable[[], dict[str, Any]]
     ) -> None:
-        self._room, self._key, self._takes_sound, self._status = room, key, takes_sound, status
-        self._microphone: tuple[ServerConnection, Pcm] | None = None
+        self._day, self._key, self._takes_sound, self._status = day, key, takes_sound, status
+        self._microphone: _Microphone | None = None
+
+    def _microphone_of(self, connection: ServerConnection) -> _Microphone | None:
+        """A microphone is heard until another is started, or its talk is followed by another."""
+        own = self._microphone
+        return own if own and own.connection is connection and own.room is self._day.room else None
 
     async def serve(self, connection: ServerConnection) -> None:
         if await self._shows_key(connection):
@@ -69,41 +87,65 @@ class Speakers:
         return False
 
     async def _report(self, connection: ServerConnection) -> None:
-        hello = {"type": "hello", "takes_sound": self._takes_sound, "terms": self._room.terms}
-        await connection.send(json.dumps(hello))
+        terms = self._day.room.terms
+        hello = {"type": "hello", "takes_sound": self._takes_sound, "terms": terms}
+        await connection.send(json.dumps(hello | {"talk": self._day.number}))
         while True:
-            status = {"type": "status", **self._status()}
-            if self._microphone and self._microphone[0] is connection:
-                status["settled"] = self._room.settled
+            room = self._day.room
+            status = {"type": "status", **self._status(), "lacks_sound": room.lacks_sound}
+            status["lacks"] = self._day.models.lacks
+            if self._microphone_of(connection):
+                status["settled"] = room.settled
+            if terms != room.terms:
+                terms = status["terms"] = room.terms
             await connection.send(json.dumps(status))
             await asyncio.sleep(_STATUS_STEP)
 
     async def _obey(self, connection: ServerConnection) -> None:
+        """An answer has the ``id`` of its message, so that a page knows what it must send again."""
         async for raw in connection:
-            while self._room.is_full and isinstance(raw, bytes):
+            while self._day.room.is_full and isinstance(raw, bytes):
                 await asyncio.sleep(_STATUS_STEP)
+            message = raw if isinstance(raw, bytes) else _parsed(raw)
             try:
-                answer = self._answer(connection, raw)
+                answer = await self._answer(connection, message)
             except InputError as error:
                 answer = {"type": "error", "message": str(error)}
+            if answer and isinstance(message, dict) and isinstance(message.get("id"), int):
+                answer["id"] = message["id"]
             if answer:
                 await connection.send(json.dumps(answer))
 
-    def _answer(self, connection: ServerConnection, raw: str | bytes) -> dict[str, Any] | None:
-        if isinstance(raw, bytes):
-            if not self._microphone or self._microphone[0] is not connection:
-                return {"type": "replaced"}
-            self._room.hear(self._microphone[1].samples(raw))
-            return None
-        match _parsed(raw):
+    async def _answer(self, connection: ServerConnection, message: Any) -> dict[str, Any] | None:
+        room = self._day.room
+        match message:
+            case bytes():
+                if not (microphone := self._microphone_of(connection)):
+                    return {"type": "replaced"}
+                microphone.room.hear(microphone.pcm.samples(message))
+                return None
             case {"type": "pause" | "resume" | "end" as command}:
-                self._room.command(command)
+                room.command(command)
                 return {"type": "done", "command": command}
             case {"type": "sound", "name": str(name), "sample_rate": rate, **rest}:
                 return self._begin_sound(connection, f"page {name[:64]}", Pcm(rate), rest)
-            case {"type": "term", "source": str(source), **rest}:
-                return self._add_term(source, rest.get("targets", {}))
-        raise InputError("the message must be sound, or of type sound, pause, resume, end or term")
+            case {"type": "term", "source": source, **rest}:
+                return _add_term(room, source, rest.get("targets", {}), rest.get("replaces", ""))
+            case {"type": "remove", "source": source}:
+                room.remove_term(_text(source))
+                return {"type": "terms", "terms": room.terms, "refusals": []}
+            case {"type": "title", "title": title, **rest}:
+                if rest.get("talk", self._day.number) == self._day.number:
+                    room.rename(_text(title))
+                return {"type": "done", "command": "title"}
+            case {"type": "new", **rest}:
+                # A page names the talk that it saw, so a repeated message begins one talk.
+                if rest.get("talk", self._day.number) == self._day.number:
+                    title, spoken = _text(rest.get("title", "")), _text(rest.get("spoken", ""))
+                    await asyncio.to_thread(self._day.new_talk, title, spoken)
+                return {"type": "done", "command": "new", "talk": self._day.number}
+        kinds = "sound, pause, resume, end, new, title, term or remove"
+        raise InputError(f"the message must be sound, or of type {kinds}")
 
     def _begin_sound(
         self, connection: ServerConnection, name: str, pcm: Pcm, rest: dict[Any, Any]
@@ -111,19 +153,24 @@ class Speakers:
         """A page that reconnects says from which second on it still ``holds`` its sound."""
         if not self._takes_sound:
             raise InputError("this room takes its sound from --input")
-        holds, position = rest.get("holds"), self._room.position(name)
-        if holds is not None and not (type(holds) in (int, float) and 0 <= holds < 1e7):
-            raise InputError("holds must be a number of seconds")
-        if holds is not None and position is None:
-            return {"type": "replaced"}
-        self._room.connect(name)
-        self._room.skip(max(0.0, (holds or 0) - (position or 0)))
-        self._microphone = connection, pcm
-        return {"type": "send", "from": self._room.position(name)}
+        room, holds = self._day.room, rest.get("holds")
+        if holds is not None:
+            if not (type(holds) in (int, float) and 0 <= holds < 1e7):
+                raise InputError("holds must be a number of seconds")
+            room.rewind(name, holds)
+            if (position := room.position(name)) is None:
+                return {"type": "replaced"}
+            room.skip(max(0.0, holds - position))
+        room.connect(name)
+        self._microphone = _Microphone(connection, room, pcm)
+        return {"type": "send", "from": room.position(name)}
 
-    def _add_term(self, source: str, targets: Any) -> dict[str, Any]:
-        texts = [source, *targets.values()] if isinstance(targets, dict) else [None]
-        if not all(isinstance(t, str) and len(t) <= _LONGEST_TERM for t in texts):
-            raise InputError(f"a term and its translations are at most {_LONGEST_TERM} characters")
-        refusals = self._room.add_term(source, targets)
-        return {"type": "terms", "terms": self._room.terms, "refusals": refusals}
+
+def _add_term(room: Room, source: Any, targets: Any, replaces: Any) -> dict[str, Any]:
+    if not isinstance(targets, dict):
+        raise InputError("a term's targets must be an object, with a text for each language")
+    source, replaces = _text(source), _text(replaces)
+    refusals = room.add_term(source, {code: _text(text) for code, text in targets.items()})
+    if replaces != source:
+        room.remove_term(replaces)
+    return {"type": "terms", "terms": room.terms, "refusals": refusals}
