@@ -37,8 +37,8 @@ def word(number):
     return (f"<b>w{number}</b>" if number % 10 == 2 else f"w{number}") + "!" * (number % 4 == 3)
 
 
-def words(numbers, language="en"):
-    return [word(n) if language == "en" else f"{language}:{word(n)}" for n in numbers]
+def words(numbers, language="en", spoken="en"):
+    return [word(n) if language == spoken else f"{language}:{word(n)}" for n in numbers]
 
 
 def tones(numbers):
@@ -148,6 +148,13 @@ def open_room(*arguments, **keywords):
     with open_day(*arguments, **keywords) as day:
         day.room.day = day
         yield day.room
+
+
+def say(room, numbers, waits=True):
+    """The last word is held back until more sound comes, or the talk ends."""
+    room.connect("test")
+    room.hear(tones(numbers))
+    assert not waits or room.wait(60)
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """`simulwait room`, on loopback, as programs see it."""
 
 import json
+import os
+import resource
 import signal
 import socket
 import ssl
@@ -23,6 +25,7 @@ from scripted_room import (
     fetch,
     open_room,
     room_process,
+    say,
     served,
     tones,
     words,
@@ -79,6 +82,11 @@ def read_until_the_end(listener):
 def test_without_the_key_nothing_changes_and_no_listener_is_sent_it(room):
     controls = [SOUND, pcm(tones([9])), {"type": "pause"}, {"type": "end"}]
     controls += [{"type": "term", "source": "w0"}, {"type": "resume"}]
+    controls += [
+        {"type": "new"},
+        {"type": "title", "title": "a"},
+        {"type": "remove", "source": "a"},
+    ]
     keys = ["", KEY[:-1], f"{KEY} ", KEY.upper(), None, True, [KEY], "\ud800"]
     attempts = [
         ("/speaker", first) for first in [*({"key": k} for k in keys), *controls, "[" * 9999]
@@ -108,7 +116,7 @@ def test_without_the_key_nothing_changes_and_no_listener_is_sent_it(room):
             fetch(f"{room.url}/{path}")
 
 
-def test_each_talk_has_a_private_key_of_its_own(tmp_path):
+def test_each_folder_has_a_private_key_of_its_own(tmp_path):
     (other := tmp_path / "other").mkdir()
     assert read_key(tmp_path) == read_key(tmp_path) != read_key(other)
     assert (tmp_path / "key").stat().st_mode & 0o077 == 0
@@ -117,7 +125,8 @@ def test_each_talk_has_a_private_key_of_its_own(tmp_path):
 def test_a_speakers_nonsense_is_refused_and_a_second_microphone_takes_over(room):
     nonsense = ["{", {"type": "term", "source": " "}, {"type": "term", "source": "a" * 201}]
     nonsense += [{"type": "term", "source": "a", "targets": [1]}, SOUND | {"sample_rate": 1}]
-    nonsense += [SOUND | {"holds": float("nan")}]
+    nonsense += [SOUND | {"holds": float("nan")}, {"type": "new", "spoken": "../a"}]
+    nonsense += [{"type": "new", "title": 1}, {"type": "title", "title": "a" * 201}]
     with opened(room, "/speaker") as first, opened(room, "/speaker") as second:
         for speaker in first, second:
             ask(speaker, {"key": KEY})
@@ -142,6 +151,30 @@ def test_a_listener_gets_each_line_once_from_wherever_it_asks(room):
             assert read_until_the_end(late) == words(range(first, 480), "fr")
     polled = json.loads(fetch(f"{room.url}/feed/en?from=119"))
     assert polled["lines"] == [{"text": "w76 w77 w78 w79!"}]
+
+
+def test_a_feed_goes_on_to_the_next_talk_and_the_earlier_ones_stay(room):
+    def get(path):
+        return json.loads(fetch(f"{room.url}/{path}"))
+
+    with opened(room, "/speaker") as speaker, opened(room, "/feed/fr") as listener:
+        speak(room, range(8))
+        assert read_until_the_end(listener) == words(range(8), "fr")
+        new = {"type": "new", "title": " Zwei\ud800 ", "spoken": "de", "talk": 1, "id": 7}
+        ask(speaker, {"key": KEY})
+        assert ask(speaker, new) == ask(speaker, new) and room.day.number == 2
+        say(room.day.room, range(20, 25))
+        while not (lines := json.loads(listener.recv(60))["lines"]):
+            pass
+        assert lines == [{"text": " ".join(words(range(20, 24), "fr"))}]
+    talks = [(talk["number"], talk["title"], talk["spoken"]) for talk in get("talks.json")]
+    assert talks == [(1, "", "en"), (2, "Zwei?", "de")] and get("room.json")["spoken"] == "de"
+    assert get("feed/fr?talk=1")["state"] == "ended" and len(get("feed/fr?talk=1")["lines"]) == 2
+    for query, numbers in ("", range(20, 24)), ("?talk=1", range(8)):
+        assert fetch(f"{room.url}/transcript/fr.txt{query}").split() == words(numbers, "fr")
+    for path in "transcript/fr.txt?talk=3", "feed/fr?talk=0", "feed/fr?talk=x":
+        with pytest.raises(HTTPError, match="404"):
+            get(path)
 
 
 def test_a_listener_who_never_reads_costs_bounded_memory_and_loses_nothing(room):
@@ -233,6 +266,30 @@ def test_a_file_goes_on_where_it_was_after_a_kill(tmp_path):
     with room_process(tmp_path / "talk", *flags) as room:
         eventually(lambda: room.health()["state"] == "ended")
         assert room.transcript("fr.txt").split() == words(range(10), "fr")
+
+
+def test_a_closed_terminal_still_gets_all_of_a_pipes_sound_into_the_transcripts(tmp_path):
+    """The five minutes come at once, so most of them wait in a queue."""
+    with room_process(tmp_path, "--input", "-", stdin=subprocess.PIPE) as room:
+        room.stdin.buffer.write(pcm(tones(range(600))) + bytes(200_000))  # more than a pipe holds
+        for _ in range(2):
+            room.send_signal(signal.SIGHUP)
+        assert room.wait(120) == 0
+    assert (tmp_path / "de.txt").read_text().split() == words(range(600), "de")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit another process")
+def test_a_room_that_cannot_write_outlives_the_end_and_then_fails_with_a_message(tmp_path):
+    pipes = {"stderr": subprocess.PIPE, "env": os.environ | {"TMPDIR": str(tmp_path)}}
+    with room_process(tmp_path, **pipes) as room, opened(room, "/speaker") as speaker:
+        resource.prlimit(room.pid, resource.RLIMIT_FSIZE, (0, 0))
+        ask(speaker, {"key": room.key})
+        ask(speaker, SOUND)
+        ask(speaker, pcm(tones([0, 1])), {"type": "end"})
+        assert any("trying again" in line for line in room.stderr)
+        assert room.transcript("de.txt") == "de:w0 de:w1\n" and not room.health()["recording"]
+        room.terminate()
+        assert room.wait(120) == 1 and "lacks the end of the talk" in room.stderr.read()
 
 
 def test_a_file_is_captioned_in_three_languages(tmp_path):

@@ -170,6 +170,52 @@ def test_nothing_said_in_a_pause_is_captioned_even_after_a_restart(tmp_path):
         assert said(room, "de") == [*words([0, 1], "de"), GAP, *words(range(8, 12), "de")]
 
 
+@pytest.mark.parametrize(("holds", "start"), [(0, 6.9), (12, 12), (99, 14.9)])
+def test_a_restarted_recogniser_gets_the_last_sound_and_its_words(tmp_path, holds, start):
+    class Late(ToneRecogniser):
+        def flush(self):
+            return [word._replace(end=word.end + 0.4) for word in super().flush()]
+
+    sound = tones(range(34))
+    with open_room(tmp_path, recogniser=Late) as room:
+        room.connect("page")
+        play(room, sound[: 15 * RATE], step=5 * RATE)
+        assert room.settled == pytest.approx(6.9) and said(room, "en") == words(range(29))
+    with open_room(tmp_path) as room:
+        room.rewind("page", holds)
+        assert room.position("page") == pytest.approx(start)
+        play(room, sound[round(start * RATE) :])
+        end(room)
+        assert said(room, "de") == words(range(34), "de")
+        if start < 14.9:
+            seconds, known = room.recognition._talk.recogniser.earlier
+            assert seconds == pytest.approx(14.9 - start) and known[-4:] == words(range(25, 29))
+
+
+@pytest.mark.parametrize("commands", ["pause", "end", "pause resume"])
+def test_a_kill_just_after_a_pause_loses_no_word_from_before_it(tmp_path, commands):
+    class Slow(ToneRecogniser):
+        def push(self, samples):
+            assert released.wait(60)
+            return super().push(samples)
+
+    released, sound = Event(), tones(range(12))
+    with open_room(tmp_path / "first", recogniser=Slow) as room:
+        room.connect("page")
+        for command, part in zip(commands.split(), numpy.split(sound, 3), strict=False):
+            room.hear(part)
+            room.command(command)
+        shutil.copytree(tmp_path / "first", tmp_path / "killed")
+        released.set()
+    with open_room(tmp_path / "killed") as room:
+        assert room.lacks_sound and room.position("page") == 0
+        play(room, sound[: 2 * RATE - 10], step=7000)
+        assert not room.lacks_sound and said(room, "de") == words(range(4), "de")
+        play(room, sound[2 * RATE - 10 :])
+        rest = [GAP, *words(range(8, 11), "de")] * ("resume" in commands)
+        assert said(room, "de") == words(range(4), "de") + rest
+
+
 def test_a_lost_source_leaves_a_gap_as_long_as_it_was_away(tmp_path):
     with open_room(tmp_path, clock=(clock := Clock())) as room:
         room.connect("stream", after_gap=True)

@@ -5,7 +5,10 @@ journal. That talk has a term and a pause, and it stops in mid-sentence. Its Ger
 The archive also has a folder of ``simulwait learn`` in format 2, and what that model wrote. Only
 the name of the model that it was tuned from has been changed, because that was a path.
 
-Never make it again: a new format gets an archive of its own.
+``stored/room-0.3.tar.xz`` is all that the command ``simulwait room`` of 0.3 left in its folder,
+after two sentences of LibriVox's Sense and Sensibility, with whisper-tiny and T5-small.
+
+Never make them again: a new format gets an archive of its own.
 """
 
 import json
@@ -15,8 +18,9 @@ from contextlib import closing
 import pytest
 
 from helpers import ROOT, read_jsonl, simulwait
-from scripted_room import ScriptedTranslator, open_room, tones, words
+from scripted_room import ScriptedTranslator, open_day, open_room, say, tones, words
 from simulwait.live.room.room import Room
+from simulwait.live.web.room.speaker import read_key
 
 
 @pytest.fixture
@@ -44,6 +48,24 @@ def test_a_rooms_journal_gives_the_same_transcripts_and_goes_on(stored):
             assert text.startswith(then[f"{code}.txt"].rstrip())
             assert text.split()[-2:] == words([6, 7], code)
     assert (folder / "journal.jsonl").read_bytes().startswith(journal)
+
+
+def test_a_rooms_folder_opens_as_the_first_talk_of_a_day(tmp_path):
+    shutil.unpack_archive(ROOT / "tests/stored/room-0.3.tar.xz", tmp_path, filter="data")
+    folder = tmp_path / "monday"
+    (folder / "en.txt").write_text("Corrected by hand.")
+    then = {file.name: file.read_text("utf-8") for file in folder.iterdir()}
+    with open_day(folder) as day:
+        day.new_talk("Second")
+        say(day.room, [0, 1])
+        assert day.save() == [] and read_key(folder) == then["key"].strip()
+    with open_day(folder) as day:
+        assert day.talks[1].transcripts["de"].as_text() == then["de.txt"] != ""
+        assert day.talks[1].transcripts["en"].as_webvtt() == then["en.vtt"]
+        assert day.room.transcripts["de"].as_text() == "de:w0\n"
+    for name in "de.txt", "de.vtt", "en.txt", "en.vtt", "journal.jsonl":
+        assert (folder / name).read_text("utf-8").startswith(then[name])
+        assert (folder / name).stat().st_mode & 0o077 == 0
 
 
 @pytest.mark.parametrize("lag", [1, 3])

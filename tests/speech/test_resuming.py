@@ -1,0 +1,71 @@
+"""A recogniser that goes on from an earlier one loses no word, and doubles none."""
+
+import pytest
+
+from changes import ASR, whisper_precision
+from scripted_room import open_room
+from scripted_whisper import Scripted, blocks
+from simulwait.core.events import Words
+from simulwait.live.speech.loading import load_whisper
+from simulwait.live.speech.streaming import StreamingWhisper
+from simulwait.live.speech.whisper import Whisper
+from simulwait.live.talk.resuming import EARLIER_SECONDS
+from simulwait.live.talk.talk import Talk
+from sounds import RATE, speech
+
+
+def words_of(talk, sound):
+    inputs = [*talk.inputs_from(blocks(sound)), *talk.flush()]
+    return [word for item in inputs if isinstance(item, Words) for word in item.words]
+
+
+@pytest.mark.usefixtures("any_level_is_speech")
+@pytest.mark.parametrize("error", [-0.4, 0, 0.4])
+def test_the_words_tell_where_to_go_on_though_their_times_are_wrong(error):
+    class ByText(Scripted):
+        def transcribe(self, sound, prompt, known, *rest):
+            """Like Whisper, it writes what follows the forced words."""
+            heard = super().transcribe(sound, prompt, [], *rest)
+            texts = [word.text.rstrip(".") for word in heard]
+            return heard[texts.index(known[-1].text.rstrip(".")) + 1 :] if known else heard
+
+    names = [f"w{chr(97 + n % 26)}{chr(97 + n // 26)}" for n in range(36)]
+    whisper = ByText(1, " ".join(names[:12]) + ".", 0.9, " ".join(names[12:]).capitalize(), 2)
+    whole = words_of(Talk([], StreamingWhisper(whisper)), whisper.sound)
+    assert len(whole) == len(names)
+    for count in range(1, len(whole)):
+        last = whole[count - 1]._replace(end=whole[count - 1].end + error)
+        talk = Talk([], StreamingWhisper(whisper), start=last.end)
+        talk.resume([*whole[: count - 1], last], start := max(0, last.end - EARLIER_SECONDS))
+        rest = words_of(talk, whisper.sound[round(start * RATE) :])
+        assert [word.text for word in rest] == [word.text for word in whole[count:]], count
+        ends = [word.end for word in whole[count:]]
+        assert [word.end for word in rest] == pytest.approx(ends, abs=0.05)
+
+
+@pytest.mark.real_model
+def test_a_room_with_a_real_whisper_goes_on_after_a_kill_in_mid_sentence(tmp_path):
+    """The spelling of a word may depend on the CPU, so the words are counted."""
+    with whisper_precision():
+        model = load_whisper(ASR)
+    sound = speech("0930")
+
+    def run(folder):
+        with open_room(folder, recogniser=lambda: StreamingWhisper(Whisper(model, "en"))) as room:
+            room.rewind("file")
+            room.connect("file")
+            for block in blocks(sound[round(room.position("file") * RATE) :]):
+                room.hear(block)
+                assert room.wait(600)
+            room.end_source()
+            assert room.wait(600)
+            return room.transcripts["en"].as_text().split()
+
+    whole = run(tmp_path)
+    lines = (tmp_path / "journal.jsonl").read_bytes().splitlines(keepends=True)
+    kills = [count for count, line in enumerate(lines, 1) if b'"heard"' in line]
+    assert len(whole) >= 7 and len(kills) > 1
+    for count in kills[:3]:
+        (folder := tmp_path / str(count)).mkdir()
+        (folder / "journal.jsonl").write_bytes(b"".join(lines[:count]))
+        assert len(run(folder)) == len(whole)
