@@ -79,6 +79,13 @@ def paste(page, text):
     page.execute_cdp_cmd("Input.insertText", {"text": text})
 
 
+def paste_from_clipboard(page, text):
+    """Unlike ``paste``, the page can tell this from typing."""
+    script = "source.value += arguments[0]; source.selectionStart = source.value.length;"
+    script += "source.dispatchEvent(new InputEvent('input', { inputType: 'insertFromPaste' }))"
+    page.execute_script(script, text)
+
+
 def shows(page, translator, *sentences, **policy):
     expected = [translator.readable(t.text) for t in translator.translate(sentences, **policy)]
     return until(page, lambda: texts(page, ".caption") == expected)
@@ -137,6 +144,32 @@ def test_a_paste_is_ended_by_its_last_mark_and_not_by_its_wrapping(visit, server
     part(page, "#source").send_keys("Hello")
     part(page, "#clear").click()
     assert part(page, "#source").get_property("value") == "" and not texts(page, ".caption")
+
+
+def test_typing_on_keeps_a_finished_caption_and_a_paste_is_read_whole(visit, server, translator):
+    page = visit(server)
+    press(page, "He runs.")
+    until(page, lambda: texts(page, ".heard .lag"))
+    page.execute_script("finished = document.querySelector('.caption')")
+    press(page, " Tom ")
+    until(page, lambda: heard(page) == ["He runs.", "Tom"])
+    press(page, *[Keys.BACKSPACE] * 4, "She swims.", Keys.ENTER)
+    assert shows(page, translator, "He runs.", "She swims.")
+    assert page.execute_script("return finished.isConnected")
+    items = ["Tom washes cars", "old cars", "Mary runs"]
+    paste_from_clipboard(page, "\n".join(items))
+    until(page, lambda: heard(page)[2:] == items and len(texts(page, ".heard .lag")) == 5)
+    paste_from_clipboard(page, "\n- he runs\n- Mary thinks that\nhe swims.")
+    until(page, lambda: heard(page)[5:] == ["- he runs", "- Mary thinks that he swims."])
+
+
+def test_large_type_keeps_the_screen_awake(visit, server):
+    page = visit(server)
+    lock = "async () => { locks++; return { release: () => locks-- } }"
+    page.execute_script(f"locks = 0; navigator.wakeLock.request = {lock}")
+    for is_awake in True, False:
+        part(page, "#large").click()
+        until(page, lambda own=is_awake: page.execute_script("return locks > 0") == own)
 
 
 def test_the_captions_follow_through_a_resize_and_large_type_cuts_no_line(visit, server):
@@ -244,6 +277,60 @@ def test_the_microphone_and_a_file_give_captions(visit, cascade, tmp_path):
     rows = texts(page, "#transcript p")
     page.refresh()
     until(page, lambda: texts(page, "#transcript p") == rows)
+
+
+def test_subtitles_keep_their_lengths_after_typed_text_and_their_files_after_a_clear(
+    visit, cascade
+):
+    script = """
+    const done = arguments[0], files = [];
+    const cue = (start, text) => ({ text, span: [start, start + 3], cues: [[1000 * start, 1000 * start + 3000, text]] });
+    Promise.all([import("./transcript.js"), import("./spoken.js")]).then(async ([{ saveSubtitles }, { Spoken }]) => {
+      const spoken = new Spoken(() => {}, () => {}), recordings = [];
+      for (const name of ["a.wav", "b.wav"]) {
+        await spoken.begin(new File([], name));
+        recordings.push({ ...cue(0, name), recording: spoken.recording });
+      }
+      URL.createObjectURL = blob => files.push(blob.text());
+      HTMLAnchorElement.prototype.click = () => {};
+      saveSubtitles([{ ...cue(0, "typed"), span: null }, cue(0, "one"), cue(4, "two"), ...recordings]);
+      done(await Promise.all(files));
+    });"""  # noqa: E501
+    mixed, *recordings = visit(cascade).execute_async_script(script)
+    times = [("00", "03"), ("03", "06"), ("07", "10")]
+    assert re.findall(r"(\d\d)\.000 --> 00:00:(\d\d)", mixed) == times and len(recordings) == 2
+
+
+def test_a_reconnection_loses_no_word_and_a_reload_says_that_it_has_stopped(
+    visit, cascade, tmp_path
+):
+    spy = """
+    starts = [];
+    const { send } = WebSocket.prototype;
+    WebSocket.prototype.send = function (message) {
+      if (message.includes?.("sample_rate")) starts.push(JSON.parse(message).earlier);
+      send.call(window.socket = this, message);
+    };"""
+    page = visit(cascade)
+    page.execute_script(spy)
+    part(page, "h1").click()
+    sound = numpy.concatenate([slowly(3, 4, 5), silence(60)])
+    part(page, "#file").send_keys(str(write_wav(tmp_path / "a.wav", sound)))
+    until(page, lambda: texts(page, ".heard .lag"))
+    page.execute_script("socket.close()")
+    part(page, "#file").send_keys(str(tmp_path / "a.wav"))
+    until(page, lambda: heard(page) == ["w3!", "w4 w5"] and "was not played" in status(page))
+    assert page.execute_script("return starts[1].words[0][0]") == "w3!"
+    page.refresh()
+    until(page, lambda: "reload has stopped" in status(page))
+    part(page, "#source").send_keys("a")
+    assert status(page) == ""
+    part(page, "#speak").click()
+    until(page, lambda: texts(page, "#speak") == ["Stop"])
+    page.execute_script("speak.click()")
+    until(page, part(page, "#pick").is_enabled)
+    page.execute_script("speak.dispatchEvent(new MouseEvent('click', { detail: 2 }))")
+    assert texts(page, "#speak") == ["Speak"]
 
 
 def test_a_file_that_gives_no_captions_says_why(visit, cascade, tmp_path):

@@ -1,6 +1,7 @@
 """A room's pages in Chromium. The microphone plays tones, which scripted models read as words."""
 
 import socket
+import time
 from contextlib import ExitStack, contextmanager, suppress
 from threading import Thread
 
@@ -20,7 +21,9 @@ from pages import (
     top_in_lines,
     until,
 )
-from scripted_room import WORDS, fetch, room_process, served, tones, words
+from scripted_models import Prefixing
+from scripted_room import WORDS, fetch, room_process, say, served, tones, words
+from simulwait.translation.translator import Translator
 from sounds import write_wav
 
 # Chromium has no voices here. This one speaks until the test lets it finish.
@@ -40,6 +43,39 @@ speechSynthesis.speak = utterance => {
   if (!isSlow) setTimeout(finish);
 };
 navigator.wakeLock.request = async () => window.isAwake = true;
+"""
+# A page tries again ten times as soon, so that a test need not wait for that.
+HASTE = """
+const wait = setTimeout;
+window.setTimeout = (action, ms, ...rest) => wait(action, ms > 2000 ? ms : ms / 10, ...rest);
+"""
+# It counts a feed's updates, and keeps every text that the page has added.
+SPY = """
+[window.updates, window.wasShown] = [0, []];
+const Real = WebSocket;
+WebSocket = function (url) {
+  const socket = new Real(url);
+  socket.addEventListener("message", () => setTimeout(() => updates++));
+  return socket;
+};
+new MutationObserver(() => document.querySelector("#overlay p") && wasShown.push(overlay.innerText))
+  .observe(document, { childList: true, subtree: true });
+"""
+# A page's long timers wait for `runTimers`, which returns the longest of them.
+SILENCE = """
+const [timers, wait, clear] = [new Map(), setTimeout, clearTimeout];
+window.setTimeout = (action, ms) => {
+  const timer = wait(ms > 2000 ? () => {} : action, ms);
+  if (ms > 2000) timers.set(timer, [action, ms]);
+  return timer;
+};
+window.clearTimeout = timer => clear(timer) || timers.delete(timer);
+window.runTimers = () => {
+  const due = [...timers.values()];
+  timers.clear();
+  for (const [action] of due) action();
+  return Math.max(...due.map(([, ms]) => ms));
+};
 """
 
 
@@ -72,10 +108,11 @@ def window(browser):
 
 
 class Relay:
-    """A listener's own way to the room, which a test can cut."""
+    """A listener's own way to the room, which a test can cut, or make silent."""
 
     def __init__(self, port):
         self._port, self._open, self.is_cut = port, [], False
+        self.is_silent = False
         self._server = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{self._server.getsockname()[1]}"
         Thread(target=self._accept, daemon=True).start()
@@ -95,6 +132,8 @@ class Relay:
     def _copy(self, source, sink):
         with suppress(OSError):
             while data := source.recv(65536):
+                while self.is_silent:
+                    time.sleep(0.05)
                 sink.sendall(data)
         with suppress(OSError):
             sink.shutdown(socket.SHUT_RDWR)
@@ -281,3 +320,193 @@ def test_a_listener_of_a_full_room_polls(window, tmp_path):
         for numbers in range(3), range(3, 70):
             add_lines(room, numbers)
             until(page, lambda n=numbers: numbers_shown(page) == list(range(n.stop)))
+
+
+def end_talk(speaker):
+    part(speaker, "#end").click()
+    speaker.switch_to.alert.accept()
+    until(speaker, part(speaker, "#new").is_displayed)
+
+
+def begin_talk(speaker, title, spoken):
+    part(speaker, "#new").click()
+    part(speaker, "#new-title").send_keys(title)
+    Select(part(speaker, "#new-spoken")).select_by_value(spoken)
+    part(speaker, "#begin").click()
+    until(speaker, lambda: part(speaker, "#title").get_property("value") == title)
+
+
+def test_three_talks_with_a_restart_can_all_be_downloaded_from_a_phone(window, tmp_path):
+    def speak(number, spoken):
+        """Returns the numbers of the words, which the microphone plays from its first on."""
+        until(speaker(), lambda: texts(page, "#start") == ["Start the microphone"])
+        until(page, lambda: not shown(page, "#heard p") and not status(page))
+        part(page, "#start").click()
+        more_words(page, 2, "#heard p")
+        end_talk(page)
+        until(page, lambda: room.health()["state"] == "ended")
+        said = range(len(room.transcript(f"{spoken}.txt?talk={number}").split()))
+        until(phone(), lambda: shown(page) == words(said, "de", spoken))
+        until(page, part(page, "#ended").is_displayed)
+        translated = "de" if spoken == "en" else "en"
+        until(
+            screen(),
+            lambda: shown(page, f"[lang={translated}] p") == words(said, translated, spoken),
+        )
+        assert texts(page, "h2") == (
+            ["Deutsch", "Français"] if spoken == "en" else ["Français", "English"]
+        )
+        return said
+
+    with ExitStack() as rooms:
+        room = rooms.enter_context(room_process(tmp_path))
+        phone, screen = window(f"{room.url}/watch?lang=de"), window(f"{room.url}/screen")
+        speaker, key = window(f"{room.url}/speak#key={room.key}"), room.key
+        until(page := speaker(), lambda: texts(page, "#targets input"))
+        part(page, "#title").send_keys("Opening", Keys.ENTER)
+        part(page, "#source").send_keys("Ada", Keys.ENTER)
+        first = speak(1, "en")
+        assert texts(speaker(), "#start") == ["Continue this talk"]
+        begin_talk(page, "<b>Grüße", "de")
+        second = speak(2, "de")
+        assert texts(page, "#title") == ["<b>Grüße"]
+        room.kill()
+        room.wait()
+        room = rooms.enter_context(room_process(tmp_path, "--port", room.url.rpartition(":")[2]))
+        begin_talk(speaker(), "Closing", "en")
+        assert room.key == key and texts(page, "#terms li") == ["Ada"] and fits(page)
+        third = speak(3, "en")
+
+        assert texts(phone(), "#talk option") == ["1. Opening", "2. <b>Grüße", "3. Closing"]
+        talks = [
+            ("1 Opening", first, "en"),
+            ("2 _b_Grüße", second, "de"),
+            ("3 Closing", third, "en"),
+        ]
+        for name, said, spoken in talks:
+            Select(part(page, "#talk")).select_by_value(name[0])
+            for code in "fr", spoken:
+                Select(part(page, "#language")).select_by_value(code)
+                until(page, lambda own=words(said, code, spoken): shown(page) == own)  # noqa: B008
+                (text,) = saved(page, "#ended [data-suffix=txt]", f"{name}.{code}.txt")
+                assert text.split() == words(said, code, spoken)
+        (subtitles,) = saved(page, "#ended [data-suffix=vtt]", "3 Closing.en.vtt")
+        assert subtitles.startswith("WEBVTT\n\n00:00:0") and fits(page)
+
+
+def test_open_pages_take_up_new_languages_and_a_listener_can_have_the_original(window, tmp_path):
+    with served(tmp_path, translators={"es": Translator(Prefixing("es"))}) as room:
+        say(room, range(8))
+        phone = window(f"{room.url}/watch?lang=es", HASTE)
+        until(page := phone(), lambda: len(texts(page, "#captions p")) == 2)
+        assert not texts(page, ".original") and not part(page, "#ended").is_displayed()
+        part(page, "#open-settings").click()
+        part(page, "#original").click()
+        until(page, lambda: texts(page, ".original") == [" ".join(words(range(4))), "w4 w5 w6"])
+        say(room, [8])
+        until(page, lambda: shown(page, ".original[lang=en]") == words(range(8)))
+        page.execute_script("localStorage.clear()")
+        overlay = window(f"{room.url}/watch?lang=es&overlay=1", f"{SPY}{HASTE}")
+        until(overlay(), lambda: page.execute_script("return updates"))
+        assert page.execute_script("return wasShown") == []
+    until(phone(), lambda: "Sin conexión" in status(page))
+    before = shown(page)
+    page.execute_script("language.value = 'fr'; language.onchange(); localStorage.clear()")
+    assert shown(page) == before and texts(page, "#listen") == ["Écouter"]
+    page.execute_script("language.value = 'es'; language.onchange(); localStorage.clear()")
+    with served(tmp_path / "other", port=room.port) as room:
+        until(page, lambda: len(texts(page, "#language option")) == 3)
+        until(overlay(), lambda: part(page, "#overlay").get_attribute("lang") == "de")
+        say(room, range(20, 25))
+        until(page, lambda: "de:w23!" in page.execute_script("return wasShown.join()"))
+        until(phone(), lambda: shown(page) == words(range(20, 24)))
+
+
+def test_terms_are_corrected_removed_and_sent_late_and_show_on_every_page(window, tmp_path):
+    def both_show(*terms):
+        for own in first, second:
+            until(own(), lambda: texts(page, "#terms li") == list(terms))
+
+    with served(tmp_path) as room:
+        relay = Relay(room.port)
+        second = window(f"{room.url}/speak#key={room.key}")
+        first = window(f"{relay.url}/speak#key={room.key}", HASTE)
+        until(page := first(), lambda: texts(page, "#targets input") and not status(page))
+        with relay.cut():
+            until(page, lambda: "No connection" in status(page))
+            assert "keep" not in status(page)
+            part(page, "#source").send_keys("Adda", Keys.TAB, "Ede", Keys.ENTER)
+            assert texts(page, "#terms li") == ["Adda · de: Ede (waits to be sent)"]
+        both_show("Adda · de: Ede")
+        part(page, "[value=Edit]").click()
+        part(page, "#source").send_keys(Keys.BACKSPACE, Keys.BACKSPACE, "a", Keys.ENTER)
+        both_show("Ada · de: Ede")
+        part(first(), "[value=Remove]").click()
+        both_show()
+        assert room.terms == {}
+
+
+def test_the_speakers_page_says_when_nothing_is_heard_and_resumes_offline(window, tmp_path):
+    contexts = (
+        "const Real = AudioContext; AudioContext = function () { return sound = new Real() };"
+    )
+    with served(tmp_path) as room:
+        relay = Relay(room.port)
+        page = window(f"{relay.url}/speak#key={room.key}", contexts + HASTE)()
+        until(page, part(page, "#start").is_displayed)
+        part(page, "#start").click()
+        more_words(page, 1, "#heard p")
+        # As on iOS, the first attempt to resume fails, and the one after a tap works.
+        page.execute_script("sound.resume = async () => delete sound.resume; sound.suspend()")
+        until(page, lambda: "interrupted" in status(page))
+        part(page, "h1").click()
+        until(page, lambda: not status(page))
+        part(page, "#pause").click()
+        until(page, lambda: room.state() == "paused")
+        with relay.cut():
+            until(page, lambda: "nothing is heard" in status(page))
+            part(page, "#resume").click()
+            assert "keep speaking" in status(page)
+        until(page, lambda: texts(page, "#heard .gap + p"))
+
+
+def test_a_listener_is_told_of_a_silent_network(window, tmp_path):
+    with served(tmp_path) as room:
+        relay = Relay(room.port)
+        page = window(f"{relay.url}/watch?lang=de", SILENCE)()
+        until(page, lambda: "Warten" in status(page))
+        relay.is_silent = True
+        script = "return [runTimers(), document.querySelector('#status').textContent]"
+        waited, notice = page.execute_script(script)
+        assert waited <= 6000 and "Keine Verbindung" in notice
+        relay.is_silent = False
+        until(page, lambda: "Warten" in status(page))
+
+
+def test_listen_takes_a_good_voice_on_safari_and_finds_one_on_firefox(window, tmp_path):
+    def voice(name, lang, uri=""):
+        return {"name": name, "lang": lang, "voiceURI": uri, "default": True, "localService": True}
+
+    choose = """
+    const [language, voices, done] = arguments;
+    window.SpeechSynthesisUtterance = class {};
+    speechSynthesis.getVoices = () => voices;
+    speechSynthesis.speak = ({ voice }) => window.chosen = voice?.name;
+    import("./voice.js").then(({ Voice }) => {
+      new Voice(language).add("a");
+      done(Voice.lacks(language) ? null : chosen);
+    });"""
+    safari = [
+        voice("Flüstern", "de-DE", "com.apple.speech.synthesis.voice.Whisper"),
+        voice("Oma", "de-DE", "com.apple.eloquence.de-DE.Grandma"),
+        voice("Eddy (Deutsch)", "de-DE"),
+        voice("Anna", "de-DE", "com.apple.voice.compact.de-DE.Anna"),
+        voice("Nora", "nb-NO"),
+    ]
+    firefox = [voice("odd", ""), voice("a", "eng-GB-f000"), voice("b", "eng-US-f000")]
+    firefox += [voice("c", "deu-DEU-f00")]
+    cases = [("de", safari), ("no", safari), ("fr", safari), ("en", firefox), ("de", firefox)]
+    with served(tmp_path) as room:
+        page = window(f"{room.url}/screen")()
+        chosen = [page.execute_async_script(choose, *case) for case in cases]
+    assert chosen == ["Anna", "Nora", None, "b", "c"]
