@@ -348,11 +348,9 @@ def test_three_talks_with_a_restart_can_all_be_downloaded_from_a_phone(window, t
         said = range(len(room.transcript(f"{spoken}.txt?talk={number}").split()))
         until(phone(), lambda: shown(page) == words(said, "de", spoken))
         until(page, part(page, "#ended").is_displayed)
-        translated = "de" if spoken == "en" else "en"
-        until(
-            screen(),
-            lambda: shown(page, f"[lang={translated}] p") == words(said, translated, spoken),
-        )
+        other = "de" if spoken == "en" else "en"
+        column = f"section[lang={other}] p"
+        until(screen(), lambda: shown(page, column) == words(said, other, spoken))
         assert texts(page, "h2") == (
             ["Deutsch", "Français"] if spoken == "en" else ["Français", "English"]
         )
@@ -463,6 +461,8 @@ def test_the_speakers_page_says_when_nothing_is_heard_and_resumes_offline(window
         until(page, lambda: not status(page))
         part(page, "#pause").click()
         until(page, lambda: room.state() == "paused")
+        paused_at = room.health()["time"]
+        until(page, lambda: room.health()["time"] > paused_at + 0.5)  # A shorter one is no break.
         with relay.cut():
             until(page, lambda: "nothing is heard" in status(page))
             part(page, "#resume").click()

@@ -11,6 +11,7 @@ const RETRY_MS = 1000, SILENT_MS = 15000;  // The room reports four times a seco
 const WRONG_KEY = "This link has no valid key. Open the speaker's link that the room printed when it started.";
 const OFFLINE = "No connection to the room. Trying again";
 const STATES = { waiting: "No sound yet", live: "Live", paused: "Paused", ended: "Ended" };
+const STATE_AFTER = { pause: "paused", end: "ended", resume: "live" };
 let socket, timer, sender, hello, status = {}, linkProblem = "Connecting…", notice = "";
 let command, isCommandSent;  // A command waits until the sound before it has been sent.
 let outbox = [], lastId = 0, sentId = 0;  // Other messages are kept until the room has answered them.
@@ -73,7 +74,8 @@ function receive(message) {
   } else if (message.type === "send") {
     sender?.sendFrom(message.from);
   } else if (message.type === "done" && message.command === command) {
-    command = null;
+    // The connection may be lost before the room's next report.
+    [status.state, command] = [STATE_AFTER[command], null];
   } else if (message.type === "replaced" && sender?.isKnown) {
     stopMicrophone(sender.isOpen ? "Another page has taken over the microphone." : "");
   } else if (message.type === "error") {
@@ -180,7 +182,7 @@ function connectionProblem() {
 }
 
 function draw() {
-  const state = { pause: "paused", end: "ended" }[command] ?? status.state, isHeld = state === "paused" || state === "ended";
+  const state = STATE_AFTER[command] ?? status.state, isHeld = state === "paused" || state === "ended";
   const offersMicrophone = hello?.takes_sound && !sender?.isOpen, hasEnded = state === "ended";
   const preparing = outbox.some(({ type }) => type === "new") ? "Preparing the new talk…" : "";
   setText($("status"), sender?.isInterrupted ? INTERRUPTED : connectionProblem() || preparing || notice || roomProblem());
