@@ -358,8 +358,8 @@ def test_three_talks_with_a_restart_can_all_be_downloaded_from_a_phone(window, t
 
     with ExitStack() as rooms:
         room = rooms.enter_context(room_process(tmp_path))
-        phone, screen = window(f"{room.url}/watch?lang=de"), window(f"{room.url}/screen")
-        speaker, key = window(f"{room.url}/speak#key={room.key}"), room.key
+        paths, key = ["watch?lang=de", "screen", f"speak#key={room.key}"], room.key
+        phone, screen, speaker = (window(f"{room.url}/{path}", HASTE) for path in paths)
         until(page := speaker(), lambda: texts(page, "#targets input"))
         part(page, "#title").send_keys("Opening", Keys.ENTER)
         part(page, "#source").send_keys("Ada", Keys.ENTER)
@@ -393,7 +393,8 @@ def test_three_talks_with_a_restart_can_all_be_downloaded_from_a_phone(window, t
 
 
 def test_open_pages_take_up_new_languages_and_a_listener_can_have_the_original(window, tmp_path):
-    with served(tmp_path, translators={"es": Translator(Prefixing("es"))}) as room:
+    spanish = {"es": Translator(Prefixing("es"))}
+    with served(tmp_path, translators=spanish, clock=lambda: 0.0) as room:  # It stays live.
         say(room, range(8))
         phone = window(f"{room.url}/watch?lang=es", HASTE)
         until(page := phone(), lambda: len(texts(page, "#captions p")) == 2)

@@ -1,17 +1,24 @@
 """A recogniser that goes on from an earlier one loses no word, and doubles none."""
 
+import asyncio
+import json
+
 import pytest
 
 from changes import ASR, whisper_precision
+from scripted_models import Prefixing
 from scripted_room import open_room
 from scripted_whisper import Scripted, blocks
 from simulwait.core.events import Words
 from simulwait.live.speech.loading import load_whisper
 from simulwait.live.speech.streaming import StreamingWhisper
 from simulwait.live.speech.whisper import Whisper
+from simulwait.live.talk.assembly import Output, SoundOptions, StreamOptions, TalkOptions
 from simulwait.live.talk.resuming import EARLIER_SECONDS
 from simulwait.live.talk.talk import Talk
-from sounds import RATE, speech
+from simulwait.live.web.protocol import Conversation, Service
+from simulwait.translation.translator import Translator
+from sounds import RATE, pcm, speech
 
 
 def words_of(talk, sound):
@@ -43,15 +50,20 @@ def test_the_words_tell_where_to_go_on_though_their_times_are_wrong(error):
         assert [word.end for word in rest] == pytest.approx(ends, abs=0.05)
 
 
-@pytest.mark.real_model
-def test_a_room_with_a_real_whisper_goes_on_after_a_kill_in_mid_sentence(tmp_path):
-    """The spelling of a word may depend on the CPU, so the words are counted."""
+@pytest.fixture(scope="module")
+def real_whisper():
+    """Makes recognisers. A word's spelling may depend on the CPU, so tests count the words."""
     with whisper_precision():
         model = load_whisper(ASR)
+    return lambda *_, **__: StreamingWhisper(Whisper(model, "en"))
+
+
+@pytest.mark.real_model
+def test_a_room_with_a_real_whisper_goes_on_after_a_kill_in_mid_sentence(tmp_path, real_whisper):
     sound = speech("0930")
 
     def run(folder):
-        with open_room(folder, recogniser=lambda: StreamingWhisper(Whisper(model, "en"))) as room:
+        with open_room(folder, recogniser=real_whisper) as room:
             room.rewind("file")
             room.connect("file")
             for block in blocks(sound[round(room.position("file") * RATE) :]):
@@ -69,3 +81,26 @@ def test_a_room_with_a_real_whisper_goes_on_after_a_kill_in_mid_sentence(tmp_pat
         (folder := tmp_path / str(count)).mkdir()
         (folder / "journal.jsonl").write_bytes(b"".join(lines[:count]))
         assert len(run(folder)) == len(whole)
+
+
+@pytest.mark.real_model
+def test_a_client_of_a_real_whisper_goes_on_after_a_reconnection_between_sentences(real_whisper):
+    outputs, hearing = (
+        [Output("de", Translator(Prefixing()))],
+        SoundOptions(real_whisper, "stepped"),
+    )
+    service = Service(TalkOptions(outputs, StreamOptions({}), hearing, "en"))
+    sound, first_end = speech("0880", "0930", pause=0.3), len(speech("0880", pause=0)) / RATE
+
+    async def heard(**options):
+        start = json.dumps({"type": "start", "details": True, "sample_rate": RATE, **options})
+        conversation = Conversation(service)
+        messages = [start, *map(pcm, blocks(sound)), '{"type": "end"}']
+        replies = [await conversation.answer(message) for message in messages]
+        return [word for reply in replies for word in reply["heard"]]
+
+    whole = asyncio.run(heard())
+    first = [word for word in whole if word[1] < first_end - 0.2]
+    rest = asyncio.run(heard(earlier={"seconds": first[-1][2], "words": first}))
+    counts = [sum(not joins for *_, joins in own) for own in (first, rest, whole)]
+    assert min(counts) >= 5 and counts[0] + counts[1] == counts[2], (rest, whole)

@@ -17,14 +17,16 @@ export class Sender {
     const context = this.context = new AudioContext();
     this.rate = context.sampleRate;
     try {
-      const { source, release } = await openMicrophone(context, lost);
-      this.release = release;
-      source.connect(await captureNode(context, part => {
+      // The node comes first, because the microphone's sound is lost until it is connected.
+      const capture = await captureNode(context, part => {
         if (!this.context) return;
         this.parts.push(this.isMuted ? part.fill(0) : part);
         this.dropBefore(this.stop / this.rate - MOST_KEPT);
         wake();
-      }));
+      });
+      const { source, release } = await openMicrophone(context, lost);
+      this.release = release;
+      source.connect(capture);
     } catch (error) {
       this.close();
       throw error;
