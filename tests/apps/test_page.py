@@ -305,10 +305,11 @@ def test_a_reconnection_loses_no_word_and_a_reload_says_that_it_has_stopped(
     visit, cascade, tmp_path
 ):
     spy = """
-    starts = [];
+    [starts, hasSound] = [[], false];
     const { send } = WebSocket.prototype;
     WebSocket.prototype.send = function (message) {
       if (message.includes?.("sample_rate")) starts.push(JSON.parse(message).earlier);
+      hasSound ||= typeof message !== "string";
       send.call(window.socket = this, message);
     };"""
     page = visit(cascade)
@@ -325,8 +326,9 @@ def test_a_reconnection_loses_no_word_and_a_reload_says_that_it_has_stopped(
     until(page, lambda: "reload has stopped" in status(page))
     part(page, "#source").send_keys("a")
     assert status(page) == ""
+    page.execute_script(spy)
     part(page, "#speak").click()
-    until(page, lambda: texts(page, "#speak") == ["Stop"])
+    until(page, lambda: page.execute_script("return hasSound"))
     page.execute_script("speak.click()")
     until(page, part(page, "#pick").is_enabled)
     page.execute_script("speak.dispatchEvent(new MouseEvent('click', { detail: 2 }))")
