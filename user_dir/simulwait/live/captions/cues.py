@@ -1,4 +1,4 @@
-"""Reads the cues of an SRT, WebVTT or SubStation file, and separates their text from its markup.
+"""Reads the cues of a subtitle file, and separates their text from its markup.
 
 pysubs2 reads SubStation. SRT and WebVTT are read here, because its reader for those takes a NOTE,
 and a cue whose times have no fraction, for the text of the cue before them.
@@ -13,13 +13,17 @@ from itertools import pairwise
 from pathlib import Path
 
 from simulwait.core.errors import InputError
+from simulwait.live.captions import ttml
 from simulwait.text import reading
 
+SUFFIXES = ".srt", ".vtt", ".sbv", ".ass", ".ssa", ".ttml", ".dfxp"
+ADJOINING = 0.1  # seconds; a cue that follows so soon may show the last one's text again
 SECONDS_A_WORD = 0.5  # at which words are taken to be spoken where a cue's own times do not serve
 
 _STAMP = r"(?:\d+:)?\d+:\d+(?:[.,:]\d+)?"
 _TIMES = re.compile(rf"\s*(-?{_STAMP})\s*(?:[-–—]+ ?>|→)\s*(-?{_STAMP})(\s.*)?$")
 _WRONG_TIMES = re.compile(r"\s*\d.*(?:\d:\d.*-->|-->.*\d:\d)|\s*\d+:\d+:\d+[.,]\d+.*\d+:\d+:\d+")
+_SBV_TIMES = re.compile(r"^[ \t]*(\d+:\d+:\d+\.\d+) *, *(?=\d+:\d+:\d+\.\d+[ \t]*$)", re.MULTILINE)
 _NO_CUE = re.compile(r"(?:NOTE|STYLE|REGION|WEBVTT)(?:\s|$)")
 # Only known tags are markup, so that "x < 3 and y > 2" stays text.
 _MARKUP = re.compile(
@@ -30,7 +34,9 @@ _MARKUP = re.compile(
     re.IGNORECASE,
 )
 _ENTITY = re.compile(r"&#?\w+;")
-_INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_DIRECTION = "[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]"
+_INVISIBLE = re.compile(f"[\u200b\u2060\ufeff]|{_DIRECTION}")
+_HIGHLIGHT = re.compile(r"<(?:u|b|c|font|span)\b", re.IGNORECASE)
 
 _log = logging.getLogger(__name__)
 
@@ -49,8 +55,17 @@ class SourceCue:
     shows_voices: bool = True  # SubStation's names are notes for its editors.
     on_top: bool = False
     is_sign: bool = False  # It translates writing in the picture.
+    highlight: int = -1  # the offset of its last text that is underlined or coloured, if any
+    opening: str = ""  # the marks of direction with which a line begins
+    closing: str = ""  # and those with which it ends
 
     def append(self, text: str, italic: bool) -> None:
+        """Adds text that has no markup."""
+        for line in text.split("\n"):
+            if not self.text and (marks := re.match(f"{_DIRECTION}+", line)):
+                self.opening = marks[0]
+            if marks := re.search(f"(?<!{_DIRECTION}){_DIRECTION}+(?=\\s*$)", line):
+                self.closing = marks[0] if self.text or marks.start() else ""
         text = _INVISIBLE.sub("", text)
         self.text += text
         self.italic += [italic] * len(text)
@@ -73,6 +88,8 @@ def _add_marked_text(cue: SourceCue, marked: str) -> None:
     for match in _MARKUP.finditer(marked):
         add(marked[position : match.start()])
         position, tag, override = match.end(), (match["tag"] or "").lower(), match["override"] or ""
+        if _HIGHLIGHT.match(match[0]) and not cue.times:  # YouTube colours all its timed words.
+            cue.highlight = len(cue.text)
         if match["time"]:
             cue.times[len(cue.text)] = _seconds(match["time"])
         elif match["voice"]:
@@ -105,6 +122,8 @@ def _timed_blocks(path: Path, content: str) -> Iterator[SourceCue]:
                 f"{path}:{n + 1}: a cue's times are not as in 00:01:02.500 --> 00:01:04.000"
             )
     if not timings and not is_webvtt:
+        if path.suffix.lower() == ".sbv":
+            raise InputError(f"{path}: is not SBV; no line is like 0:01:02.500,0:01:04.000")
         kind = "WebVTT" if path.suffix.lower() == ".vtt" else "SRT"
         raise InputError(f"{path}: is not {kind}; no line is like 00:01:02.500 --> 00:01:04.000")
     header = "".join(f" {line}" for line in lines[: min(timings, default=0)]).split()
@@ -133,9 +152,22 @@ def _substation(path: Path, content: str) -> Iterator[SourceCue]:
         file = pysubs2.SSAFile.from_string(content, kind)
     except (ValueError, IndexError, TypeError) as error:
         raise InputError(f"{path}: is not SubStation Alpha ({error})") from None
+    # Aegisub's karaoke templates draw each syllable as a line with the effect "fx". The whole line
+    # stays in the file as a comment with the effect "karaoke".
+    effects = {event.effect.strip().lower() for event in file.events}
+    if "fx" in effects and "karaoke" not in effects:
+        _log.warning(
+            "%s: its lines with the effect fx are karaoke syllables, and are left out", path
+        )
     seen = set()  # A line may be drawn several times, in layers.
     for number, event in enumerate(file.events, 1):
-        if not event.is_text or (key := (event.start, event.end, event.plaintext)) in seen:
+        effect = event.effect.strip().lower()
+        is_text = event.is_text or (effect == "karaoke" and "fx" in effects)
+        if (
+            effect == "fx"
+            or not is_text
+            or (key := (event.start, event.end, event.plaintext)) in seen
+        ):
             continue
         seen.add(key)
         start, end = max(0, event.start) / 1000, max(0, event.end) / 1000
@@ -147,9 +179,35 @@ def _substation(path: Path, content: str) -> Iterator[SourceCue]:
         cue.on_top = (
             cue.is_sign or style.alignment >= 7 or bool(re.search(r"\\an[789]", event.text))
         )
-        for text, own_style in parse_tags(event.text, style, file.styles):
-            cue.append(re.sub(r"\\[Nn]", "\n", text.replace(r"\h", " ")), own_style.italic)
+        for text, run_style in parse_tags(event.text, style, file.styles):
+            cue.append(re.sub(r"\\[Nn]", "\n", text.replace(r"\h", " ")), run_style.italic)
         yield cue
+
+
+def _ttml(path: Path, content: str) -> Iterator[SourceCue]:
+    for number, (start, end, text) in enumerate(ttml.paragraphs(path, content), 1):
+        _add_marked_text(cue := SourceCue(f"{path}: cue {number}", start, end), text)
+        yield cue
+
+
+def _join_highlighted(cues: list[SourceCue]) -> list[SourceCue]:
+    """Cues in which only a highlight moves on are one cue, and they give the time of each word."""
+    joined: list[SourceCue] = []
+    for cue in cues:
+        last = joined[-1] if joined and cue.start - joined[-1].end < ADJOINING else None
+        is_same = last and last.text.strip() == cue.text.strip()
+        # Between two words, no word may be highlighted.
+        if (
+            last
+            and is_same
+            and (cue.highlight > last.highlight or cue.highlight < 0 <= last.highlight)
+        ):
+            last.end = cue.end
+            if cue.highlight >= 0:
+                last.times[cue.highlight], last.highlight = cue.start, cue.highlight
+        else:
+            joined.append(cue)
+    return joined
 
 
 def _mend_backward_cues(cues: list[SourceCue]) -> None:
@@ -173,8 +231,13 @@ def _mend_backward_cues(cues: list[SourceCue]) -> None:
 
 def read_cues(path: Path) -> list[SourceCue]:
     """Returns the cues in the order of their starts."""
-    content = reading.read_any_encoding(path)
-    is_substation = path.suffix.lower() in (".ass", ".ssa") or content.startswith("[Script Info]")
-    cues = list((_substation if is_substation else _timed_blocks)(path, content))
+    content, suffix = reading.read_any_encoding(path), path.suffix.lower()
+    if suffix in (".ass", ".ssa") or content.startswith("[Script Info]"):
+        cues = list(_substation(path, content))
+    elif suffix in (".ttml", ".dfxp"):
+        cues = list(_ttml(path, content))
+    else:  # SBV is SRT without numbers, and with a comma between the times.
+        content = _SBV_TIMES.sub(r"\1 --> ", content) if suffix == ".sbv" else content
+        cues = list(_timed_blocks(path, content))
     _mend_backward_cues(cues)
-    return sorted(cues, key=lambda cue: cue.start)
+    return _join_highlighted(sorted(cues, key=lambda cue: cue.start))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from simulwait.core.words import CLOSERS, UNSPACED, Word, split
-from simulwait.live.captions.cues import SECONDS_A_WORD, SourceCue
+from simulwait.live.captions.cues import ADJOINING, SECONDS_A_WORD, SourceCue
 from simulwait.live.captions.labels import blank_labels, ends_sentence
 from simulwait.live.captions.lines import FUNCTION_WORDS, LEADING_WORDS
 from simulwait.text import reading
@@ -16,7 +16,7 @@ from simulwait.text.marks import FINAL_MARKS
 _DASH = re.compile(r"\s*((?:[-‐–—]|>>+)\s?)\s*")
 _NAME = re.compile(r"\s*(\w[^:：,?!\n]{0,49}?(?:, [^\s:]+)?)(?::(?:\s+|$)|：\s*)")
 _NOTES = "♪♫♬"
-_ROLLING_GAP = 0.1  # seconds; a cue that follows so soon may show the last one's text again
+_BREAKS_OFF = re.compile(f"(?:--|[–—])[{re.escape(CLOSERS)}]*$")
 _OVERLAP = 0.3  # seconds for which two cues must be shown together to have different speakers
 _LONGEST_WORD = 1.5  # seconds; the rest of the time until the next timed word is a pause
 
@@ -79,7 +79,7 @@ def _said_again(before: list[_Line], lines: list[_Line]) -> tuple[int, int]:
 def _drop_repeats(cues: list[SourceCue], shown: list[list[_Line]]) -> bool:
     """Returns whether the file rolls. In one that does not, a repeated cue is repeated speech."""
     repeats = [(0, 0)] + [
-        _said_again(before, lines) if cue.start - last.end < _ROLLING_GAP else (0, 0)
+        _said_again(before, lines) if cue.start - last.end < ADJOINING else (0, 0)
         for (last, cue), (before, lines) in zip(pairwise(cues), pairwise(shown), strict=True)
     ]
     count = sum(length > 0 for _, length in repeats)
@@ -118,7 +118,7 @@ def _names(shown: list[list[_Line]]) -> set[str]:
 def _is_speakers_dash(line: _Line, lines: list[_Line], earlier: str) -> bool:
     """A dash at the start of a line may also be a minus, or go on with the sentence."""
     dash = _DASH.match(line.text)
-    if not dash:
+    if not dash or (line.text.lstrip().startswith("--") and earlier.endswith("--")):
         return False
     first = line.text[dash.end() :][:1]
     others = [(other.text, _DASH.match(other.text)) for other in lines if other is not line]
@@ -282,7 +282,8 @@ def _mark_sentence_ends(said: list[Utterance]) -> None:
             )
             is_title = is_punctuated and has_begun and _may_begin_sentence(utterance)
             may_end = last.text[-1].isalnum() and last.words[-1].text.lower() not in LEADING_WORDS
-            last.ends_sentence = may_end and (has_new_style or is_title)
+            is_interrupted = bool(_BREAKS_OFF.search(last.text)) and first[0] not in "-–—"
+            last.ends_sentence = is_interrupted or (may_end and (has_new_style or is_title))
         has_begun = last.ends_sentence or ends_sentence(last.text) or utterance.speaker is not None
 
 

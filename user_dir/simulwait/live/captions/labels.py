@@ -1,6 +1,6 @@
 """Finds sound labels, such as [door slams] and (applause), which nobody has said.
 
-Round brackets also hold speech. Where it is not clear that they hold a label, they are kept,
+Brackets also hold speech. Where it is not clear that they hold a label, they are kept,
 because a translated label does less harm than a lost clause.
 """
 
@@ -38,16 +38,23 @@ def ends_sentence(text: str) -> bool:
 def _is_label(match: re.Match[str], earlier: str, before: str) -> bool:
     """``before`` is the text of the same cue before the bracket, and ``earlier`` that before it."""
     inside, after = match[0][1:-1], match.string[match.end() :].partition("\n")[0]
-    if match[0][0] == "[":
-        return sum(map(str.isalpha, inside)) > 1 or not inside.strip(" ♪♫")
+    line = before.rpartition("\n")[2].strip(_DASHES)
     joined = inside.replace(" ", "") if UNSPACED.search(inside) else inside
     words = re.findall(r"\w+", joined.lower())
     sounds = [word for word in words if _SOUND.fullmatch(word)]
     others = [word for word in words if word not in sounds and not _MODIFIER.fullmatch(word)]
+    if match[0][0] == "[":
+        # An editor's words, as in "that [the minister] had lied", are a part of their sentence.
+        is_inside = after.strip()[:1].islower() or not ends_sentence(line)
+        is_phrase = inside.istitle() or (
+            words and words[0] in FUNCTION_WORDS and not inside.isupper()
+        )
+        if is_inside and is_phrase and not sounds:
+            return False
+        return sum(map(str.isalpha, inside)) > 1 or not inside.strip(" ♪♫")
     if sounds and not others:
         return True
     # Other labels begin a line, or follow a speaker's dash or name or the end of a sentence.
-    line = before.rpartition("\n")[2].strip(_DASHES)
     if not words or not (ends_sentence(line) or line.endswith(":")):
         return False
     has_speaker = before.rstrip().endswith(tuple(":-–—>"))

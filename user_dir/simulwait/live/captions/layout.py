@@ -5,7 +5,14 @@ from typing import NamedTuple, Protocol
 
 from simulwait.core.words import UNSPACED
 from simulwait.live.captions.dialogue import Utterance
-from simulwait.live.captions.lines import break_lines, divide, ends_clause, fitting, width
+from simulwait.live.captions.lines import (
+    break_lines,
+    divide,
+    ends_clause,
+    fitting,
+    is_right_to_left,
+    width,
+)
 
 _LEAST = 1000  # milliseconds for which a word should be shown
 _HOLD = 3000  # milliseconds for which a rolling cue stays when nothing follows it
@@ -198,6 +205,8 @@ class InputCues:
             italic += range(len(lines), len(lines) + len(new)) if utterance.italic else ()
             lines += new
         cue = self._utterances[numbers[0]].cue
+        if is_right_to_left(cue.text):  # Its marks of direction suit only such a translation.
+            lines = [cue.opening + s + cue.closing if is_right_to_left(s) else s for s in lines]
         times = round(1000 * cue.start), round(1000 * cue.end)
         return [Cue(*times, "\n".join(lines), tuple(italic), cue.on_top)] if lines else []
 

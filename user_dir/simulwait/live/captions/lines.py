@@ -1,6 +1,7 @@
 """Breaks text into the lines of subtitles, at the end of a clause where it can."""
 
 import re
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -46,6 +47,11 @@ def width(text: str) -> float:
     """The share of a line that the text fills."""
     unspaced = 0 if text.isascii() else len(UNSPACED.findall(text))
     return unspaced / _UNSPACED_LINE + (len(text) - unspaced) / _LINE - 1e-9
+
+
+def is_right_to_left(text: str) -> bool:
+    """Whether the text has a letter of a script such as Arabic or Hebrew."""
+    return any(unicodedata.bidirectional(c) in ("R", "AL") for c in text if c.isalpha())
 
 
 def ends_clause(text: str) -> bool:

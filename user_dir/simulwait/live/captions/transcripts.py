@@ -11,13 +11,12 @@ from typing import Any
 from simulwait.core.errors import InputError
 from simulwait.core.events import End, Input, Pause, Turn, Words
 from simulwait.core.words import Word, split
-from simulwait.live.captions.cues import read_cues
+from simulwait.live.captions.cues import SUFFIXES, read_cues
 from simulwait.live.captions.dialogue import Utterance, utterances
 from simulwait.live.captions.entries import Entry, attached, spoken, timed_words
 from simulwait.text import reading
 
-_SUBTITLES = ".srt", ".vtt", ".ass", ".ssa"
-TIMED = (*_SUBTITLES, ".ctm", ".json")
+TIMED = (*SUFFIXES, ".ctm", ".json")
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ def read_speech(path: Path, rate: float | None) -> TimedTranscript:
         )
     if rate is not None and not 0 < rate < math.inf:
         raise InputError(f"--rate must be above 0, not {rate}")
-    if suffix in _SUBTITLES:
+    if suffix in SUFFIXES:
         said, rolls = utterances(read_cues(path))
         transcript = TimedTranscript(list(_dialogue(said)), () if rolls else said)
     elif rate:

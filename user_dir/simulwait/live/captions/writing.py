@@ -2,12 +2,14 @@
 
 import html
 import re
+import unicodedata
 from collections.abc import Iterable
 from copy import copy
 from itertools import groupby
 from pathlib import Path
 
 from simulwait.live.captions.layout import BySentence, Caption, Cue, Layout, lay_out
+from simulwait.live.captions.lines import is_right_to_left
 from simulwait.text.files import GrowingFile
 
 SUFFIXES = ".vtt", ".srt"
@@ -27,8 +29,20 @@ def _times(cue: Cue, separator: str) -> str:
     return f"{stamp(cue.start)} --> {stamp(cue.end)}"
 
 
+def _directed(line: str) -> str:
+    """A right-to-left line that begins with a dash, a digit or a Latin name gets a mark of its
+    direction, so that a player puts that beginning on the right."""
+    is_marked = unicodedata.category(line[:1] or " ") == "Cf" or is_right_to_left(line[:1])
+    is_mostly = not line.isascii() and 2 * sum(map(is_right_to_left, line)) > sum(
+        map(str.isalpha, line)
+    )
+    return f"\u200f{line}" if is_mostly and not is_marked else line
+
+
 def _with_italics(cue: Cue, escaped: str) -> str:
-    runs = groupby(enumerate(escaped.split("\n")), lambda line: line[0] in cue.italic)
+    runs = groupby(
+        enumerate(map(_directed, escaped.split("\n"))), lambda line: line[0] in cue.italic
+    )
     texts = ((is_italic, "\n".join(text for _, text in lines)) for is_italic, lines in runs)
     return "\n".join(f"<i>{text}</i>" if is_italic else text for is_italic, text in texts)
 
