@@ -1,18 +1,27 @@
 """RIBES (Isozaki et al. 2010), with the official scorer's default settings."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import combinations
 
 _PRECISION_POWER, _BREVITY_POWER = 0.25, 0.10
 
 
 def ribes(hypothesis: str, reference: str) -> float:
-    """One sentence's score, from 0 to 1. Words are split at spaces and lower-cased."""
+    """One sentence's score, from 0 to 1. Words are split at spaces and lower-cased.
+
+    A word is found in the reference by the shortest context, left before right, with which it
+    occurs exactly once in each sentence.
+    """
     said, meant = hypothesis.lower().split(), reference.lower().split()
-    order = [place for i in range(len(said)) if (place := _align(i, said, meant)) is not None]
+    right, mirrored = _unique_matches(said, meant), _unique_matches(said[::-1], meant[::-1])
+    places = {n: place for n, (_, place) in right.items()}
+    for n, (length, place) in mirrored.items():
+        if length <= right.get(len(said) - 1 - n, (math.inf,))[0]:
+            places[len(said) - 1 - n] = len(meant) - 1 - place
+    order = [places[n] for n in sorted(places)]
     if len(order) >= 2:
-        kendall = sum(a < b for a, b in combinations(order, 2)) / math.comb(len(order), 2)
+        kendall = _rising_pairs(order) / math.comb(len(order), 2)
     elif len(order) == len(meant) == 1:
         kendall = 1.0
     else:
@@ -21,26 +30,48 @@ def ribes(hypothesis: str, reference: str) -> float:
     return kendall * (len(order) / len(said)) ** _PRECISION_POWER * brevity**_BREVITY_POWER
 
 
-def _align(i: int, said: Sequence[str], meant: Sequence[str]) -> int | None:
-    """Where word ``i`` stands in the reference: found by the shortest context, left before
-    right, with which it occurs exactly once in each sentence."""
-    sentences = said, meant
-    everywhere = [[p for p, word in enumerate(words) if word == said[i]] for words in sentences]
-    candidates = {-1: everywhere, 1: everywhere}  # by direction: the places that still match
-    for width in range(len(said)):
-        for direction, places in list(candidates.items()):
-            offset = direction * width
-            if not (0 <= i + offset < len(said) and places[1]):
-                del candidates[direction]
-                continue
-            own, other = candidates[direction] = [
-                [
-                    p
-                    for p in ps
-                    if 0 <= p + offset < len(words) and words[p + offset] == said[i + offset]
-                ]
-                for ps, words in zip(places, sentences, strict=True)
-            ]
-            if len(own) == len(other) == 1:
-                return other[0]
-    return None
+def _rising_pairs(numbers: Sequence[int]) -> int:
+    count, earlier = 0, list[int]()
+    for number in numbers:
+        earlier.insert(smaller := bisect_left(earlier, number), number)
+        count += smaller
+    return count
+
+
+def _unique_matches(said: list[str], meant: list[str]) -> dict[int, tuple[int, int]]:
+    """For each place in ``said``: the length of the shortest phrase from there on that occurs
+    exactly once in each sentence, and its place in ``meant``.
+
+    The two suffixes that begin with such a phrase are neighbours among all sorted suffixes, and
+    share more words with each other than with their other neighbours.
+    """
+    starts, shared = _sorted_suffixes([*said, "", *meant, " "])
+    matches = {}
+    for n in range(1, len(starts)):
+        first, second = sorted(starts[n - 1 : n + 1])
+        ambiguous = max(shared[n - 1], shared[n + 1])
+        if first < len(said) < second and shared[n] > ambiguous:
+            matches[first] = ambiguous + 1, second - len(said) - 1
+    return matches
+
+
+def _sorted_suffixes(words: list[str]) -> tuple[list[int], list[int]]:
+    """The suffix array, by prefix doubling, and the words that each suffix shares with the one
+    before it, by Kasai's method. The last word must occur only once."""
+    size, width = len(words), 1
+    ranks = _ranks(words)
+    while max(ranks) < size - 1:
+        ranks = _ranks(list(zip(ranks, ranks[width:] + [-1] * width, strict=False)))
+        width *= 2
+    starts, shared, length = sorted(range(size), key=ranks.__getitem__), [0] * (size + 1), 0
+    for start, rank in enumerate(ranks):
+        while rank and words[start + length] == words[starts[rank - 1] + length]:
+            length += 1
+        shared[rank] = length if rank else 0
+        length = max(0, shared[rank] - 1)
+    return starts, shared
+
+
+def _ranks(keys: Sequence[str] | Sequence[tuple[int, int]]) -> list[int]:
+    numbers = {key: n for n, key in enumerate(sorted(set(keys)))}
+    return [numbers[key] for key in keys]
