@@ -18,8 +18,10 @@ from simulwait import InputError
 from simulwait.core.threads import thread_count
 from simulwait.networks.loading import SHIPPED
 from simulwait.pretrained import conversion, ct2, hub, loading
+from simulwait.pretrained.defaults import candidates
 from simulwait.pretrained.engine import Request
 from simulwait.pretrained.ort import OnnxRuntime
+from simulwait.text.languages import named
 from simulwait.translation.loading import is_pretrained, load_any
 
 TEXTS = ["red cats see old dogs", "dogs"]
@@ -74,6 +76,21 @@ def test_a_default_model_that_ran_once_runs_offline(remote, built, capsys, name,
     assert f"translating with {name}" in capsys.readouterr().err
     files = hub.open_files(name)
     assert files.version == version and conversion.converted(files, "float32")
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [("hi", M2M), ("ar", "opus-mt-en-ar"), ("vi", "opus-mt-en-vi"), ("tl", "opus-mt-en-tl")],
+)
+def test_the_first_choice_is_the_model_with_the_better_published_score(target, expected):
+    assert candidates(named("en"), named(target))[0].endswith(expected)
+
+
+def test_m2m100_is_loaded_for_hindi_although_opus_has_the_pair(remote, built, capsys):
+    remote.add(M2M, files_of(built("m2m100")[0]))
+    remote.add("Helsinki-NLP/opus-mt-en-hi", files_of(built("marian")[0]))
+    pair("en", "hi")
+    assert M2M in capsys.readouterr().err and not any("opus" in path for path in remote.requests)
 
 
 def test_a_look_at_a_newer_commit_does_not_hide_the_downloaded_one(remote, built):

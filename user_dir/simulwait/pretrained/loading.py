@@ -12,6 +12,7 @@ from simulwait.networks.kernels.graph import MOST_THREADS
 from simulwait.pretrained import NoModel, UnknownPair, ct2, cuda
 from simulwait.pretrained.chat.engine import ChatEngine
 from simulwait.pretrained.conversion import converted
+from simulwait.pretrained.defaults import candidates
 from simulwait.pretrained.download import NotCached, NotOnHub
 from simulwait.pretrained.engine import Alignment, Engine, end_tokens
 from simulwait.pretrained.glossary import Glossary
@@ -26,8 +27,6 @@ from simulwait.pretrained.transformers_engine import Transformers
 from simulwait.text import languages
 from simulwait.text.languages import Language
 
-# These are free for any use, and fast enough to follow a speaker on a CPU. The best comes first.
-_CHOICES = "Helsinki-NLP/opus-mt-{}-{}", "facebook/m2m100_418M", "google-t5/t5-base"
 _TYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16", "int8": "int8"}
 
 
@@ -85,9 +84,9 @@ def _choose(source: Language | None, target: Language | None) -> tuple[Files, Pr
     if source == target:
         raise InputError(f"--source-lang and --target-lang are both {source.name}")
     cause = "name one with --model"
-    for choice in _CHOICES:
+    for name in candidates(source, target):
         try:
-            files = open_files(choice.format(source.code, target.code))
+            files = open_files(name)
             return files, prompt_for(files, source, target)
         except (NotOnHub, UnknownPair):
             continue
