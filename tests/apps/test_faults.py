@@ -32,7 +32,25 @@ def test_a_full_disk_in_translate_leaves_the_old_output(trained, toy, tmp_path):
     files = trained("waitk"), "--input", toy / "train.en", "--output", out
     done = run("simulwait", "translate --model", *files, ok=False, **disk_full_at(2000))
     assert f"{out}: File too large" in done.stderr and "Traceback" not in done.stderr
-    assert contents(tmp_path) == {"out": b"an earlier translation\n"}
+    assert out.read_text() == "an earlier translation\n"
+    assert contents(tmp_path).keys() == {"out", "out.part"}
+
+
+def test_a_full_disk_in_average_leaves_the_old_output(trained, tmp_path):
+    out = write_lines(tmp_path / "mean.pt", ["old"])
+    files = trained("waitk"), "--out", out
+    done = run("simulwait", "average", *files, ok=False, **disk_full_at(20_000))
+    assert f"{out}: File too large" in done.stderr and "Traceback" not in done.stderr
+    assert contents(tmp_path) == {"mean.pt": b"old\n"}
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.01, 0.1, 0.5, 0.9, 0.999])
+def test_a_damaged_checkpoint_is_refused(trained, toy, tmp_path, share):
+    content = bytearray(trained("waitk").read_bytes())
+    start = int(share * len(content))
+    content[start : start + 200] = bytes(range(200))
+    (damaged := tmp_path / "damaged.pt").write_bytes(content)
+    assert f"{damaged}: is " in refusal("translate --model", damaged, "--input", toy / "test.en")
 
 
 def test_a_full_disk_in_export_leaves_no_bundle(trained, tmp_path):

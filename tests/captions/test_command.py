@@ -13,9 +13,14 @@ import pysubs2
 import pytest
 from counting import SAID
 
+import simulwait as package
 from helpers import USER_DIR, read_jsonl, refusal, simulwait, write_lines
+from simulwait.cli.recording import LogFile
+from simulwait.core.trace import Trace
 from simulwait.live.captions.layout import Caption, InputCues, lay_out
 from simulwait.live.captions.transcripts import read_speech
+from simulwait.live.talk.seconds import talk_log
+from simulwait.live.talk.talk import Talk
 from simulwait.text.files import GrowingFile
 
 SAME = "subtitle --source-lang en --target-lang en"
@@ -169,6 +174,61 @@ def test_the_files_hold_all_that_was_committed_however_the_talk_ends(tmp_path, e
     assert line["prediction"] == line["transcript"] == text
     assert len(line["delays"]) == len(line["elapsed"]) == len(text.split())
     assert " ".join(pysubs2.load(tmp_path / "a.srt")[-1].plaintext.split()) == text
+
+
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 143)])
+def test_a_films_old_subtitles_stay_until_the_new_ones_are_whole(
+    film, tmp_path, monkeypatch, capsys, name, status
+):
+    def push(talk, *inputs):
+        if talk.now > 3:
+            monkeypatch.undo()
+            signal.raise_signal(signal.Signals[name])
+        return real_push(talk, *inputs)
+
+    old, log = (write_lines(tmp_path / name, ["old"]) for name in ("out.srt", "out.jsonl"))
+    program = SAME, "--cues sentence --input", film, "--output", old, "--log", log
+    real_push, handler = Talk.push, signal.signal(signal.SIGINT, signal.default_int_handler)
+    monkeypatch.setattr(Talk, "push", push)
+    with pytest.raises(SystemExit) as stop:
+        simulwait(*program)
+    signal.signal(signal.SIGINT, handler)
+    assert stop.value.code == status and old.read_text() == log.read_text() == "old\n"
+    part = (tmp_path / "out.part.srt").read_text("utf-8")
+    assert "Close the door!" in part and "dogs" not in part
+    assert "out.part.srt" in capsys.readouterr().err
+    simulwait(*program)
+    assert old.read_text("utf-8") == FILM and not list(tmp_path.glob("*.part.*"))
+
+
+def test_the_log_names_the_model_and_its_settings(film, tmp_path):
+    simulwait("subtitle --waitk 2 --beam 1 --input", film, "--log", tmp_path / "log")
+    (line,) = read_jsonl(tmp_path / "log")
+    expected = package.load().describe({"waitk": 2, "beam": 1})
+    assert {key: line[key] for key in ("model", "policy", "beam", "checks")} == expected
+
+
+def test_the_log_is_whole_after_each_word_and_is_seldom_written_anew(tmp_path):
+    def said(words, start):
+        times = [start + n for n in range(len(words))]
+        text = " ".join(words)
+        return Trace(text, text, "word", [], len(words), times=times, computed_times=times)
+
+    log, words = LogFile(path := tmp_path / "log", "talk", {}), ["Grüße,", '"a\\b"', "to", "all."]
+    sentences, rewritten, file = [], 0, None
+    for start in range(0, 1200, 4):
+        for count in range(1, 5):
+            log.save(unfinished := said(words[:count], start), start + count, is_last=False)
+            if file != (status := path.stat()).st_ino:
+                rewritten, file = rewritten + status.st_size, status.st_ino
+            if start % 100 == 0:
+                assert read_jsonl(path) == [
+                    talk_log("talk", [*sentences, unfinished], start + count)
+                ]
+        log.add(unfinished), sentences.append(unfinished)
+    log.save(None, 1200, is_last=True)
+    assert read_jsonl(path) == [talk_log("talk", sentences, 1200)] and "  " not in path.read_text()
+    assert rewritten < 6 * path.stat().st_size
 
 
 def test_ctrl_c_works_when_nobody_reads_the_output(tmp_path):

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from helpers import command, refusal, simulwait, write_lines
+from simulwait.text.files import begin_part
 
 DOGS = "私は犬が好きです。\n"
 
@@ -44,6 +45,16 @@ def test_a_link_stays_a_link_and_its_file_stays_private(source, tmp_path):
     simulwait("translate --input", source, "--output", link)
     assert link.is_symlink() and private.read_text("utf-8") == DOGS
     assert stat.S_IMODE(private.stat().st_mode) == 0o600
+
+
+def test_the_part_of_a_private_output_is_private(tmp_path):
+    (private := write_lines(tmp_path / "a.txt", ["old"])).chmod(0o600)
+    assert stat.S_IMODE(begin_part(private).stat().st_mode) == 0o600
+
+
+def test_the_input_may_not_be_the_outputs_part(tmp_path):
+    source = write_lines(tmp_path / "a.part.txt", ["I like dogs."])
+    assert "would be lost" in refusal("translate --input", source, "--output", tmp_path / "a.txt")
 
 
 def test_a_fifo_is_written_to(source, tmp_path):

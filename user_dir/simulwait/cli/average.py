@@ -1,6 +1,7 @@
 """Average the weights of checkpoints. The result has the settings and the lags of the first."""
 
 import argparse
+import io
 from pathlib import Path
 
 from simulwait.core.errors import InputError
@@ -35,5 +36,6 @@ def main(args: argparse.Namespace) -> None:
     for name, total in sums.items():
         weights[name] = (total / len(args.checkpoints)).to(weights[name].dtype)
     state.pop("last_optimizer_state", None)  # It does not belong to these weights.
+    torch.save(state, content := io.BytesIO())  # Its own error for a full disk names no cause.
     with replacing(args.out) as draft:
-        torch.save(state, draft)
+        draft.write_bytes(content.getbuffer())

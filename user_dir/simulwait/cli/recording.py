@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from simulwait.core.checks import UNTRANSLATED
 from simulwait.core.events import Event, SentenceEnd, Text, Turn
 from simulwait.core.trace import Trace
 from simulwait.core.words import unsplit
@@ -14,36 +15,78 @@ from simulwait.live.captions.layout import Caption
 from simulwait.live.captions.writing import SubtitleFile
 from simulwait.live.talk.channel import Channel
 from simulwait.live.talk.seconds import talk_log
-from simulwait.text.files import is_device, write_text
+from simulwait.text.files import is_device, replacing
+
+_GROWING = {"prediction": '""', "delays": "[]", "elapsed": "[]", "transcript": '""'}
+_LEAST_ROOM = 1024  # bytes for each of those fields
 
 
 class LogFile:
-    """A talk's log on disk. It is one line of JSON, so each save replaces the whole file."""
+    """A talk's log on disk. It is one line of JSON, in which several fields grow at once.
 
-    def __init__(self, path: Path, name: str) -> None:
-        self.path, self._name = path, name
-        self._line = talk_log(name, [], 0)  # of the finished sentences
+    Until the talk ends, spaces follow each such field, and a save writes only the new words over
+    them. When a field has no room left, the file is written anew with twice the room.
+    """
+
+    def __init__(self, path: Path, name: str, settings: dict[str, Any]) -> None:
+        self.path, self._fixed = path, {"source": name, **settings}
+        self._settled = {name: bytearray() for name in _GROWING}  # JSON of the finished sentences
+        self._last_heard = ""  # the transcript's last character
+        self._rooms: dict[str, range] = {}  # each field's bytes in the file, after its first mark
+        self._saved: dict[str, tuple[int, int]] = {}  # its settled bytes there, and all its bytes
+        self._end = 0  # where the source's length stands, which is the last field
 
     def add(self, sentence: Trace) -> None:
-        self._line = self._followed_by(sentence)
+        """Adds a finished sentence."""
+        for name, content in self._continuation(sentence).items():
+            self._settled[name] += content
+        self._last_heard = sentence.source[-1:] or self._last_heard
 
-    def _followed_by(self, sentence: Trace) -> dict[str, Any]:
-        old, new = self._line, talk_log(self._name, [sentence], 0)
-        space = " " if sentence.target_unit == "word" else ""
-        first, second = old["transcript"], new["transcript"]
-        border = unsplit([first[-1:], second[:1]], characters=True).strip()
-        return old | {
-            "prediction": space.join(filter(None, [old["prediction"], new["prediction"]])),
-            "delays": old["delays"] + new["delays"],
-            "elapsed": old["elapsed"] + new["elapsed"],
-            "transcript": first[:-1] + border + second[1:],
+    def _continuation(self, sentence: Trace) -> dict[str, bytes]:
+        """The JSON that a sentence adds to each field."""
+        line = talk_log("", [sentence], 0)
+        is_spaced = " " in unsplit([self._last_heard, line["transcript"][:1]], characters=True)
+        joints = {
+            "prediction": " " * (sentence.target_unit == "word"),
+            "transcript": " " * is_spaced,
         }
+        added = {}
+        for name, settled in self._settled.items():
+            content = json.dumps(line[name], ensure_ascii=False)[1:-1]
+            added[name] = (joints.get(name, ", ") * bool(settled and content) + content).encode()
+        return added
 
     def save(self, unfinished: Trace | None, seconds: float, is_last: bool) -> None:
-        if is_last or not is_device(self.path):
-            line = self._followed_by(unfinished) if unfinished else self._line
-            line = line | {"source_length": round(1000 * seconds)}
-            write_text(self.path, json.dumps(line, ensure_ascii=False) + "\n")
+        """Writes the sentences that were added, and the ``unfinished`` one after them."""
+        if is_device(self.path) and not is_last:
+            return
+        tails = self._continuation(unfinished) if unfinished else dict.fromkeys(_GROWING, b"")
+        tails = {name: tail + _GROWING[name][1].encode() for name, tail in tails.items()}
+        sizes = {name: len(self._settled[name]) + len(tail) for name, tail in tails.items()}
+        end = f"{round(1000 * seconds)}}}\n".encode()
+        if is_last or any(size > len(self._rooms.get(name, ())) for name, size in sizes.items()):
+            self._write_anew(tails, end, has_room=not is_last)
+        else:
+            with self.path.open("r+b") as file:
+                for name, (start, stop) in self._saved.items():
+                    file.seek(self._rooms[name].start + start)
+                    file.write((self._settled[name][start:] + tails[name]).ljust(stop - start))
+                file.seek(self._end)
+                file.write(end)
+        self._saved = {name: (len(self._settled[name]), size) for name, size in sizes.items()}
+
+    def _write_anew(self, tails: dict[str, bytes], end: bytes, has_room: bool) -> None:
+        line = json.dumps(self._fixed, ensure_ascii=False)[:-1].encode(errors="replace")
+        for name, marks in _GROWING.items():
+            content = bytes(self._settled[name]) + tails[name]
+            line += f', "{name}": {marks[0]}'.encode()
+            room = max(_LEAST_ROOM, 2 * len(content)) if has_room else len(content)
+            self._rooms[name] = range(len(line), len(line) + room)
+            line += content.ljust(room)
+        line += b', "source_length": '
+        self._end = len(line)
+        with replacing(self.path) as draft:
+            draft.write_bytes(line + end)
 
 
 class Recording:
@@ -62,7 +105,15 @@ class Recording:
 
     @property
     def is_empty(self) -> bool:
+        """Whether no word has been committed."""
         return not (self.sentences or self._open)
+
+    @property
+    def untranslated(self) -> int:
+        """The number of sentences on which the model has failed."""
+        return sum(
+            t.text.count(UNTRANSLATED) > t.source.count(UNTRANSLATED) for t in self.sentences
+        )
 
     def take(self, events: Sequence[Event]) -> None:
         """Takes what one ``push`` of the talk gave out."""
@@ -101,6 +152,7 @@ class Recording:
             self._busy_until = began + 20 * (time.monotonic() - began)
 
     def close(self, seconds: float) -> None:
+        """Writes the files for the last time."""
         self._write(seconds, is_last=True)
 
     def _write(self, seconds: float, is_last: bool) -> None:

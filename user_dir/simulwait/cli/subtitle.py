@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from select import select
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from simulwait.cli import options, talks
 from simulwait.cli.recording import LogFile, Recording
@@ -23,7 +23,7 @@ from simulwait.live.speech.recognisers import require_speech
 from simulwait.live.talk.channel import Channel
 from simulwait.live.talk.seconds import trailing
 from simulwait.live.talk.talk import Talk
-from simulwait.text.files import check_output
+from simulwait.text.files import begin_part, check_output, end_part, part_of
 
 if TYPE_CHECKING:
     from numpy import ndarray
@@ -31,9 +31,12 @@ if TYPE_CHECKING:
     from simulwait.live.speech.sources import LiveSource
 
 _INPUTS = (
-    "sound, video, .srt, .vtt, .ass, .ctm, Whisper's .json or text; or live sound: - for standard "
-    "input, mic, or a stream's URL"
+    "sound, video, .srt, .vtt, .sbv, .ass, .ttml, .ctm, Whisper's .json or text; or live sound: "
+    "- for standard input, mic, or a stream's URL"
 )
+
+# What the input is, and whether its translation is printed as it grows.
+_Mode = Literal["text", "sound", "shown sound"]
 
 _log = logging.getLogger(__name__)
 
@@ -188,7 +191,8 @@ def _paths(args: argparse.Namespace) -> list[list[Path | None]]:
     ]
     source = 0 if args.input == "-" else args.input
     for path in (path for pair in paths for path in pair if path):
-        check_output(path, source, args.model, args.policy, args.glossary, args.asr)
+        for written in path, part_of(path):
+            check_output(written, source, args.model, args.policy, args.glossary, args.asr)
     return paths
 
 
@@ -204,7 +208,9 @@ def _recording(
         layout = InputCues(speech.utterances) if speech and speech.utterances else BySentence()
     output, log = paths
     subtitles = SubtitleFile(output, layout) if output else None
-    return Recording(channel, subtitles, LogFile(log, name) if log else None)
+    return Recording(
+        channel, subtitles, LogFile(log, name, channel.stream.settings) if log else None
+    )
 
 
 def _report(languages: list[str], recordings: list[Recording], as_json: bool) -> None:
@@ -228,23 +234,17 @@ def _report(languages: list[str], recordings: list[Recording], as_json: bool) ->
             print(f"{name.replace('_', ' '):<14}{ideal:7.2f} s{real:14.2f} s")
 
 
-def main(args: argparse.Namespace) -> None:
-    """Captions the input, and reports the lag."""
-    paths, console = _paths(args), _Console()
-    talk, source, speech = _talk(args, console)
-    name = console.source.name if "://" in args.input and console.source else Path(args.input).name
-    recordings = [
-        _recording(args, channel, files, name, speech)
-        for channel, files in zip(talk.channels, paths, strict=True)
-    ]
-    is_sound = speech is None
+def _run(
+    talk: Talk, source: Iterable[Input], recordings: list[Recording], console: _Console, mode: _Mode
+) -> bool:
+    """Runs the talk, and returns whether it came to the end of its source."""
 
     def keep(events: Sequence[Event]) -> None:
         """Text is saved before it is shown, so the files have all that anyone has seen."""
         for recording in recordings:
             recording.take(events)
-            recording.save(talk.now, may_wait=not is_sound)
-        if is_sound and not args.json:
+            recording.save(talk.now, may_wait=mode == "text")
+        if mode == "shown sound":
             console.show(events, len(recordings) > 1)
 
     def close(recording: Recording) -> None:
@@ -254,20 +254,49 @@ def main(args: argparse.Namespace) -> None:
     with console.catching_signals(), ExitStack() as stack:
         for recording in recordings:
             stack.callback(close, recording)
+        is_whole = True
         for item in source:
             keep(talk.push(item))
             if console.is_stopped and not console.source:  # A live source ends by itself.
+                is_whole = False
                 break
         keep(talk.finish())
-    if all(recording.is_empty for recording in recordings):
+    return is_whole
+
+
+def main(args: argparse.Namespace) -> None:
+    """Captions the input, and reports the lag.
+
+    The outputs of a live source grow in their places. Those of a file grow beside them, and take
+    their places only when they are whole.
+    """
+    paths, console = _paths(args), _Console()
+    talk, source, speech = _talk(args, console)
+    name = console.source.name if "://" in args.input and console.source else Path(args.input).name
+    is_live, is_whole = console.source is not None, False
+    growing = paths if is_live else [[p and begin_part(p) for p in files] for files in paths]
+    recordings = [
+        _recording(args, channel, files, name, speech)
+        for channel, files in zip(talk.channels, growing, strict=True)
+    ]
+    mode: _Mode = "text" if speech else "sound" if args.json else "shown sound"
+    try:
+        is_whole = _run(talk, source, recordings, console, mode)
+    finally:
+        for recording, files in zip(recordings, paths, strict=True):
+            for path in () if is_live else filter(None, files):
+                end_part(path, is_whole and not (recording.is_empty or recording.untranslated))
+    if is_whole and all(recording.is_empty for recording in recordings):
         kept = [path for files in paths for path in files if path and path.is_file()]
         for channel, files in zip(talk.channels, paths, strict=True):
             new = [None if path in kept else path for path in files]
             _recording(args, channel, new, name, speech).close(talk.now)
         notes = "".join(f"; {path} is left as it was" for path in kept)
         print(f"simulwait: no speech was heard{notes}", file=sys.stderr)
-    if console.signal not in (None, signal.SIGINT):
-        sys.exit(128 + (console.signal or 0))
+    if console.signal and (console.signal != signal.SIGINT or not is_whole):
+        sys.exit(128 + console.signal)
     if console.error and not console.signal:
         raise console.error
     _report([channel.language for channel in talk.channels], recordings, args.json)
+    if count := sum(recording.untranslated for recording in recordings):
+        raise InputError(f"the server has left {count} of the sentences untranslated")

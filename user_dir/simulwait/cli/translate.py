@@ -2,19 +2,18 @@
 
 import argparse
 import json
-import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simulwait.cli import options
+from simulwait.core.checks import UNTRANSLATED
 from simulwait.core.errors import InputError
 from simulwait.core.trace import Trace
 from simulwait.text import reading
-from simulwait.text.files import check_output, replacing
+from simulwait.text.files import begin_part, check_output, end_part, part_of
 
 if TYPE_CHECKING:
     from simulwait.core.stream import Stream
@@ -111,6 +110,30 @@ def _output(args: argparse.Namespace) -> Iterator[str]:
     return _rendered((stream.trace for stream in steps if stream.closed), args.format, spell, about)
 
 
+def _checked(parts: Iterable[str]) -> Iterator[str]:
+    """All the parts, and then an error if one of them marks a sentence as untranslated."""
+    has_failed = False
+    for part in parts:
+        has_failed |= UNTRANSLATED in part
+        yield part
+    if has_failed:
+        raise InputError(f"the server has left sentences untranslated; see {UNTRANSLATED} …]")
+
+
+def _save(parts: Iterable[str], path: Path) -> None:
+    """An older file stays until the new one is whole."""
+    part, is_whole = begin_part(path), False
+    try:
+        with part.open("w", encoding="utf-8") as file:
+            file.writelines(parts)
+        is_whole = True
+    except OSError as error:
+        error.filename = error.filename or str(path)  # The error of a full disk names no file.
+        raise
+    finally:
+        end_part(path, is_whole)
+
+
 def main(args: argparse.Namespace) -> None:
     """Translates the input, and writes it in the chosen format."""
     if args.output:
@@ -122,12 +145,11 @@ def main(args: argparse.Namespace) -> None:
             args.prompt,
             args.bpe_codes,
         )
-        check_output(args.output, *inputs)
-    parts = _output(args)
-    with ExitStack() as stack:
-        out = sys.stdout
-        if args.output:
-            draft = stack.enter_context(replacing(args.output))
-            out = stack.enter_context(draft.open("w", encoding="utf-8"))
-        for part in filter(None, parts):
-            print(part, end="", file=out, flush=not args.input or args.split_sentences)
+        for path in args.output, part_of(args.output):
+            check_output(path, *inputs)
+    parts = _checked(filter(None, _output(args)))
+    if args.output:
+        _save(parts, args.output)
+    else:
+        for part in parts:
+            print(part, end="", flush=not args.input or args.split_sentences)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from simulwait.core import words
 from simulwait.core.errors import InputError
@@ -63,6 +63,7 @@ class BaseStream:
         separator: str,
     ) -> None:
         self.separator = separator
+        self.settings: dict[str, Any] = {}  # its model, policy, beam and checks, as a log has them
         self._first_sentence, self._characters = first, characters
         self._new_segmenter, self._segmenter = segmenter, segmenter and segmenter()
         self._now, self._breaks = Moment(0, None), 0

@@ -2,6 +2,7 @@
 
 import argparse
 import pickle
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -34,11 +35,18 @@ def read_state(path: Path) -> Any:
         raise InputError(f"{path}: no such file; give a checkpoint such as checkpoint_best.pt")
     torch.serialization.add_safe_globals(PLAIN_CLASSES)
     try:
-        return torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+        with zipfile.ZipFile(path) as archive:  # torch does not test the checksums.
+            is_damaged = archive.testzip() is not None
+        state = is_damaged or torch.load(path, map_location="cpu", weights_only=True, mmap=True)
     except pickle.UnpicklingError:
         raise InputError(f"{path}: holds more than weights and settings; not loaded") from None
-    except (RuntimeError, OSError, EOFError):
+    except (MemoryError, PermissionError):
+        raise
+    except Exception:  # Wrong bytes can cause an error of any type.
         raise InputError(f"{path}: is not a checkpoint, or is cut short") from None
+    if is_damaged:
+        raise InputError(f"{path}: is damaged, as its checksums show; use another copy")
+    return state
 
 
 def stored_card(state: Any, path: Path) -> Card | None:

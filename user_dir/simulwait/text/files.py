@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -81,6 +82,37 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def part_of(path: Path) -> Path:
+    """Where an output grows until it is whole: F.part.srt for F.srt. A device is its own part."""
+    if is_device(path):
+        return path
+    real = path.resolve() if path.is_symlink() else path
+    return real.with_name(f"{real.stem}.part{path.suffix}")
+
+
+def begin_part(path: Path) -> Path:
+    """Makes the output's part, which is empty and has the permissions of any older output."""
+    if (part := part_of(path)) != path:
+        with replacing(part) as draft:
+            draft.touch()
+            if path.exists():
+                shutil.copymode(path, draft)
+    return part
+
+
+def end_part(path: Path, is_whole: bool) -> None:
+    """A whole part takes the output's place. Of any other that is not empty, the user is told."""
+    if (part := part_of(path)) == path:
+        return
+    if is_whole:
+        part.replace(path.resolve())
+    elif part.stat().st_size:
+        older = f", and {path} is left as it was" if path.exists() else ""
+        print(f"simulwait: the unfinished output is in {part}{older}", file=sys.stderr)
+    else:
+        part.unlink()
 
 
 class GrowingFile:

@@ -108,7 +108,9 @@ class Translator:
         **policy: Any,
     ) -> Stream:
         """Begin translating a text live. Any number of streams can share one translator."""
-        return open_stream(self._decoder(beam, checks, **policy), split, unit)
+        stream = open_stream(self._decoder(beam, checks, **policy), split, unit)
+        stream.settings = self.describe({"beam": beam, "checks": checks, **policy})
+        return stream
 
     def inspect(
         self, source: str, reference: str | None = None, lag: float | None = None
