@@ -2,13 +2,14 @@
 
 import json
 import threading
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class ChatServer:
     """It continues an answer as ``kind`` does: "llama", "vllm", "plain" (not at all), or "strict",
     which also refuses options that it does not know. ``fault(body)`` may replace a reply by a
-    status, or by a text."""
+    status, by a text, by a status with its content, or by an iterator of raw bytes."""
 
     def __init__(self, kind="llama", models=("tiny",)):
         self.kind, self.models, self.port = kind, models, 0
@@ -24,6 +25,10 @@ class ChatServer:
     def reply(self, body):
         if isinstance(fault := self.fault(body), int):
             return fault, {"error": f"no, {self.keys[-1]}"}
+        if isinstance(fault, tuple):
+            return fault
+        if isinstance(fault, Iterator):
+            return None, fault
         continues = body.get("continue_final_message")
         if self.kind == "strict" and body.keys() - {
             "model",
@@ -54,6 +59,8 @@ class ChatServer:
 
         class Handler(BaseHTTPRequestHandler):
             def send(self, status, content):
+                if status is None:
+                    return self.wfile.writelines(content)
                 self.send_response(status)
                 self.send_header("Location", f"{mock.url}/elsewhere")
                 self.end_headers()

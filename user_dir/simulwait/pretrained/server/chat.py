@@ -4,10 +4,11 @@ from the start of an answer, so a few short questions find that out first."""
 from typing import Any, NamedTuple
 
 from simulwait.core.errors import InputError
-from simulwait.pretrained.server.client import Client, ServerError
+from simulwait.pretrained.server.client import Client, ServerError, printable
 
 _CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}  # vLLM's options
 _PROBE, _PROBE_START = "Name six animals.", "Okapi, narwhal, axolotl,"
+_PROBE_TOKENS = 16  # OpenAI's newer models refuse a lower limit.
 _LOADING, _STARTING = 120.0, 2.0  # seconds that a server gets to load its model, and to listen
 
 
@@ -23,7 +24,7 @@ class Chat:
     """One model on a server, with the options that the server has been found to take."""
 
     def __init__(self, client: Client, name: str | None, template_values: dict[str, Any]) -> None:
-        self._client = client
+        self._client, self.is_hosted = client, client.is_hosted
         self.name = name or self._only_model()
         self.gives_scores = bool(self._choose_options(template_values).tokens)
         # llama.cpp continues a last message of the assistant, and its answer repeats that message.
@@ -33,31 +34,46 @@ class Chat:
         self._continuing = _CONTINUE if self.can_continue and not self.repeats_start else {}
 
     def _choose_options(self, template_values: dict[str, Any]) -> Answer:
-        """Keeps the richest options that the server accepts, and returns its answer to them."""
-        greedy, scored = {"temperature": 0}, {"temperature": 0, "logprobs": True}
-        templated = {"chat_template_kwargs": template_values}
-        choices: list[dict[str, Any]] = [scored | templated, greedy | templated, scored, greedy, {}]
-        for options in choices:
-            self._options = options
-            # OpenAI's reasoning models take no temperature, and have their own name for the limit.
-            self._length = "max_tokens" if options else "max_completion_tokens"
-            if isinstance(answer := self._probe(), Answer):
-                return answer
-            refusal = answer
-        raise refusal
+        """Keeps each option that the server accepts, and returns its answer to them.
+
+        llama.cpp and vLLM switch thinking off by ``template_values``, and Ollama and hosted servers
+        by ``reasoning_effort``. A model that must think may still take the value "minimal".
+        """
+        wanted = {
+            "temperature": 0,
+            "logprobs": True,
+            "chat_template_kwargs": template_values,
+            "reasoning_effort": "none",
+        }
+        self._options: dict[str, Any] = {}
+        self._length = "max_tokens"
+        if isinstance(answer := self._probe(**wanted), Answer):
+            self._options = wanted
+            return answer
+        if isinstance(answer := self._probe(), ServerError):
+            self._length = "max_completion_tokens"  # as OpenAI's reasoning models name the limit
+            if isinstance(answer := self._probe(), ServerError):
+                raise answer
+        for name, value in *wanted.items(), ("reasoning_effort", "minimal"):
+            if name not in self._options and isinstance(
+                new := self._probe(**{name: value}), Answer
+            ):
+                self._options[name], answer = value, new
+        return answer
 
     def _call_at_start(self, path: str, body: Any) -> Any:
         """A wrong address is refused soon. A server that is busy or loading is waited for."""
         try:
             return self._client.call(path, body, _LOADING, _STARTING)
         except ServerError as error:
-            if error.status not in (429, 503):
+            if error.status not in (429, 503) or not error.may_pass:
                 raise
         return self._client.call(path, body, _LOADING, _LOADING)
 
     def _only_model(self) -> str:
         try:
-            names = [str(model["id"]) for model in self._call_at_start("models", None)["data"]]
+            models = self._call_at_start("models", None)["data"]
+            names = [printable(str(model["id"])) for model in models]
         except (KeyError, TypeError):
             names = []
         except ServerError as error:
@@ -72,10 +88,10 @@ class Chat:
     def _probe(self, start: str = "", **options: Any) -> Answer | ServerError:
         """The answer, or the refusal of a request that the server does not understand."""
         try:
-            body = self._body(_PROBE, start, 1) | options
+            body = self._body(_PROBE, start, _PROBE_TOKENS) | options
             return self._answer(self._call_at_start("chat/completions", body))
         except ServerError as error:
-            if error.status not in (400, 422, 500):
+            if error.status not in (400, 403, 422, 500):
                 raise
             return error
 
@@ -95,15 +111,15 @@ class Chat:
             choice = reply["choices"][0]
             scored = (choice.get("logprobs") or {}).get("content") or ()
             tokens = [(str(token["token"]), float(token["logprob"])) for token in scored]
-            text = "" + (choice["message"].get("content") or "")
+            text = printable(choice["message"].get("content") or "")
             return Answer(text, choice.get("finish_reason") == "length", tokens)
-        except (AttributeError, LookupError, TypeError, ValueError):
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             raise ServerError(f"{self._client.address}: its answer is no chat completion") from None
 
     def ask(
         self, question: str, start: str, tokens: int, seconds: float, retry_for: float
     ) -> Answer:
-        """With a ``start``, the answer's text begins with it if the server has gone on from it."""
+        """The answer to a question. It begins with ``start`` if the server went on from that."""
         body = self._body(question, start, tokens) | (self._continuing if start else {})
         answer = self._answer(self._client.call("chat/completions", body, seconds, retry_for))
         if start and self._continuing and not answer.text.startswith(start):

@@ -4,7 +4,9 @@ import json
 import os
 import re
 import time
+from concurrent import futures
 from http.client import HTTPException
+from threading import Thread
 from typing import Any
 from urllib import request as http
 from urllib.error import HTTPError
@@ -15,6 +17,13 @@ from simulwait.core.errors import InputError
 _LOOPBACK = re.compile(r"localhost|::1|127(\.\d+){3}")
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0  # seconds between two tries
 _MOST_BYTES = 2**24
+# A terminal's escape sequences, control characters other than white space, and lone surrogates.
+_NOT_TEXT = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """A server's text without what cannot be saved, or would control a terminal."""
+    return _NOT_TEXT.sub("", text)
 
 
 class ServerError(InputError):
@@ -26,7 +35,9 @@ class ServerError(InputError):
 
     @property
     def may_pass(self) -> bool:
-        """Whether the same call may succeed later."""
+        """Whether the same call may succeed later. An account without credit also gets 429."""
+        if "insufficient_quota" in str(self):
+            return False
         return self.status is None or self.status in (408, 409, 429) or self.status >= 500
 
 
@@ -61,6 +72,8 @@ class Client:
         path = parts.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
         self.address = f"{parts.scheme}://{parts.netloc}{path}"  # safe to show
         self._query, self._key = f"?{parts.query}" if parts.query else "", _key(host)
+        # Such a server is taken to charge for each call.
+        self.is_hosted = parts.scheme == "https" and not _LOOPBACK.fullmatch(host)
         proxies = http.ProxyHandler({} if _LOOPBACK.fullmatch(host) else None)
         self._opener = http.build_opener(proxies, _NoRedirects)
 
@@ -81,28 +94,58 @@ class Client:
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     def _once(self, path: str, body: Any, timeout: float) -> Any:
+        """A socket's time limit starts again with each byte, so a thread makes the call."""
         headers = {"Content-Type": "application/json", "User-Agent": "simulwait"}
         headers |= {"Authorization": f"Bearer {self._key}"} if self._key else {}
         data = None if body is None else json.dumps(body).encode()
         request = http.Request(f"{self.address}/{path}{self._query}", data, headers)
-        try:
-            try:
-                with self._opener.open(request, timeout=timeout) as response:
-                    return json.loads(response.read(_MOST_BYTES))
-            except HTTPError as error:
-                with error:
-                    raise self._refusal(error) from None
-        except (OSError, HTTPException) as error:
-            raise ServerError(f"{self.address}: {getattr(error, 'reason', error)}") from None
-        except (json.JSONDecodeError, UnicodeDecodeError):
-            raise ServerError(f"{self.address}: its answer is not JSON") from None
+        reply: futures.Future[Any] = futures.Future()
 
-    def _refusal(self, error: HTTPError) -> ServerError:
-        """Some servers repeat the key, or a part of it, when they refuse it."""
-        pause, text = error.headers.get("Retry-After", ""), "check the key in SIMULWAIT_API_KEY"
-        if error.code not in (401, 403):
-            text = " ".join(error.read(_MOST_BYTES).decode(errors="replace").split())
-        for secret in filter(None, [self._key, self._query[1:]]):
-            text = text.replace(secret, "…")
-        message = f"{self.address}: answers {error.code}: {text[:300]}"
-        return ServerError(message, error.code, float(pause) if pause.isdecimal() else 0.0)
+        def fetch() -> None:
+            try:
+                reply.set_result(self._fetch(request, timeout))
+            except Exception as error:
+                reply.set_exception(error)
+
+        Thread(target=fetch, daemon=True).start()
+        try:
+            return reply.result(timeout)
+        except futures.TimeoutError:
+            raise ServerError(f"{self.address}: timed out") from None
+        except (OSError, HTTPException) as error:
+            cause = printable(str(getattr(error, "reason", error)))
+            raise ServerError(f"{self.address}: {cause[:300]}") from None
+
+    def _fetch(self, request: http.Request, timeout: float) -> Any:
+        deadline, content = time.monotonic() + timeout, bytearray()
+        try:
+            response = self._opener.open(request, timeout=timeout)
+        except HTTPError as error:
+            response = error
+        with response:
+            while len(content) < _MOST_BYTES and (part := response.read1(2**16)):
+                content += part
+                if time.monotonic() > deadline:
+                    raise TimeoutError("timed out")
+        text, pause = content.decode(errors="replace"), response.headers.get("Retry-After", "")
+        if isinstance(response, HTTPError):
+            raise self._refusal(response.code, text, float(pause) if pause.isdecimal() else 0.0)
+        try:
+            reply = json.loads(text.removeprefix("\ufeff"))
+        except (ValueError, RecursionError):
+            raise ServerError(f"{self.address}: its answer is not JSON") from None
+        match reply:  # A gateway that has sent the status 200 reports a later failure in the body.
+            case {"error": error} | {"choices": [{"error": error}, *_]} if error:
+                code = error.get("code") if isinstance(error, dict) else None
+                status = code if isinstance(code, int) and 400 <= code < 600 else 500
+                raise self._refusal(status, text)
+        return reply
+
+    def _refusal(self, status: int, text: str, pause: float = 0.0) -> ServerError:
+        """Some servers repeat the key, or its two ends, when they refuse it."""
+        if status == 401:
+            text = "check the key in SIMULWAIT_API_KEY"
+        secrets = list(filter(None, [self._key[:6], self._key[-4:], self._query[1:]]))
+        words = printable(text[:3000]).split()
+        text = " ".join("…" if any(part in word for part in secrets) else word for word in words)
+        return ServerError(f"{self.address}: answers {status}: {text[:300]}", status, pause)

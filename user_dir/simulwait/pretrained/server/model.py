@@ -1,4 +1,4 @@
-"""A served chat model as a ``Drafter``. Each draft is one call."""
+"""A served chat model as a ``Drafter``. Each new draft is one call."""
 
 import re
 import sys
@@ -33,6 +33,7 @@ _PROMPT = (
 # In seconds: the longest that a call may take, and for how long a failed one is tried again.
 _MID_SENTENCE, _AT_THE_END = (20.0, 2.0), (60.0, 30.0)
 _CALLS_AT_ONCE = 4
+_HOSTED_STEP = 4  # A hosted server is asked after so many words, or twice as many characters.
 _THINKING = 4096  # tokens, for a model whose thinking cannot be switched off
 # A server reads such tokens in a user's text as its own.
 _CONTROL = re.compile(r"<(?=[|｜]|/?(s|think|eos|bos)>|(start|end)_of_)|\[(?=/?INST\])")
@@ -53,6 +54,8 @@ class _ServerCodec(Codec):
     model: "ServerModel"
     glossary: Glossary | None = None  # as it was at the sentence's first word
     has_failed: bool = False
+    # The last question in mid-sentence, the whole translation that it gave, and its answer.
+    last: tuple[str, list[str], Answer] | None = None
 
     def can_read(self, word: str) -> bool:
         return any(map(str.isalnum, word))
@@ -133,12 +136,15 @@ class ServerModel(GlossaryModel):
         """When a call fails in mid-sentence, the sentence is read to its end and asked for then."""
         sentence, has_ended = prefix.source[0].sentence, prefix.source[-1] == _END
         words = [word.text for word in prefix.source if word != _END]
+        if self._chat.is_hosted and not has_ended:
+            step = _HOSTED_STEP * (1 + self._source.is_unspaced)
+            del words[len(words) // step * step :]
         glossed = sentence.glossary.apply(words, self._source.is_unspaced, has_ended)
         nothing = Draft((_END,), (0.0,))
         if not has_ended and (sentence.has_failed or self._is_down or not glossed.text):
             return nothing
         try:
-            draft = self._translate(glossed, sentence.earlier, prefix.target, has_ended)
+            draft = self._translate(glossed, sentence, list(prefix.target), has_ended)
         except ServerError as error:
             sentence.has_failed = True
             if not has_ended:
@@ -157,10 +163,19 @@ class ServerModel(GlossaryModel):
         return [f"{word} " for word in text.split()]
 
     def _ask(self, question: str, start: str, size: int, has_ended: bool) -> Answer:
-        """``size`` is the source's bytes. A server that is down gets one try for each sentence."""
+        """``size`` is the source's bytes. A server that is down gets one try for each sentence.
+
+        An answer that is cut off with fewer bytes than it was allowed tokens has spent them on
+        thinking. It is asked for again with room for that, and is never taken for a whole one.
+        """
         seconds, retry_for = _AT_THE_END if has_ended else _MID_SENTENCE
-        tokens = 32 + size * (1 + has_ended) + self._thinking
-        return self._chat.ask(question, start, tokens, seconds, 0 if self._is_down else retry_for)
+        tokens, retry_for = 32 + size * (1 + has_ended), 0 if self._is_down else retry_for
+        for thinking in sorted({self._thinking, _THINKING}):
+            self._thinking = thinking
+            answer = self._chat.ask(question, start, tokens + thinking, seconds, retry_for)
+            if not answer.is_cut_off or len(answer.text.removeprefix(start).encode()) >= tokens:
+                return answer
+        raise ServerError("the server's answer is cut off at its limit", status=200)
 
     def _continuation(self, answer: Answer, committed: Sequence[str], source: str) -> list[str]:
         """The new units, or none if the answer does not follow the committed ones."""
@@ -188,11 +203,15 @@ class ServerModel(GlossaryModel):
         return units, answer
 
     def _translate(
-        self, glossed: Glossed, earlier: str, committed: Sequence[str], has_ended: bool
+        self, glossed: Glossed, sentence: _ServerCodec, committed: list[str], has_ended: bool
     ) -> Draft:
-        source, earlier = (_CONTROL.sub(r"\g<0> ", text) for text in (glossed.text, earlier))
+        source, earlier = (_CONTROL.sub(r"\g<0> ", t) for t in (glossed.text, sentence.earlier))
         question = self._question.render(source, earlier, not has_ended, glossed.terms)
         units: list[str] = []
+        if (last := sentence.last) and not has_ended:
+            asked, said, answer = last
+            if asked == question and said[: len(committed)] == committed:
+                return self._as_draft(said[len(committed) :], answer, _END)
         if committed and self._chat.can_continue:
             start = "".join(committed).rstrip()
             answer = self._ask(question, start, len(source.encode()), has_ended)
@@ -201,14 +220,19 @@ class ServerModel(GlossaryModel):
             fresh, answer = self._fresh(question, source, has_ended)
             units = remainder(committed, fresh, are_words=not self._target.is_unspaced)
         if has_ended:
-            said = "".join([*committed, *units]).casefold()
+            text = "".join([*committed, *units]).casefold()
             for target in dict.fromkeys(term.target for term in glossed.terms):
-                units += self._units(target) if target.casefold() not in said else []
-        elif units and not units[-1].strip('.…" '):
+                units += self._units(target) if target.casefold() not in text else []
+            # Without the end, the decoder drops the loop in which an endless answer was cut off.
+            return self._as_draft(units, answer, " " if answer.is_cut_off else _END)
+        if units and not units[-1].strip('.…" '):
             units.pop()
+        sentence.last = question, [*committed, *units], answer
+        return self._as_draft(units, answer, _END)
+
+    def _as_draft(self, units: list[str], answer: Answer, end: str) -> Draft:
         scores = (*_scores(units, answer), 0.0) if self._chat.gives_scores else _NoScores()
-        # Without the end, the decoder drops the loop that an answer which was cut off may end in.
-        return Draft((*units, " " if has_ended and answer.is_cut_off else _END), scores, closing=2)
+        return Draft((*units, end), scores, closing=2)
 
 
 class _NoScores(tuple[float, ...]):
