@@ -64,7 +64,7 @@ _UNITS = {
     "hour": "h|stunden?|heures?|stündig\\w*",
 }
 _SCALES = {1e6: r"mio\.?|million\w*", 1e9: r"mrd\.?|milliard\w*"}
-_MORNING = r"a\.?m\b|morgens|früh|nachts|vormittag|du matin"
+_MORNING = r"a\.m\b|am\b(?! \w)|morgens|früh|nachts|vormittag|du matin"
 _EVENING = r"p\.?m\b|abend|nachmittag|du soir|de l.après-midi"
 
 
@@ -118,7 +118,7 @@ def has(translation: str, span: str, language: str) -> bool:
     elif kind == "unit":
         amount, unit = value.split()
         number, name = _number(float(amount)), f"(?:{_UNITS[unit]})"
-        pattern = rf"{number}[ -]?(?:de |d.)?{name}(?![\w/])"
+        pattern = rf"{number}(?: (?:bis|à|und|et) [\d.,]+)?[ -]?(?:de |d.)?{name}(?![\w/])"
         pattern += rf"|(?<!\w){name} ?{number}" if unit.isupper() else ""
     elif kind == "time":
         pattern = _time(*map(int, value.split(":")))

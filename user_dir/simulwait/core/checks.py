@@ -54,7 +54,7 @@ class Check:
 
 
 class Checks:
-    """A sentence's checks, applied in their order."""
+    """A sentence's checks. The source passes them in their order, and the target in reverse."""
 
     def __init__(self, checks: Sequence[Check], words: Sequence[str]) -> None:
         self._checks = checks
@@ -62,7 +62,7 @@ class Checks:
             check.words = words
         # These run for every token, so those that do nothing are left out.
         self._holding = [c for c in checks if type(c).holds is not Check.holds]
-        self._correcting = [c for c in checks if type(c).correct is not Check.correct]
+        self._correcting = [c for c in checks[::-1] if type(c).correct is not Check.correct]
 
     def show(self, word: str, number: int, has_ended: bool) -> str | None:
         for check in self._checks:
@@ -75,7 +75,7 @@ class Checks:
         return any(check.holds(hypothesis, token) for check in self._holding)
 
     def review(self, hypothesis: Hypothesis) -> Review:
-        for check in self._checks:
+        for check in reversed(self._checks):
             yield from check.review(hypothesis)
 
     def correct(self, text: str, read: int, is_last: bool = False) -> str:

@@ -113,7 +113,7 @@ class DraftBuilder:
         if self._source.has_ended:
             if not target.units():  # No sentence has an empty translation.
                 return Draft((Unit(f"{self._source.glossed.text} "), TARGET_END))
-            self._terms.append_missing()
+            self._terms.insert_missing()
         has_end = self._closed or not target.drafted
         end = [DraftedWord(TARGET_END, 0.0, target.no_attention())] * has_end
         units, log_probs, attention, waits, _ = zip(*target.drafted, *end, strict=True)

@@ -1,5 +1,6 @@
 """Terms that a translation must use. The model is shown each one already translated."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from copy import copy
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from simulwait.core.errors import InputError
 from simulwait.core.model import Drafter
 from simulwait.core.words import UNSPACED, unsplit, without_spaces
-from simulwait.text.checks.addresses import ADDRESS
+from simulwait.text.checks.spans import ADDRESS
 
 MAX_TERM_LENGTH = 300  # characters
 
@@ -20,6 +21,17 @@ class Term(NamedTuple):
     positions: range  # of its source words
     source: str = ""
 
+    @property
+    def forms(self) -> list[str]:
+        """A pattern for each word of the target. A long word may be inflected: it may change its
+        last vowel, and gain an ending. A name that is kept as it is may not."""
+        forms = []
+        for word in self.target.split():
+            is_fixed = self.target == self.source or len(word) < 6 or UNSPACED.search(word)
+            stem = word if is_fixed else re.sub("[aeiouyаеийояыь]{1,2}$", "", word)
+            forms.append(f"(?i:{re.escape(stem)})" + r"\w{0,3}" * (not is_fixed))
+        return forms
+
 
 class Glossed(NamedTuple):
     """A source as the model is to see it."""
@@ -27,6 +39,14 @@ class Glossed(NamedTuple):
     text: str
     positions: list[int]  # for each character but the spaces, the source word that it stands for
     terms: list[Term]
+
+    def lacking(self, translation: str) -> list[Term]:
+        """The terms that a translation does not have."""
+        lacking = []
+        for term in self.terms:
+            translation, count = re.subn(" ".join(term.forms), " ", translation, count=1)
+            lacking += [term] * (not count)
+        return lacking
 
 
 def entry(source: str, target: str | None = None) -> tuple[str, str]:

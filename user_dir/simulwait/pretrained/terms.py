@@ -1,17 +1,22 @@
 """Makes a draft use the glossary's terms, where the model has not copied them by itself."""
 
-from collections.abc import Iterator
+import re
+from difflib import SequenceMatcher
 
 from simulwait.pretrained.assembly import Assembly, DraftedWord
 from simulwait.pretrained.glossary import Term
 from simulwait.pretrained.words import Unit
 
-_LEAST_SHARE = 0.35
+_LEAST_EVIDENCE = 0.35
+_LEAST_COMMON = 5  # letters in a row that make a word a garbled copy of a term
 
 
-def _share(word: DraftedWord, term: Term) -> float:
-    """How much of its attention to the source the word's first piece gives to the term. A later
-    piece already looks at the next source word."""
+def _evidence(word: DraftedWord, term: Term) -> float:
+    """1 for a garbled copy of the term. Otherwise the share of its attention that the word's first
+    piece gives to the term; a later piece already looks at the next source word."""
+    common = SequenceMatcher(None, word.unit.text, term.target).find_longest_match().size
+    if common >= max(_LEAST_COMMON, len(term.target) / 2) and term.target not in word.unit.text:
+        return 1
     if not word.weights or not word.weights[0].any():
         return 0
     return float(word.weights[0][term.positions].sum() / word.weights[0].sum())
@@ -24,36 +29,38 @@ class TermForcer:
         self._target = target
         self._fixed = 0  # The drafted words up to the last forced term, which must stay.
 
-    def _missing(self) -> Iterator[Term]:
-        terms = self._target.source.glossed.terms
-        text = self._target.text().casefold() if terms else ""
-        for term in terms:
-            if (wanted := term.target.casefold()) in text:
-                text = text.replace(wanted, " ", 1)
-            else:
-                yield term
+    def _lacking(self) -> list[Term]:
+        glossed = self._target.source.glossed
+        return glossed.lacking(self._target.text()) if glossed.terms else []
 
     def replace_one(self) -> Term | None:
-        """Puts a missing term in the place of the word that attends to it most. The words after
-        it are dropped, to be drafted again."""
+        """Puts a missing term in the place of the word that is most likely its wrong translation.
+        The words after it are dropped, to be drafted again."""
         drafted = self._target.drafted
-        for term in self._missing():
-            shares = [_share(word, term) for word in drafted[self._fixed :]]
-            if shares and max(shares) > _LEAST_SHARE:
-                del drafted[self._fixed + shares.index(max(shares)) :], self._target.open[:]
-                self._append(term)
+        for term in self._lacking():
+            scores = [_evidence(word, term) for word in drafted[self._fixed :]]
+            if scores and max(scores) > _LEAST_EVIDENCE:
+                del drafted[self._fixed + scores.index(max(scores)) :], self._target.open[:]
+                self._insert(term, len(drafted))
                 return term
         return None
 
-    def append_missing(self) -> None:
-        for term in list(self._missing()):
-            self._append(term)
+    def insert_missing(self) -> None:
+        """Puts each missing term before the word that attends to it most, or else at the end."""
+        drafted = self._target.drafted
+        for term in self._lacking():
+            scores = [_evidence(word, term) for word in drafted]
+            self._insert(term, scores.index(max(scores)) if any(scores) else len(drafted))
 
-    def _append(self, term: Term) -> None:
-        target = self._target
-        pieces = target.source.format.pieces.of_target(term.target, is_first=not target.units())
+    def _insert(self, term: Term, place: int) -> None:
+        """The model may have written the term's first words already."""
+        target, words = self._target, term.target.split()
+        before = "".join(unit.text for unit in target.units()[: len(target.committed) + place])
+        begun = (n for n in range(1, len(words)) if re.search(" ".join(term.forms[:n]) + " $", before))
+        text = " ".join(words[max(begun, default=0) :])
+        pieces = target.source.format.pieces.of_target(text, is_first=not before)
         attention = target.no_attention()
         attention[term.positions[-1]] = 1
-        unit = Unit(term.target + " " * target.is_spaced, pieces)
-        target.drafted.append(DraftedWord(unit, 0.0, attention))
+        unit = Unit(text + " " * target.is_spaced, pieces)
+        target.drafted.insert(place, DraftedWord(unit, 0.0, attention))
         self._fixed = len(target.drafted)

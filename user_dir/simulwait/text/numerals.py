@@ -1,15 +1,17 @@
-"""How each language writes a number in digits."""
+"""How each language writes numbers, units and currencies, by the Unicode CLDR."""
 
 import re
+from collections import Counter, defaultdict
 from decimal import Decimal
-from functools import cached_property
+from itertools import product
 
-NUMERAL = re.compile(r"\d+(?:[.,]\d+)*")
-_SCALE = re.compile(
-    r" ?(?:[十百千万萬億亿兆만억]|(?:k|m|bn|tn|mio|mrd|mln|mld|mds?|mil|mille|lakh|crore)\b"
-    r"|thousand|tausend|(?:m|b|tr)i[l]+(?:i?[oóa]|h)|млн|млрд|тыс|милли)",
-    re.IGNORECASE,
-)
+from babel import Locale, localedata, numbers, units
+from text_to_num import Token, find_numbers
+
+CURRENCIES = "USD", "EUR", "GBP", "JPY", "INR"  # Each has a sign of its own.
+_MEASURES = "length", "area", "mass", "volume", "speed", "temperature", "angle-degree", "concentr-perc"
+_SPELLING_LANGUAGES = "da", "de", "en", "es", "fr", "it", "nl", "pt"  # those that text2num reads
+_NOT_IN_CLDR = {"qm": "area-square-meter", "lbs": "mass-pound", "per cent": "concentr-percent"}
 
 
 def digits(text: str) -> str:
@@ -17,35 +19,59 @@ def digits(text: str) -> str:
     return "".join(str(int(character)) for character in text if character.isdecimal())
 
 
-def is_scale(text: str) -> bool:
-    """Whether the text begins with a word such as "million"."""
-    return bool(_SCALE.match(text))
+def _name(text: str) -> str:
+    return " ".join(re.sub(r"^\d+|[.']", "", text).lower().split())
+
+
+class _Word(Token):
+    def __init__(self, match: re.Match[str]) -> None:
+        self.match = match
+
+    def text(self) -> str:
+        return self.match[0]
 
 
 class Notation:
-    """A language's separators, from the Unicode CLDR. An unknown language gets those of English."""
+    """A language's way with numbers. An unknown language gets that of English."""
 
-    def __init__(self, language: str | None) -> None:
-        self.language = language
-
-    @cached_property
-    def _marks(self) -> tuple[str, str]:
-        """The decimal mark, and the one between groups of digits."""
-        from babel import localedata, numbers
-
-        locale = self.language if localedata.exists(self.language or "") else "en"
+    def __init__(self, language: str) -> None:
+        self.language, self.reads_words = language, language in _SPELLING_LANGUAGES
+        self.locale = locale = Locale(language if localedata.exists(language) else "en")
         group = numbers.get_group_symbol(locale)
-        return numbers.get_decimal_symbol(locale), " " if group.isspace() else group
+        self._marks = numbers.get_decimal_symbol(locale), " " if group.isspace() else group
+        self.months = {name: n for n, name in locale.months["format"]["wide"].items()}
+        self.day_periods = list(locale.day_periods["format"]["wide"].values())
+        self.scales = {"十": 10, "百": 100, "千": 1000}  # The words such as "million".
+        for length in locale.compact_decimal_formats.values():
+            for size, form in (pair for forms in length.values() for pair in forms.items()):
+                if len((name := _name(form.pattern)).encode()) > 1:
+                    self.scales[name] = int(size) // 10 ** max(0, form.pattern.count("0") - 1)
+        self.units = defaultdict(set, {name: {unit} for name, unit in _NOT_IN_CLDR.items()})
+        measures = [unit for unit in locale.unit_display_names if unit.startswith(_MEASURES)]
+        for unit, count, width in product(measures, (1, 5), ("long", "short")):
+            self.units[_name(units.format_unit(count, unit, width, locale=locale))].add(unit)
+        # A currency's noun is the word that most other currencies have too, such as "dollar".
+        nouns = Counter(re.findall(r"\w+", " ".join(locale.currencies.values()).lower()))
+        for code, count in product(CURRENCIES, (1, 5)):
+            words = re.findall(r"\w+", numbers.get_currency_name(code, count, locale).lower())
+            noun = max(words, key=lambda word: (nouns[word] + nouns[word[:-1]], -len(word)))
+            for name in (noun, code.lower(), sign := numbers.get_currency_symbol(code, "en")):
+                self.units[name].add(f"currency-{sign}")
 
     def value(self, text: str) -> Decimal | None:
         """None if the text is no number in this notation. A space may always part groups."""
         point, group = map(re.escape, self._marks)
-        whole = rf"\d+|[1-9]\d{{0,2}}(?:[{group} ]\d{{2,3}})*[{group} ]\d{{3}}"
+        whole = rf"\d+|[1-9]\d{{0,2}}(?:[{group}\s]\d{{2,3}})*[{group}\s]\d{{3}}"
         match = re.fullmatch(rf"({whole})(?:{point}(\d+))?", text)
         return match and Decimal(f"{digits(match[1])}.{digits(match[2] or '0')}")
 
     def convert(self, text: str, target: "Notation") -> str:
-        """What is no number, such as 1.2.3, stays as it is."""
-        if text.isdecimal() or self.value(text) is None:
-            return text
-        return text.translate(dict(zip(map(ord, self._marks), target._marks, strict=True)))
+        """The numeral in another notation. What is no number, such as 1.2.3, stays as it is."""
+        marks = dict(zip(map(ord, self._marks), target._marks, strict=True))
+        return text if self.value(text) is None else text.translate(marks)
+
+    def spelled(self, text: str) -> list[tuple[int, int, str]]:
+        """The start, the end and the numeral of each number that the text has in words."""
+        words = list(map(_Word, re.finditer(r"\w+(?:-\w+)*|\S", text)))
+        numerals = find_numbers(words, self.language, 0) if self.reads_words else []
+        return [(words[n.start].match.start(), words[n.end - 1].match.end(), n.text) for n in numerals]

@@ -220,9 +220,8 @@ class ServerModel(GlossaryModel):
             fresh, answer = self._fresh(question, source, has_ended)
             units = remainder(committed, fresh, are_words=not self._target.is_unspaced)
         if has_ended:
-            text = "".join([*committed, *units]).casefold()
-            for target in dict.fromkeys(term.target for term in glossed.terms):
-                units += self._units(target) if target.casefold() not in text else []
+            for term in glossed.lacking("".join([*committed, *units])):
+                units += self._units(term.target)
             # Without the end, the decoder drops the loop in which an endless answer was cut off.
             return self._as_draft(units, answer, " " if answer.is_cut_off else _END)
         if units and not units[-1].strip('.…" '):

@@ -5,7 +5,7 @@ from numpy import ndarray
 
 from simulwait.core.hypothesis import Hypothesis
 
-_TRANSLATED = 0.15  # A token with so much attention on a word translates it.
+TRANSLATED = 0.15  # A token with so much attention on a word translates it.
 
 
 def attention(h: Hypothesis, first: int = 0, width: int | None = None) -> ndarray:
@@ -21,7 +21,7 @@ def attention(h: Hypothesis, first: int = 0, width: int | None = None) -> ndarra
 
 def open_source(h: Hypothesis) -> range:
     """The source after all that the tokens which have been given out translate."""
-    translated = numpy.flatnonzero((attention(h)[: h.early] > _TRANSLATED).any(axis=0))
+    translated = numpy.flatnonzero((attention(h)[: h.early] > TRANSLATED).any(axis=0))
     if h.early and not len(translated):  # There is no attention to go by.
         return range(len(h.pieces), len(h.pieces))
     return range(translated[-1] + 1 if h.early else 0, len(h.pieces))

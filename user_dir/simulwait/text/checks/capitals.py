@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from simulwait.core.checks import Check
-from simulwait.text.checks.addresses import ADDRESS
+from simulwait.text.checks.spans import ADDRESS
 from simulwait.text.marks import has_stop
 
 _SHOUTED_WORDS = 3  # Fewer may be abbreviations, as in "US GDP grew".
@@ -26,6 +26,10 @@ class Capitals(Check):
         shouted = sum(sum(map(str.isupper, word)) > 1 for word in self.words)
         if shouted < _SHOUTED_WORDS and not has_ended:
             return None if shouted else text
+        # After "the", a word that the model also knows in capitals is no pronoun: THE US, THE WHO.
+        word = text.rstrip(".,;:!?")
+        if number and self.words[number - 1] == "THE" and self._size(word) == 1:
+            return text
         text = _LETTERS.sub(self._usual, text)
         if number == 0 or has_stop(self.words[number - 1]):
             text = re.sub(r"\w", lambda first: first[0].upper(), text, count=1)

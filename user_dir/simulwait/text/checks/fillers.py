@@ -27,7 +27,9 @@ class Fillers(Check):
         self._owes_capital = False
 
     def show(self, text: str, number: int, has_ended: bool) -> str:
-        if (found := self._filler.fullmatch(text)) and not text.isupper():  # ER is a name.
+        # ER is a name, and "um" after a numeral stands for µm.
+        is_unit = number and self.words[number - 1][-1].isdecimal() and not text.endswith(",")
+        if (found := self._filler.fullmatch(text)) and not (text.isupper() or is_unit):
             is_first = number == 0 or has_stop(self.words[number - 1])
             self._owes_capital |= is_first and text[0].isupper()
             return "" if self._owes_capital else found[1] or ""

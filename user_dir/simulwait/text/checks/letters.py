@@ -11,7 +11,7 @@ _WORD = re.compile(rf"[^\W\d_]*{UNKNOWN}(?:[^\W\d_]|{UNKNOWN})*")
 _COMMON_WORDS = 5000  # Their letters are the language's alphabet.
 _MOST_GAPS = 3  # in one word
 _SHORTEST_STEM = 3
-_LEAST_ALONE = 1e-3  # the frequency of a word of one letter, such as French À
+_LEAST_ALONE = 1e-3  # the frequency of a word of one letter, such as French À, which must come first
 
 
 @cache
@@ -35,13 +35,17 @@ class Letters(Check):
 
     def __init__(self, language: str, knows: Callable[[str], bool]) -> None:
         self._language, self._knows = language, knows
+        self._has_begun = False
 
     def correct(self, text: str, read: int, is_last: bool) -> str:
-        return _WORD.sub(self._restore, text) if UNKNOWN in text else text
+        text = _WORD.sub(self._restore, text) if UNKNOWN in text else text
+        self._has_begun |= bool(text)
+        return text
 
     def _restore(self, found: re.Match[str]) -> str:
         word, frequencies = found[0], _frequencies(self._language)
-        if (gaps := word.count(UNKNOWN)) > _MOST_GAPS:
+        is_stray = len(word) == 1 and (self._has_begun or found.start())
+        if (gaps := word.count(UNKNOWN)) > _MOST_GAPS or is_stray:
             return word
         letters = (case for small in _alphabet(self._language) for case in (small, small.upper()))
         lacking = [letter for letter in letters if not self._knows(letter)]

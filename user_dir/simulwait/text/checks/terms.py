@@ -1,37 +1,19 @@
-"""A glossary term stays in the translation, even if another check cuts the words around it."""
+"""A glossary term stays in the translation, even if another check replaces the words around it."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 
-from simulwait.core.checks import Check, Review
-from simulwait.core.hypothesis import Hypothesis
-from simulwait.core.model import Token
+from simulwait.core.checks import UNTRANSLATED, Check
 
 
 class Terms(Check):
-    """It must come before the checks that change a translation. ``targets`` gives the
-    translation of each term in some source words."""
+    """``lacking`` gives the terms of some source words that a target text does not have."""
 
-    def __init__(
-        self, spell: Callable[[Token], str], targets: Callable[[Sequence[str]], list[str]]
-    ) -> None:
-        self._spell, self._targets = spell, targets
-        self._tokens: list[Token] = []  # The later checks change this list in place.
-        self._first = ""
+    def __init__(self, lacking: Callable[[Sequence[str], str], list[str]]) -> None:
+        self._lacking, self._text = lacking, ""
 
-    def _text(self) -> str:
-        return "".join(map(self._spell, self._tokens)).casefold()
-
-    def review(self, hypothesis: Hypothesis) -> Review:
-        self._tokens = hypothesis.target
-        self._first = self._text()
-        yield from ()
+    def correct(self, text: str, read: int, is_last: bool) -> str:
+        self._text += text
+        return text
 
     def missing(self) -> list[str]:
-        if (text := self._text()) == self._first:
-            return []
-        lost = []
-        for term, count in Counter(self._targets(self.words)).items():
-            had = min(count, self._first.count(term.casefold()))
-            lost += [term] * (had - text.count(term.casefold()))
-        return lost
+        return [] if UNTRANSLATED in self._text else self._lacking(self.words, self._text)

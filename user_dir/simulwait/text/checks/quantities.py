@@ -1,0 +1,122 @@
+"""A quantity is a number with what stands around it: a sign, a scale, a unit or a time of day."""
+
+import re
+from decimal import Decimal
+from difflib import SequenceMatcher
+from math import prod
+
+from babel import numbers, units
+
+from simulwait.text.numerals import Notation, digits
+
+# Models mistake these for metric units. Other units have too many meanings to be compared.
+_CUSTOMARY = re.compile(r"-(?:foot|inch|yard|mile|acre|pound|ounce|gallon|fahrenheit)\b|currency")
+LEAST_LIKENESS = 0.5  # of a wrong number's digits to the right ones
+
+
+class Quantity:
+    """A quantity of one text. ``fields`` are its parts, as the groups of a pattern name them."""
+
+    def __init__(self, fields: dict[str, str], figure: str, notation: Notation) -> None:
+        self.fields, self.figure, self._notation = fields, figure, notation
+        self.parts = [Decimal(part) for part in re.findall(r"\d+", figure)]
+        self.value, self.scale = notation.value(figure), 1
+        self.total = self.value
+        if self.value is not None and (text := fields["scale"].lower()):  # It may be 2億6650万.
+            names = "|".join(sorted(notation.scales, key=len, reverse=True))
+            head, *groups = re.split(r"(\d+)", text)
+            self.scale, *sizes = (
+                prod(notation.scales.get(name, 1) for name in re.findall(names, group))
+                for group in (head, *groups[1::2])
+            )
+            rest = (int(count) * size for count, size in zip(groups[::2], sizes, strict=True))
+            self.total = self.value * self.scale + sum(rest)
+        name = " ".join((fields["currency"] or fields["unit"]).lower().split())
+        self.units = notation.units.get(name, set())
+        period = fields["period"].lower().strip()
+        self.is_time = self.parts[0] <= 24 and bool(period or re.fullmatch(r"\d+:\d\d", figure))
+        self.hours = [hour := self.parts[0]]
+        if self.is_time and re.fullmatch(r"[ap]\.? ?m", period):
+            self.hours = self.parts[:1] = [hour % 12 + 12 * (period[0] == "p" or hour > 12)]
+        elif self.is_time and hour <= 12 and (period or figure[0] != "0"):
+            self.hours += [(hour + 12) % 24]
+        is_amount = self.value is not None and not self.is_time
+        # Each of these may stand alone in a translation, as in "3. April 1987" for 03/04/1987.
+        self.pieces = set() if is_amount else {*self.parts, *self.hours, 0}
+        if is_amount and re.fullmatch(r"\d+\.\d\d?", figure) and not (self.units or self.scale > 1):
+            self.pieces = set(self.parts)  # It may be a time, or the number of a section.
+        self.values = {self.total, self.value} - {None} if is_amount else set()
+        if is_amount and self.value and self.scale == 1 and self.value < 10_000:
+            # A scale may be unknown or shared, as in "2 or 3 million". A year has a short form.
+            self.values |= {self.value * 10**power for power in range(3, 13)}
+            self.values |= {self.value % 100} if 1900 < self.value < 2100 else set()
+            self.values |= {self.value + 12} if self.value < 12 else set()
+        if self.parts[-1] < 100 and len(figure) > 1 and figure[-2:].isdecimal():
+            (self.values or self.pieces).update(self.parts[-1] + n for n in (1900, 2000))
+        # How many pieces must arrive. A month may become a word.
+        self.size = len(set(self.parts) - {0}) - ("/" in figure or len(self.parts) == 3)
+        self.size = max(1, self.size) if self.pieces else 1
+
+    def is_in(self, pieces: set[Decimal]) -> bool:
+        """Whether each of its parts is one of the pieces."""
+        return self.scale == 1 and bool({*self.hours} & pieces) and {*self.parts[1:]} <= pieces
+
+    def says(self, source: "Quantity") -> bool:
+        """Whether it has the whole value of a quantity in the source."""
+        if source.is_time:
+            minutes = (quantity.parts[1:] or [0] for quantity in (self, source))
+            return bool({*self.hours} & {*source.hours}) and next(minutes) == next(minutes)
+        is_same = bool(source.pieces) and self.parts == source.parts
+        return self.total in source.values or is_same
+
+    def has_other_unit(self, source: "Quantity") -> bool:
+        """Whether the two units measure the same thing, and are sure to differ."""
+        ours, theirs = ({unit.split("-")[0] for unit in q.units} for q in (self, source))
+        is_firm = any(map(_CUSTOMARY.search, self.units | source.units))
+        return is_firm and bool(ours & theirs) and not self.units & source.units
+
+    def converts(self, source: "Quantity") -> bool:
+        """Whether it may be the source's measure in another unit, as 160 km is for 100 miles."""
+        is_other = self.has_other_unit(source) and digits(self.figure) != digits(source.figure)
+        return is_other and "currency" not in str(self.units)
+
+    def likeness(self, source: "Quantity") -> float:
+        """From 0 to 1, how much it looks like a wrong copy of a quantity in the source."""
+        if source.is_time and self.parts[0] % 12 == source.parts[0] % 12:
+            return 1
+        pairs = [(self.figure, source.figure)]
+        pairs += [(str(self.total), str(source.total))] * (self.scale > 1)
+        return max(SequenceMatcher(None, *map(digits, pair)).ratio() for pair in pairs)
+
+    def repaired(self, source: "Quantity") -> str:
+        """Its text, with the source's value and unit in each field that is wrong."""
+        fields, locale = dict(self.fields), self._notation.locale
+        marks = re.findall(r"\D+", self.figure)
+        if self.says(source) and not (marks[1:] and source.pieces and len(set(marks)) > 1):
+            pass
+        elif source.is_time:
+            hour, minute, *_ = *source.parts, 0
+            rest = f"{[*marks, ':'][0]}{minute:02}" if marks or minute else ""
+            fields |= {"figure": f"{hour}{rest}", "period": ""}
+        elif source.total and self.scale not in (1, source.scale):
+            compact = numbers.format_compact_decimal
+            figure = compact(source.total, format_type="long", locale=locale, fraction_digits=12)
+            fields |= {"figure": figure, "scale": ""}
+        else:
+            fields["figure"] = source._notation.convert(source.figure, self._notation)
+            fields["scale"] = re.sub(r"\d.*", "", fields["scale"])
+        if self.has_other_unit(source):
+            kinds = tuple(unit.split("-")[0] for unit in self.units)
+            unit = min(unit for unit in source.units if unit.startswith(kinds))
+            name = unit.removeprefix("currency-")
+            if name == unit:
+                name = units.format_unit(source.total or 1, unit, "long", "0", locale)
+            fields["currency" if fields["currency"] else "unit"] = re.sub(r"^\d+\s*", "", name)
+        if source.is_below_zero and not fields["sign"]:
+            fields["sign"] = "-"
+        return "".join(fields.values())
+
+    @property
+    def is_below_zero(self) -> bool:
+        """Whether it is a temperature with a minus. Before another number, that may be a dash."""
+        return bool(self.fields["sign"] and re.search("temperature|degree", str(self.units)))

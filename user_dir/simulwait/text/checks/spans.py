@@ -1,0 +1,102 @@
+"""Finds the spans that have one right rendering. The same patterns read a source and a target."""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+import regex
+
+from simulwait.core.checks import UNKNOWN
+from simulwait.core.words import UNSPACED
+from simulwait.text.checks.quantities import Quantity
+from simulwait.text.numerals import CURRENCIES, Notation
+
+_PATH = r"[!-~]*[\w/=#-]"  # A mark at its end belongs to the sentence.
+_ENDINGS = "com|org|net|edu|gov|info|io|app|biz|dev|pdf|txt|csv|html|docx?|xlsx?|pptx?|jpg|png|zip"
+# A URL, an e-mail address, or a bare name such as bank.de or report.pdf. Without a path, a
+# country's ending must be in small letters, because "late.It was" has only lost a space.
+_ADDRESS = rf"""(?<![\w.+-])(?:
+    (?:[a-z][\w+-]*://|www\.){_PATH} | [\w.+-]+@[\w-]+(?:\.[\w-]+)+
+    | (?:[\w-]+\.)+(?:[a-z]{{2}}/{_PATH}
+        | (?:{_ENDINGS}|(?<=[a-z][\w-]\.)(?-i:[a-z]{{2}}))(?![\wÀ-ɏ])(?:/(?:{_PATH})?)?))"""
+_ADDRESS = _ADDRESS.replace(r"\w", "a-z0-9_").replace("[!-~]", "[!-;=?-~]")
+ADDRESS = re.compile(_ADDRESS, re.IGNORECASE | re.VERBOSE)
+_SPELLED = "\ue001"  # It hides each letter of a number that is written in words.
+_KINDS = "address", "code", "opening", "closing", "name"
+_FIELDS = "sign", "currency", "gap", "before", "figure", "period", "scale", "link", "unit"
+# A model may lack the characters < and }.
+_PATTERN = rf"""(?P<address>{_ADDRESS})
+    | (?P<code>(?<!\w)`[^`]{{1,60}}` | \[[XYZ]\] | \$?\{{+\ ?[^\s{{}}{UNKNOWN}]{{0,40}}\ ?[}}{UNKNOWN}]+
+        | (?<![\w%])(?:%(?:\d\$[sdif]?|(?:\(\w+\))?[.\d]*[sdif]\b) | [@\#][a-z]\w+))
+    | (?P<opening>[<{UNKNOWN}](?P<tag>[a-z]\w*)(?:\ [\w-]+=[^<>]{{1,300}})?\ ?/?>
+        | (?<![\w*])\*\*(?=\w) | \[(?=[^][]{{1,80}}\]))
+    | (?P<closing>[<{UNKNOWN}]?/(?P<tag>[a-z]\w*)> | (?<=[^\s*])\*\*(?![\w*]) | \](?:\(\S+?\))?)
+    | (?P<name>(?-i:NAMES))
+    | (?P<sign>(?<![^\s(])[-−–] | \b(?:minus|moins|meno|menos)\ )?
+      (?:(?P<currency>[$£€¥₹]|\b(?:{"|".join(CURRENCIES)}))(?P<gap>\s?))?
+      (?P<before>\L<periods_before>\ ?)?
+      (?P<figure>{_SPELLED}+
+        | (?:[1-9]\d?\d?(?:\s\d{{3}}(?!\d))+|\d+)(?:(?:[.,:/]|\./|\ ?h\ ?(?=\d\d))\d+)*)
+      (?P<period>\ ?(?:[ap]\.\ ?m|pm|AM_)\b | (?:\ ?(?:uhr|h|heures?))?\ (?:\L<periods>|o.clock)\b)?
+      (?P<scale>(?:[\s-]?\L<scales>(?![a-zà-ÿа-я])(?:(?<![a-z])\ ?\d+)?)+)?
+      (?:(?P<link>\.?[\s-]?(?:de\ |d['’])?)(?P<unit>\L<units>)(?![a-zà-ÿа-я/]))?"""
+_LONGEST = 400  # characters of a span that is still waited for
+
+
+class Span(NamedTuple):
+    """A part of a text that has one right rendering."""
+
+    kind: str  # address, code, opening or closing mark, name, or quantity
+    text: str
+    start: int
+    tag: str = ""  # the name of a mark of HTML
+    quantity: Quantity | None = None
+    is_spelled: bool = False  # whether it is a number in words
+
+
+class Finder:
+    """Finds the spans of one language. ``names`` is a pattern for the names that count as spans."""
+
+    def __init__(self, language: str, names: str) -> None:
+        self.notation = notation = Notation(language)
+        # In German, "am" is a preposition.
+        pattern = _PATTERN.replace("AM_", "am" if language == "en" else "(?-i:AM)")
+        pattern = pattern.replace("NAMES", names or "(?!)")
+        lists = {"scales": notation.scales, "units": notation.units}
+        lists |= {"periods": notation.day_periods}
+        lists |= {"periods_before": [*filter(UNSPACED.match, notation.day_periods), "\0"]}
+        # No text has the last character of the second pattern, so it can only match in part.
+        self._whole, self._open = (
+            regex.compile(f"(?ix)(?:{pattern}){end}", **lists)
+            for end in ("", rf"(?:(?<={_SPELLED}{{5}})\ \pL{{1,3}})?\ ?\x00")
+        )
+
+    def _hide_spelled(self, text: str) -> tuple[str, dict[int, str]]:
+        """The text without its numbers in words, and the numeral for the place of each."""
+        numerals, spelled = {}, self.notation.spelled(text)
+        taken = [range(*match.span()) for match in self._whole.finditer(text)] if spelled else []
+        for start, end, numeral in spelled:
+            if not any(start in span for span in taken):  # as "million" is in "2 million"
+                text, numerals[start] = text[:start] + _SPELLED * (end - start) + text[end:], numeral
+        return text, numerals
+
+    def is_open(self, text: str) -> bool:
+        """Whether more text could still change a span at its end, or make one."""
+        match = self._open.search(self._hide_spelled(text[-_LONGEST:])[0], partial=True)
+        return bool(match and match[0])
+
+    def spans(self, text: str) -> list[Span]:
+        spans, (hidden, numerals) = [], self._hide_spelled(text)
+        for match in self._whole.finditer(hidden):
+            kind = next(filter(match.group, _KINDS), "quantity")
+            span = Span(kind, text[slice(*match.span())], match.start(), match["tag"])
+            if match["figure"]:
+                fields = {name: text[slice(*match.span(name))] for name in _FIELDS}
+                numeral = re.sub(r"\D+$", "", numerals.get(match.start("figure"), ""))
+                quantity = Quantity(fields, numeral or fields["figure"], self.notation)
+                span = span._replace(quantity=quantity, is_spelled=bool(numeral))
+            spans.append(span)
+        return spans
+
+
+finder = cache(Finder)
