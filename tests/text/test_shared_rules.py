@@ -1,13 +1,13 @@
 """Language tags, final marks and addresses mean the same to every part that uses them."""
 
 import pytest
+from simulwait.text.checks.addresses import Addresses
 
 from scripted_whisper import spoken
 from simulwait.live.captions.labels import ends_sentence
 from simulwait.live.captions.lines import ends_clause
 from simulwait.pretrained.glossary import Glossary
 from simulwait.text import languages
-from simulwait.text.checks.addresses import Addresses
 from simulwait.text.marks import FINAL_MARKS, has_stop
 
 

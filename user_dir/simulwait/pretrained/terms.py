@@ -56,7 +56,9 @@ class TermForcer:
         """The model may have written the term's first words already."""
         target, words = self._target, term.target.split()
         before = "".join(unit.text for unit in target.units()[: len(target.committed) + place])
-        begun = (n for n in range(1, len(words)) if re.search(" ".join(term.forms[:n]) + " $", before))
+        begun = (
+            n for n in range(1, len(words)) if re.search(" ".join(term.forms[:n]) + " $", before)
+        )
         text = " ".join(words[max(begun, default=0) :])
         pieces = target.source.format.pieces.of_target(text, is_first=not before)
         attention = target.no_attention()

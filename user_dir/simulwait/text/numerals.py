@@ -9,7 +9,16 @@ from babel import Locale, localedata, numbers, units
 from text_to_num import Token, find_numbers
 
 CURRENCIES = "USD", "EUR", "GBP", "JPY", "INR"  # Each has a sign of its own.
-_MEASURES = "length", "area", "mass", "volume", "speed", "temperature", "angle-degree", "concentr-perc"
+_MEASURES = (
+    "length",
+    "area",
+    "mass",
+    "volume",
+    "speed",
+    "temperature",
+    "angle-degree",
+    "concentr-perc",
+)
 _SPELLING_LANGUAGES = "da", "de", "en", "es", "fr", "it", "nl", "pt"  # those that text2num reads
 _NOT_IN_CLDR = {"qm": "area-square-meter", "lbs": "mass-pound", "per cent": "concentr-percent"}
 
@@ -74,4 +83,6 @@ class Notation:
         """The start, the end and the numeral of each number that the text has in words."""
         words = list(map(_Word, re.finditer(r"\w+(?:-\w+)*|\S", text)))
         numerals = find_numbers(words, self.language, 0) if self.reads_words else []
-        return [(words[n.start].match.start(), words[n.end - 1].match.end(), n.text) for n in numerals]
+        return [
+            (words[n.start].match.start(), words[n.end - 1].match.end(), n.text) for n in numerals
+        ]

@@ -85,7 +85,9 @@ def checks_for(model: Model) -> Callable[[], list[Check]]:
     if (source, target) == ("en", "ja") and not _case_matters(model) and _size(model, "Tom") == 1:
         names = r"\b\p{Lu}\p{Ll}+\b", "トム|ジョン|メアリー|パリ"
     finders = map(finder, (source, target), names)
-    makers += [partial(Arrival, *finders, partial(_stand_in, model), spell, drafts and info.attends)]
+    makers += [
+        partial(Arrival, *finders, partial(_stand_in, model), spell, drafts and info.attends)
+    ]
     if _case_matters(model):
         makers += [partial(Capitals, partial(_size, model))]
     if source in FILLERS:

@@ -46,7 +46,12 @@ class Arrival(Check):
     lacks a span is not committed, and a span that stays lost is put in by attention."""
 
     def __init__(
-        self, source: Finder, target: Finder, stand_in: StandIn, spell: Callable[[Token], str], attends: bool
+        self,
+        source: Finder,
+        target: Finder,
+        stand_in: StandIn,
+        spell: Callable[[Token], str],
+        attends: bool,
     ) -> None:
         self._source, self._target, self._stand_in, self._spell = source, target, stand_in, spell
         self._attends = attends
@@ -176,7 +181,9 @@ class Arrival(Check):
         if not (self._spans and h.draft and h.draft.closing):  # Only a whole draft can tell.
             return False
         text = "".join(map(self._spell, [*h.target, *h.draft.tokens]))
-        return any(not due.is_among(_SMALL) for due in self._lost(text, h.words[h.read - 1]).values())
+        return any(
+            not due.is_among(_SMALL) for due in self._lost(text, h.words[h.read - 1]).values()
+        )
 
     def review(self, hypothesis: Hypothesis) -> Review:
         yield from ()
@@ -191,7 +198,9 @@ class Arrival(Check):
         places = [(words[row.argmax()], n) for n, row in enumerate(matrix) if row.any()]
         for n, due in lost.items():
             is_attended = not self._attends or (matrix[:, words == due.word] > TRANSLATED).any()
-            if is_attended and due.is_among(_IDIOMS if self._target.notation.reads_words else _SMALL):
+            if is_attended and due.is_among(
+                _IDIOMS if self._target.notation.reads_words else _SMALL
+            ):
                 self._reworded.add(n)
             if due.span.kind == "opening":
                 near = next((place for place in places if 0 <= place[0] - due.word <= 2), None)

@@ -32,7 +32,11 @@ def _gap(h: Hypothesis, matrix: ndarray, tried: ndarray) -> range:
     start = stop - int(sums[stop::-1].argmin())
     if sums[stop] - sums[start] < _FEWEST_WORDS:
         return range(0)
-    marks = [0, *(n for n, word in enumerate(h.pieces, 1) if _ENDS_CLAUSE.search(word)), len(scores)]
+    marks = [
+        0,
+        *(n for n, word in enumerate(h.pieces, 1) if _ENDS_CLAUSE.search(word)),
+        len(scores),
+    ]
     starts = (n for n in marks if abs(n - start) <= _REACH and (scores[n:start] >= 0).all())
     stops = (n for n in marks if abs(n - stop) <= _REACH and (scores[stop:n] >= 0).all())
     start = min(starts, key=lambda n: abs(n - start), default=start)

@@ -12,8 +12,8 @@ from simulwait.core.hypothesis import Hypothesis
 from simulwait.core.model import Token
 from simulwait.core.policy import Policy
 from simulwait.core.words import UNSPACED
-from simulwait.text.checks.spans import ADDRESS
 from simulwait.text.checks.alignment import attention, open_source, splice
+from simulwait.text.checks.spans import ADDRESS
 
 # T5 gives about half of its attention to the source's words, and under a tenth when it invents.
 _LEAST_ATTENTION = 0.24

@@ -77,7 +77,10 @@ class Finder:
         taken = [range(*match.span()) for match in self._whole.finditer(text)] if spelled else []
         for start, end, numeral in spelled:
             if not any(start in span for span in taken):  # as "million" is in "2 million"
-                text, numerals[start] = text[:start] + _SPELLED * (end - start) + text[end:], numeral
+                text, numerals[start] = (
+                    text[:start] + _SPELLED * (end - start) + text[end:],
+                    numeral,
+                )
         return text, numerals
 
     def is_open(self, text: str) -> bool:
