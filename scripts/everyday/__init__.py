@@ -88,7 +88,7 @@ def _number(value: float) -> str:
 
 def _time(hour: int, minute: int) -> str:
     def clock(hour: int) -> str:
-        with_minutes = rf"(?:[.:]| ?h ?| uhr | heures? ){minute:02}"
+        with_minutes = rf"[.:]{minute:02}|(?: ?h ?| uhr | heures? )0?{minute}"
         alone = "" if minute else r"| ?(?:h|uhr|heures?|[ap]\.?m)\b(?! \d\d\b)|(?= (?:bis|et|à) \d)"
         return rf"(?<![\d.:])0?{hour}(?:{with_minutes}{alone})(?!\d)"
 
@@ -123,10 +123,10 @@ def has(translation: str, span: str, language: str) -> bool:
     elif kind == "time":
         pattern = _time(*map(int, value.split(":")))
     elif kind == "date":
-        pattern = _date(*value.split("-"), language)
+        pattern = _date(*value.split("-"), language) + rf"|\b(?=\d){value}\b"
     else:
         parts = (f"0?{int(part)}" for part in re.findall(r"\d+", value))
-        pattern = rf"(?<!\d){'(?:[-–./:] ?| zu | à )'.join(parts)}(?!\d)"
+        pattern = rf"(?<!\d){'(?:[-–./:] ?| | zu | à )'.join(parts)}(?!\d)"
     spelled = alpha2digit(re.sub(r"(?<=\w{4})mal\b", " mal", text), language, threshold=0)
     return any(re.search(pattern, form, re.IGNORECASE) for form in (text, spelled))
 

@@ -1,6 +1,7 @@
-"""How each language writes numbers, units and currencies, by the Unicode CLDR."""
+"""How each language writes numbers, units, currencies and well-known names, by the Unicode CLDR."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from decimal import Decimal
 from itertools import product
@@ -9,16 +10,7 @@ from babel import Locale, localedata, numbers, units
 from text_to_num import Token, find_numbers
 
 CURRENCIES = "USD", "EUR", "GBP", "JPY", "INR"  # Each has a sign of its own.
-_MEASURES = (
-    "length",
-    "area",
-    "mass",
-    "volume",
-    "speed",
-    "temperature",
-    "angle-degree",
-    "concentr-perc",
-)
+_MEASURES = re.compile("length|area|mass|volume|speed|temperature-[cf]|angle-degree|concentr-perc")
 _SPELLING_LANGUAGES = "da", "de", "en", "es", "fr", "it", "nl", "pt"  # those that text2num reads
 _NOT_IN_CLDR = {"qm": "area-square-meter", "lbs": "mass-pound", "per cent": "concentr-percent"}
 
@@ -48,17 +40,20 @@ class Notation:
         self.locale = locale = Locale(language if localedata.exists(language) else "en")
         group = numbers.get_group_symbol(locale)
         self._marks = numbers.get_decimal_symbol(locale), " " if group.isspace() else group
-        self.months = {name: n for n, name in locale.months["format"]["wide"].items()}
+        self._months = locale.months["format"]["wide"]
+        self._names = self._months, locale.days["format"]["wide"], locale.territories
         self.day_periods = list(locale.day_periods["format"]["wide"].values())
-        self.scales = {"十": 10, "百": 100, "千": 1000}  # The words such as "million".
+        self.scales = {"十": 10, "百": 100, "千": 1000, "lakh": 10**5, "crore": 10**7}
         for length in locale.compact_decimal_formats.values():
             for size, form in (pair for forms in length.values() for pair in forms.items()):
                 if len((name := _name(form.pattern)).encode()) > 1:
                     self.scales[name] = int(size) // 10 ** max(0, form.pattern.count("0") - 1)
         self.units = defaultdict(set, {name: {unit} for name, unit in _NOT_IN_CLDR.items()})
-        measures = [unit for unit in locale.unit_display_names if unit.startswith(_MEASURES)]
+        measures = filter(_MEASURES.match, locale.unit_display_names)
         for unit, count, width in product(measures, (1, 5), ("long", "short")):
-            self.units[_name(units.format_unit(count, unit, width, locale=locale))].add(unit)
+            name = _name(units.format_unit(count, unit, width, locale=locale))
+            for spelling in name, unicodedata.normalize("NFKC", name):  # m² and m2
+                self.units[spelling].add(unit)
         # A currency's noun is the word that most other currencies have too, such as "dollar".
         nouns = Counter(re.findall(r"\w+", " ".join(locale.currencies.values()).lower()))
         for code, count in product(CURRENCIES, (1, 5)):
@@ -66,6 +61,20 @@ class Notation:
             noun = max(words, key=lambda word: (nouns[word] + nouns[word[:-1]], -len(word)))
             for name in (noun, code.lower(), sign := numbers.get_currency_symbol(code, "en")):
                 self.units[name].add(f"currency-{sign}")
+
+    def units_named(self, text: str) -> set[str]:
+        """The units that a name may stand for. It may have an ending of two letters."""
+        name = " ".join(text.lower().split())
+        return next(filter(None, map(self.units.get, (name, name[:-1], name[:-2]))), set())
+
+    def months_in(self, text: str) -> set[Decimal]:
+        """The numbers of the months that a text names."""
+        return {Decimal(n) for n, name in self._months.items() if name in text}
+
+    def translate_name(self, name: str, target: "Notation") -> str:
+        """A month, a weekday or a country in another language. Any other name stays as it is."""
+        pairs = zip(self._names, target._names, strict=True)
+        return next((b.get(key, name) for a, b in pairs for key in a if a[key] == name), name)
 
     def value(self, text: str) -> Decimal | None:
         """None if the text is no number in this notation. A space may always part groups."""

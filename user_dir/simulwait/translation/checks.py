@@ -1,7 +1,6 @@
 """Chooses the checks that suit a model, in the order in which they are applied."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -20,11 +19,11 @@ from simulwait.text.checks.fillers import FILLERS, Fillers
 from simulwait.text.checks.inventions import Inventions
 from simulwait.text.checks.letters import Letters
 from simulwait.text.checks.loops import Loops
-from simulwait.text.checks.spans import Span, finder
+from simulwait.text.checks.spans import finder
+from simulwait.text.checks.stand_ins import NAMES, stand_in
 from simulwait.text.checks.terms import Terms
 
 _ALIGNATT, _WAIT_K = AlignAtt(3), WaitK(3)  # the other ways in which a sentence is decoded again
-_NAMES = ("Tom", "トム"), ("John", "ジョン"), ("Mary", "メアリー")
 
 
 def _case_matters(model: Model) -> bool:
@@ -45,33 +44,6 @@ def _lacking_terms(model: GlossaryModel, words: Sequence[str], text: str) -> lis
     return [term.target for term in glossed.lacking(text)]
 
 
-def _stand_in(model: Model, span: Span, count: int, before: str) -> tuple[str, str] | None:
-    """What a model copies more safely than the span itself, and what it then writes."""
-    if quantity := span.quantity:
-        value = quantity.value or 0
-        is_compound = span.is_spelled and re.search(r"\w[ -]\w", quantity.fields["figure"])
-        if not (quantity.is_below_zero or (is_compound and 20 < value < 1e6 and value % 100)):
-            return None
-        fields = quantity.fields | {"figure": quantity.figure}
-        return "".join((fields | {"sign": "-"} if quantity.is_below_zero else fields).values()), ""
-    if span.kind == "name":
-        if _size(model, span.text) < 3:
-            return None
-        return ("Paris", "パリ") if before == "in" else _NAMES[count % 3]
-    if not isinstance(model, Drafter):
-        return ("", "") if span.text not in "[]" else None
-    short = span.text
-    if span.tag:
-        return f"<{'/' * (span.kind == 'closing')}{span.tag}>", span.tag
-    if span.kind == "closing" and short.startswith("]"):
-        short = "]"
-    elif span.kind == "address" and len(short) > 30:
-        short = f"www.abc{'xyz'[count % 3]}.com"
-    elif short.startswith("`"):
-        short = f"[{'XYZ'[count % 3]}]"
-    return short, short
-
-
 def checks_for(model: Model) -> Callable[[], list[Check]]:
     """A function that makes one sentence's checks."""
     info, spell, drafts = model.info, model.spell, isinstance(model, Drafter)
@@ -81,15 +53,13 @@ def checks_for(model: Model) -> Callable[[], list[Check]]:
         makers += [partial(Terms, partial(_lacking_terms, model))]
     if isinstance(model, Drafter):
         makers += [partial(Letters, target, model.can_write)]
-    names = "", ""
-    if (source, target) == ("en", "ja") and not _case_matters(model) and _size(model, "Tom") == 1:
-        names = r"\b\p{Lu}\p{Ll}+\b", "トム|ジョン|メアリー|パリ"
-    finders = map(finder, (source, target), names)
-    makers += [
-        partial(Arrival, *finders, partial(_stand_in, model), spell, drafts and info.attends)
-    ]
-    if _case_matters(model):
-        makers += [partial(Capitals, partial(_size, model))]
+    size, has_case = partial(_size, model), _case_matters(model)
+    needs_names = (source, target) == ("en", "ja") and not has_case and size("Tom") == 1
+    finders = map(finder, (source, target), NAMES if needs_names else ("", ""))
+    attends = drafts and info.attends
+    makers += [partial(Arrival, *finders, partial(stand_in, model, size), spell, attends)]
+    if has_case:
+        makers += [partial(Capitals, size)]
     if source in FILLERS:
         makers += [partial(Fillers, source)]
     makers += [partial(Stops, spell), Loops]

@@ -41,7 +41,7 @@ def _is_copy(written: str, said: str, fewest: int) -> bool:
 
 def _is_nonsense(written: str, said: str) -> bool:
     """Whether the text has no word at all, or is far too long for its source."""
-    is_long = len(written.split()) > 2 and len(written) > _MOST_LENGTH * (len(said.encode()) + 1)
+    is_long = len(written.split()) > 2 and len(written) > _MOST_LENGTH * (len(said.encode()) + 3)
     return is_long or not any(map(str.isalnum, written))
 
 

@@ -11,7 +11,8 @@ from simulwait.text.numerals import Notation, digits
 
 # Models mistake these for metric units. Other units have too many meanings to be compared.
 _CUSTOMARY = re.compile(r"-(?:foot|inch|yard|mile|acre|pound|ounce|gallon|fahrenheit)\b|currency")
-LEAST_LIKENESS = 0.5  # of a wrong number's digits to the right ones
+_LESS_THAN = re.compile(r"d[ei] $")  # "moins 18" is -18, but "moins de 18" is less than 18.
+_LEAST_LIKENESS = 0.5  # of a wrong number's digits to the right ones
 
 
 class Quantity:
@@ -31,8 +32,7 @@ class Quantity:
             )
             rest = (int(count) * size for count, size in zip(groups[::2], sizes, strict=True))
             self.total = self.value * self.scale + sum(rest)
-        name = " ".join((fields["currency"] or fields["unit"]).lower().split())
-        self.units = notation.units.get(name, set())
+        self.units = notation.units_named(fields["currency"] or fields["unit"])
         period = fields["period"].lower().strip()
         self.is_time = self.parts[0] <= 24 and bool(period or re.fullmatch(r"\d+:\d\d", figure))
         self.hours = [hour := self.parts[0]]
@@ -59,13 +59,18 @@ class Quantity:
 
     def is_in(self, pieces: set[Decimal]) -> bool:
         """Whether each of its parts is one of the pieces."""
-        return self.scale == 1 and bool({*self.hours} & pieces) and {*self.parts[1:]} <= pieces
+        return self.scale == 1 and {*self.parts} <= pieces
+
+    def shared(self, source: "Quantity") -> int:
+        """How many pieces of a quantity in the source it has."""
+        return len({*self.hours, *self.parts} & (source.pieces | source.values) - {0})
 
     def says(self, source: "Quantity") -> bool:
         """Whether it has the whole value of a quantity in the source."""
         if source.is_time:
             minutes = (quantity.parts[1:] or [0] for quantity in (self, source))
-            return bool({*self.hours} & {*source.hours}) and next(minutes) == next(minutes)
+            hours = self.hours if self.fields["period"] else self.hours[:1]
+            return bool({*hours} & {*source.hours}) and next(minutes) == next(minutes)
         is_same = bool(source.pieces) and self.parts == source.parts
         return self.total in source.values or is_same
 
@@ -77,16 +82,19 @@ class Quantity:
 
     def converts(self, source: "Quantity") -> bool:
         """Whether it may be the source's measure in another unit, as 160 km is for 100 miles."""
-        is_other = self.has_other_unit(source) and digits(self.figure) != digits(source.figure)
-        return is_other and "currency" not in str(self.units)
+        is_other = self.units and source.units and not self.units & source.units
+        is_money = "currency" in str(self.units | source.units)
+        return bool(is_other) and not is_money and digits(self.figure) != digits(source.figure)
 
     def likeness(self, source: "Quantity") -> float:
-        """From 0 to 1, how much it looks like a wrong copy of a quantity in the source."""
+        """Up to 1, how much it looks like a wrong copy of a quantity in the source, or else 0."""
         if source.is_time and self.parts[0] % 12 == source.parts[0] % 12:
             return 1
         pairs = [(self.figure, source.figure)]
         pairs += [(str(self.total), str(source.total))] * (self.scale > 1)
-        return max(SequenceMatcher(None, *map(digits, pair)).ratio() for pair in pairs)
+        ratio = max(SequenceMatcher(None, *map(digits, pair)).ratio() for pair in pairs)
+        is_list = "/" in self.figure and bool(source.values)  # It has more than this number.
+        return ratio if ratio >= _LEAST_LIKENESS and not is_list else 0
 
     def repaired(self, source: "Quantity") -> str:
         """Its text, with the source's value and unit in each field that is wrong."""
@@ -112,11 +120,7 @@ class Quantity:
             if name == unit:
                 name = units.format_unit(source.total or 1, unit, "long", "0", locale)
             fields["currency" if fields["currency"] else "unit"] = re.sub(r"^\d+\s*", "", name)
-        if source.is_below_zero and not fields["sign"]:
-            fields["sign"] = "-"
+        is_cold = re.search("temperature|degree", str(source.units))  # Else a minus may be a dash.
+        if source.fields["sign"] and not _LESS_THAN.search(source.fields["sign"]):
+            fields["sign"] = _LESS_THAN.sub("", fields["sign"]) or "-" * bool(is_cold)
         return "".join(fields.values())
-
-    @property
-    def is_below_zero(self) -> bool:
-        """Whether it is a temperature with a minus. Before another number, that may be a dash."""
-        return bool(self.fields["sign"] and re.search("temperature|degree", str(self.units)))

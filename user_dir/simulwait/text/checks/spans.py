@@ -18,28 +18,30 @@ _ENDINGS = "com|org|net|edu|gov|info|io|app|biz|dev|pdf|txt|csv|html|docx?|xlsx?
 _ADDRESS = rf"""(?<![\w.+-])(?:
     (?:[a-z][\w+-]*://|www\.){_PATH} | [\w.+-]+@[\w-]+(?:\.[\w-]+)+
     | (?:[\w-]+\.)+(?:[a-z]{{2}}/{_PATH}
-        | (?:{_ENDINGS}|(?<=[a-z][\w-]\.)(?-i:[a-z]{{2}}))(?![\wÀ-ɏ])(?:/(?:{_PATH})?)?))"""
-_ADDRESS = _ADDRESS.replace(r"\w", "a-z0-9_").replace("[!-~]", "[!-;=?-~]")
+        | (?:{_ENDINGS}|(?<=[a-z][\w-]\.)(?-i:[a-z]{{2}}))(?![\w])(?:/(?:{_PATH})?)?))"""
+_ADDRESS = _ADDRESS.replace(r"\w", "a-z0-9_À-ɏ").replace("[!-~]", "[!-;=?-~]")
 ADDRESS = re.compile(_ADDRESS, re.IGNORECASE | re.VERBOSE)
 _SPELLED = "\ue001"  # It hides each letter of a number that is written in words.
+_WORD_END = r"(?!(?<=\p{Cased})\p{Cased})"  # In a script without case, any place may be one.
+_ENDING = r"(?:(?<=\pL{4})\p{Ll}{1,2})??"  # of a unit's name, as in "Metern"
 _KINDS = "address", "code", "opening", "closing", "name"
 _FIELDS = "sign", "currency", "gap", "before", "figure", "period", "scale", "link", "unit"
-# A model may lack the characters < and }.
+# A model that lacks the characters <, { and } garbles them, as in "Tages}" and "Speichern/b>".
 _PATTERN = rf"""(?P<address>{_ADDRESS})
-    | (?P<code>(?<!\w)`[^`]{{1,60}}` | \[[XYZ]\] | \$?\{{+\ ?[^\s{{}}{UNKNOWN}]{{0,40}}\ ?[}}{UNKNOWN}]+
+    | (?P<code>(?<!\w)`[^`]{{1,60}}` | \$?\{{+\ ?[\w.:-]{{0,40}}\ ?[}}<{UNKNOWN}]+ | (?<![^\s(])[\w{UNKNOWN}]+\}}
         | (?<![\w%])(?:%(?:\d\$[sdif]?|(?:\(\w+\))?[.\d]*[sdif]\b) | [@\#][a-z]\w+))
     | (?P<opening>[<{UNKNOWN}](?P<tag>[a-z]\w*)(?:\ [\w-]+=[^<>]{{1,300}})?\ ?/?>
         | (?<![\w*])\*\*(?=\w) | \[(?=[^][]{{1,80}}\]))
     | (?P<closing>[<{UNKNOWN}]?/(?P<tag>[a-z]\w*)> | (?<=[^\s*])\*\*(?![\w*]) | \](?:\(\S+?\))?)
     | (?P<name>(?-i:NAMES))
-    | (?P<sign>(?<![^\s(])[-−–] | \b(?:minus|moins|meno|menos)\ )?
+    | (?P<sign>(?<![^\s(])[-−–] | \b(?:minus|moins|menos?)\ (?:d[ei]\ )?)?
       (?:(?P<currency>[$£€¥₹]|\b(?:{"|".join(CURRENCIES)}))(?P<gap>\s?))?
       (?P<before>\L<periods_before>\ ?)?
       (?P<figure>{_SPELLED}+
-        | (?:[1-9]\d?\d?(?:\s\d{{3}}(?!\d))+|\d+)(?:(?:[.,:/]|\./|\ ?h\ ?(?=\d\d))\d+)*)
+        | (?:[1-9]\d?\d?(?:\s\d{{3}}(?!\d))+|\d+)(?:(?:[.,:/]|\./|er/|\ ?h\ ?(?=\d\d?\b))\d+)*)
       (?P<period>\ ?(?:[ap]\.\ ?m|pm|AM_)\b | (?:\ ?(?:uhr|h|heures?))?\ (?:\L<periods>|o.clock)\b)?
-      (?P<scale>(?:[\s-]?\L<scales>(?![a-zà-ÿа-я])(?:(?<![a-z])\ ?\d+)?)+)?
-      (?:(?P<link>\.?[\s-]?(?:de\ |d['’])?)(?P<unit>\L<units>)(?![a-zà-ÿа-я/]))?"""
+      (?P<scale>(?:[\s-]?\L<scales>{_WORD_END}(?:(?<![a-z])\ ?\d+)?)+)?
+      (?:(?P<link>\.?[\s-]?(?:de\ |d['’])?)(?P<unit>\L<units>{_ENDING}){_WORD_END}(?!/))?"""
 _LONGEST = 400  # characters of a span that is still waited for
 
 
@@ -52,6 +54,11 @@ class Span(NamedTuple):
     tag: str = ""  # the name of a mark of HTML
     quantity: Quantity | None = None
     is_spelled: bool = False  # whether it is a number in words
+
+    @property
+    def is_markup(self) -> bool:
+        """Whether it opens or closes a stretch of text."""
+        return self.kind in ("opening", "closing")
 
 
 class Finder:
@@ -68,7 +75,7 @@ class Finder:
         # No text has the last character of the second pattern, so it can only match in part.
         self._whole, self._open = (
             regex.compile(f"(?ix)(?:{pattern}){end}", **lists)
-            for end in ("", rf"(?:(?<={_SPELLED}{{5}})\ \pL{{1,3}})?\ ?\x00")
+            for end in ("", rf"(?:(?<={_SPELLED}{{5}})\ \pL{{1,3}}\ ?)?\x00")
         )
 
     def _hide_spelled(self, text: str) -> tuple[str, dict[int, str]]:
