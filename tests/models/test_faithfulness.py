@@ -1,6 +1,7 @@
 """The checks on T5-small's real mistakes. Their logic is tested in tests/text/test_checks.py."""
 
 import math
+import re
 from copy import copy
 
 import pytest
@@ -18,6 +19,13 @@ def t5():
     return simulwait.load(T5, source_lang="en", target_lang="de", weights=weights("fp32"))
 
 
+@pytest.fixture(scope="module")
+def french():
+    translator = simulwait.load(T5, source_lang="en", target_lang="fr", weights=weights("fp32"))
+    translator.add_term("TeamViewer")
+    return translator
+
+
 @LAGS
 @pytest.mark.parametrize(
     ("source", "parts"),
@@ -32,6 +40,19 @@ def t5():
         (
             "When the rain had stopped, we walked back to the hotel because the bus never came.",
             ["Regen", "Hotel", "Bus"],
+        ),
+        ("She was born on 03/04/1987 in a small town.", ["3", "4", "1987"]),
+        ("The payment is due on 11/02/2026.", ["2026 fällig"]),
+        ("The ticket costs £12.50.", ["£", "12,50"]),
+        ("He is 6 feet tall.", ["6 Fuß"]),
+        ("He is forty-seven years old.", ["47"]),
+        ("We counted ninety-three birds.", ["93"]),
+        ("<b>Save</b>", ["<b>Speichern</b>"]),
+        ("THE US AND THE WHO DISAGREE.", ["USA", "WHO"]),
+        (
+            "transfer learning is a type of training, which is basically reusing what one model "
+            "has learned for another task.",
+            ["Modell", "Aufgabe"],
         ),
         ("He just started cooking again. I hope it's a good sign.", ["koch", "Zeichen"]),
     ],
@@ -49,3 +70,26 @@ def test_a_term_that_the_model_would_translate_again_stays(t5, lag):
         ["She wore a skirt and a hat.", "Ask info@bank.com."], lag=lag
     )
     assert skirt.text.count("Rock") == 1 and "Hut" in skirt.text and "info@bank.com" in mail.text
+
+
+@LAGS
+def test_a_term_may_be_inflected(t5, lag):
+    translator = Translator(copy(t5.model))
+    translator.add_term("EU", "Europäische Union")
+    (trace,) = translator.translate(["The laws of the EU are strict."], lag=lag)
+    assert trace.text.count("Europäische") == trace.text.count("Union") == 1
+
+
+@LAGS
+def test_french_keeps_what_was_right_and_gets_what_was_lost(french, lag):
+    patterns = {
+        "As a matter of fact, I have already paid.": "^En fait, j.ai déjà payé.$",
+        "It is minus 18 degrees outside.": "(moins |-)18",
+        "Hello {name}, welcome to the club.": r"Bonjour \{name\}",
+        "See the [manual](https://example.com/a) for more.": r"\[\w.*\]\(https://example.com/a\)",
+        "Okay.": "(?i)^(ok|d.accord|bien)",
+        "Me too.": "^(Me too|Moi aussi)",
+        "We ask the TeamViewer team for help.": r"^(?!.*Viewer.*Viewer).* TeamViewer.*\.$",
+    }
+    for trace in french.translate(list(patterns), lag=lag):
+        assert re.search(patterns[trace.source], trace.text), trace.text

@@ -79,6 +79,21 @@ def test_text_without_words_that_it_can_read_passes_through(translator, text):
     assert translator.translate([text])[0].text == streamed(translator, text)[2].text == text
 
 
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [
+        ("1.", "^1.$"),
+        ("Thaddeus likes dogs.", "^Thaddeus.*犬"),
+        ("I met Nkechi in Nairobi.", "Nairobi.*Nkechi|Nkechi.*Nairobi"),
+        ("I will go there on Wednesday.", "^[^日]*水曜日"),
+    ],
+)
+def test_it_keeps_a_name_and_the_number_of_a_list_item(translator, typed, kept):
+    (trace,) = translator.translate([typed])
+    assert re.search(kept, translator.readable(trace.text))
+    assert streamed(translator, typed)[2] == trace
+
+
 def test_symbols_around_a_sentence_are_kept_and_not_translated(translator):
     plain, sung = translator.translate(["I like dogs", "♪ I like dogs ♪"])
     assert sung.text == f"♪ {plain.text} ♪"

@@ -1,14 +1,15 @@
 """Each check's logic, on a scripted model that makes the mistake."""
 
 import math
+from string import ascii_letters
 
 import numpy
 import pytest
 
 from invariants import assert_batched_equals_streamed_and_served
 from simulwait.core.checks import UNKNOWN
-from simulwait.core.hypothesis import Hypothesis
 from simulwait.core.model import Codec, Draft, Drafter, ModelInfo
+from simulwait.pretrained.glossary import Glossary
 from simulwait.text.checks.terms import Terms
 from simulwait.text.sentences import SentenceFinder
 from simulwait.translation.translator import Translator
@@ -116,8 +117,8 @@ def test_a_letter_that_the_model_lacks_is_restored(language, written, right):
         ("rose 3.5% then", "stieg 3.5% dann", "stieg 3,5% dann"),
         ("in 1987 and 1993", "von 1987 und 1983", "von 1987 und 1993"),
         ("has 250,000 now", "hat 25 000 jetzt", "hat 250.000 jetzt"),
-        ("has 250 acres", "hat Land", "hat Land (250)"),
-        ("lost $2.5 billion", "verlor viel", "verlor viel ($2,5 billion)"),
+        ("has 250 acres", "hat Land", "hat Land (250 acres)"),
+        ("lost $2.5 billion", "verlor viel", "verlor viel ($2,5 Milliarden)"),
         *[
             (source, written, written)
             for source, written in [
@@ -169,13 +170,20 @@ def test_a_numeral_is_mended_while_it_is_streamed(pair, source, written, right):
     "address", ["https://x.org/a_(b)/2024?lang=en", "Jo.Li+1@bank.co.uk", "bit.ly/3x", "bank.com"]
 )
 def test_an_address_is_copied_whole(address, language):
-    model = Scripted(pair=("en", language))
-    text = translated(f"see ({address}), or www.b.org.", model)
-    assert text.replace(" ", "") == f"see({address}),orwww.b.org."
-    assert address not in " ".join(model.shown)
-    assert (
-        translated(f"see {address} now", saying("siehe jetzt"), False) == f"siehe jetzt {address}"
-    )
+    see, other = ("見よ", "か") if language == "ja" else ("siehe", "oder")
+    for written in address, address.replace("bank", "banque").replace("=en", "=de").lower():
+        dictionary = {"see": see, "or": other, f"({address}),": f"({written}),"}
+        text = translated(
+            f"see ({address}), or www.b.org.", Scripted(dictionary, pair=("en", language))
+        )
+        assert text.replace(" ", "") == f"{see}({address}),{other}www.b.org."
+    lost = translated(f"see {address} now", saying("siehe jetzt"), live=False)
+    assert lost == f"siehe jetzt {address}"
+
+
+def test_a_long_address_is_hidden_from_the_model():
+    model, text = Scripted(), "See https://example.com/a/long/path?with=query now"
+    assert translated(text, model) == text and "example" not in " ".join(model.shown)
 
 
 @pytest.mark.parametrize(
@@ -189,6 +197,8 @@ def test_an_address_is_copied_whole(address, language):
         ("the WHO SAID SO TOO", "the WHO SAID SO TOO"),
         ("Um, we uh need, umm, time", "We need, time"),
         ("go to the ER uh.", "go to the ER ."),
+        ("Use a 5 um filter.", "Use a 5 um filter."),
+        ("THE NATO AND THE ARMY DISAGREE.", "The NATO and the army disagree."),
         ("uh-oh the umbrella", "uh-oh the umbrella"),
     ],
 )
@@ -266,8 +276,36 @@ def test_a_draft_is_checked_and_asking_for_it_changes_nothing():
 
 
 def test_where_no_way_helps_a_repeated_phrase_is_cut():
-    model = Scripted({"two": "AGAIN AND ON " * 12})
-    assert translated("one two", model, live=False) == "one AGAIN AND ON"
+    model, name = (
+        Scripted({"two": "AGAIN AND ON " * 12}),
+        ascii_letters,
+    )
+    assert translated(f"{name} two", model, live=False) == f"{name} AGAIN AND ON"
+
+
+@pytest.mark.parametrize("written", [UNKNOWN, "!", "Je ne peux pas m'en tenir à l'égard de cela"])
+def test_nonsense_gives_way_to_the_sources_own_words(written):
+    model = Scripted({"Me": written, "too.": ""}, pair=("en", "fr"))
+    assert translated("Me too.", model, live=False) == "Me too."
+
+
+def test_an_abbreviation_may_have_a_long_translation():
+    assert translated("ASAP", saying("so schnell wie möglich"), live=False).endswith("möglich")
+
+
+def test_a_draft_that_copies_its_source_is_not_committed():
+    model = Scripted(UPPER)
+    draft = model._draft
+
+    def copying_until_the_comma(source, target, cache):
+        model.dictionary = UPPER if "five," in source else {}
+        return draft(source, target, cache)
+
+    model._draft = copying_until_the_comma
+    bare, checked = Translator(model).sweep(
+        [SOURCE], [{"waitk": 4, "checks": checks} for checks in (False, True)]
+    )
+    assert bare[0].text.startswith("one TWO") and checked[0].text == SOURCE.upper()
 
 
 def test_a_late_part_of_a_word_is_joined_to_it_for_the_model():
@@ -278,8 +316,10 @@ def test_a_late_part_of_a_word_is_joined_to_it_for_the_model():
 
 
 def test_a_term_that_a_later_check_cuts_away_follows_the_sentence():
-    check, hypothesis = Terms(str, lambda words: ["Ufer", "Ufer", "Rock"]), Hypothesis(1)
-    hypothesis.target += ["das ", "Ufer ", "und ", "das ", "Ufer ", "Ufer "]
-    assert list(check.review(hypothesis)) == check.missing() == []
-    del hypothesis.target[2:]
+    words = ["bank", "skirt", "bank"]
+    glossed = Glossary({"bank": "Ufer", "skirt": "Rock"}).apply(words, False, True)
+    check = Terms(lambda _, text: [term.target for term in glossed.lacking(text)])
+    check.correct("das Ufer und der Rock ", 3, is_last=False)
     assert check.missing() == ["Ufer"]
+    check.correct("am Ufer ", 3, is_last=True)
+    assert check.missing() == []

@@ -1,13 +1,13 @@
 """Language tags, final marks and addresses mean the same to every part that uses them."""
 
 import pytest
-from simulwait.text.checks.addresses import Addresses
 
 from scripted_whisper import spoken
 from simulwait.live.captions.labels import ends_sentence
 from simulwait.live.captions.lines import ends_clause
 from simulwait.pretrained.glossary import Glossary
 from simulwait.text import languages
+from simulwait.text.checks.spans import finder
 from simulwait.text.marks import FINAL_MARKS, has_stop
 
 
@@ -42,5 +42,5 @@ def test_each_final_mark_ends_a_sentence_everywhere(mark):
 )
 def test_the_glossary_and_the_checks_agree_on_what_an_address_is(text, is_address):
     is_glossed = bool(Glossary({"bank": "Ufer"}).apply([text], False, True).terms)
-    is_copied = Addresses(copies=True).show(text, 0, True) != text
+    is_copied = any(span.kind == "address" for span in finder("en", "").spans(text))
     assert is_copied == is_address != is_glossed

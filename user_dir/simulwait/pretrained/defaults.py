@@ -9,9 +9,9 @@ _M2M100, _T5 = "facebook/m2m100_418M", "google-t5/t5-base"
 _OPUS_CODES = {"fil": "tl"}  # where OPUS-MT's names differ from CLDR's codes
 
 # BLEU on FLORES-200's devtest, of the pair's base OPUS-MT model and of M2M-100. The figures are
-# from Helsinki-NLP's OPUS-MT-leaderboard and External-MT-leaderboard. A pair without a row takes
-# OPUS-MT, which is far smaller. Its tc-big models score higher, but some of their conversions on
-# the hub are reported to be broken.
+# in scores/PAIR/flores200-devtest/bleu-scores.txt of the repositories OPUS-MT-leaderboard and
+# External-MT-leaderboard of Helsinki-NLP. A pair without a row takes OPUS-MT, which is far smaller.
+# Its tc-big models score higher, but some of their conversions on the hub are reported as broken.
 _BLEU = {
     ("bn", "en"): (18.0, 23.9),
     ("en", "hi"): (13.3, 26.2),

@@ -88,6 +88,11 @@ class Notation:
         marks = dict(zip(map(ord, self._marks), target._marks, strict=True))
         return text if self.value(text) is None else text.translate(marks)
 
+    def compact(self, value: Decimal) -> str:
+        """A large number with the word for its scale, as in "2,5 Milliarden"."""
+        options = {"format_type": "long", "locale": self.locale, "fraction_digits": 12}
+        return numbers.format_compact_decimal(value, **options) if value < 1e15 else f"{value:f}"
+
     def spelled(self, text: str) -> list[tuple[int, int, str]]:
         """The start, the end and the numeral of each number that the text has in words."""
         words = list(map(_Word, re.finditer(r"\w+(?:-\w+)*|\S", text)))

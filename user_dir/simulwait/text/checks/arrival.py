@@ -31,8 +31,9 @@ class Due:
     addition: str  # what is added if the span is lost; nothing if the model may reword it
 
     def is_among(self, numbers: set[int]) -> bool:
-        """Whether it is a quantity that has one of the numbers as a part, and no larger part."""
-        parts = self.span.quantity.parts if self.span.quantity else []
+        """Whether it is one of the numbers, or has one as a part and no larger part, as 24/7."""
+        quantity = self.span.quantity
+        parts = ([quantity.total] if quantity.total else quantity.parts) if quantity else []
         return not numbers.isdisjoint(parts) and max(parts) <= max(numbers)
 
 
@@ -58,14 +59,15 @@ class Arrival(Check):
         self._held, self._tokens = "", 0
 
     def show(self, text: str, number: int, has_ended: bool) -> str | None:
+        # The number of an item in a list is no sentence. What the model is not shown is copied.
+        if len(self.words) == 1 and re.fullmatch(r"\W*\d{1,3}\W*", text):
+            return "" if has_ended else None
         if (number, text) not in self._shown:
             rest = without_spaces(" ".join(self.words[number:])) + " "
             if not has_ended and self._source.is_open(rest):
                 return None
             self._read(rest, number)
-        # The number of an item in a list is no sentence. What the model is not shown is copied.
-        is_item = has_ended and len(self.words) == 1 and re.fullmatch(r"\W*\d{1,3}\W*", text)
-        return "" if is_item else self._shown[number, text]
+        return self._shown[number, text]
 
     def _read(self, text: str, first: int) -> None:
         """Notes the spans of the words from ``first`` on, and what is shown for those words."""
@@ -97,6 +99,8 @@ class Arrival(Check):
         source, target = self._source.notation, self._target.notation
         if quantity := span.quantity:
             fields = quantity.fields | {"figure": source.convert(quantity.figure, target)}
+            if quantity.total and quantity.scale > 1:
+                fields |= {"figure": target.compact(quantity.total), "scale": ""}
             return f"({_WORD_START.findall(text[: span.start])[0]}{''.join(fields.values())})"
         if span.kind == "name":
             return source.translate_name(span.text, target)
@@ -197,7 +201,9 @@ class Arrival(Check):
         earliest = h.early  # Markup must stay in its order.
         for due in lost:
             is_attended = not self._attends or (matrix[:, words == due.word] > TRANSLATED).any()
-            if is_attended and due.is_among(_IDIOMS if target.reads_words else _SMALL):
+            is_idiom = is_attended and due.is_among(_IDIOMS if target.reads_words else _SMALL)
+            copies = sum(other.addition == due.addition for other in self._dues)
+            if is_idiom or text.count(due.addition) >= copies:  # It may be a part of another span.
                 self._reworded.add(due)
             _, place = max((link for link in links if link[0] <= due.word), default=(0, -1))
             if due.span.kind == "opening":

@@ -5,7 +5,7 @@ from decimal import Decimal
 from difflib import SequenceMatcher
 from math import prod
 
-from babel import numbers, units
+from babel import units
 
 from simulwait.text.numerals import Notation, digits
 
@@ -88,13 +88,12 @@ class Quantity:
 
     def likeness(self, source: "Quantity") -> float:
         """Up to 1, how much it looks like a wrong copy of a quantity in the source, or else 0."""
-        if source.is_time and self.parts[0] % 12 == source.parts[0] % 12:
+        if source.is_time and abs(self.parts[0] - source.parts[0]) in (0, 12):
             return 1
         pairs = [(self.figure, source.figure)]
         pairs += [(str(self.total), str(source.total))] * (self.scale > 1)
         ratio = max(SequenceMatcher(None, *map(digits, pair)).ratio() for pair in pairs)
-        is_list = "/" in self.figure and bool(source.values)  # It has more than this number.
-        return ratio if ratio >= _LEAST_LIKENESS and not is_list else 0
+        return ratio if ratio >= _LEAST_LIKENESS else 0
 
     def repaired(self, source: "Quantity") -> str:
         """Its text, with the source's value and unit in each field that is wrong."""
@@ -107,9 +106,7 @@ class Quantity:
             rest = f"{[*marks, ':'][0]}{minute:02}" if marks or minute else ""
             fields |= {"figure": f"{hour}{rest}", "period": ""}
         elif source.total and self.scale not in (1, source.scale):
-            compact = numbers.format_compact_decimal
-            figure = compact(source.total, format_type="long", locale=locale, fraction_digits=12)
-            fields |= {"figure": figure, "scale": ""}
+            fields |= {"figure": self._notation.compact(source.total), "scale": ""}
         else:
             fields["figure"] = source._notation.convert(source.figure, self._notation)
             fields["scale"] = re.sub(r"\d.*", "", fields["scale"])

@@ -1,6 +1,7 @@
 """Finds the spans that have one right rendering. The same patterns read a source and a target."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -11,7 +12,8 @@ from simulwait.core.words import UNSPACED
 from simulwait.text.checks.quantities import Quantity
 from simulwait.text.numerals import CURRENCIES, Notation
 
-_PATH = r"[!-~]*[\w/=#-]"  # A mark at its end belongs to the sentence.
+# In the patterns, \w is a digit or a letter with case. So no span runs on into Japanese text.
+_PATH = r"[!-;=?-~]*[a-z0-9_/=#-]"  # A mark at its end belongs to the sentence.
 _ENDINGS = "com|org|net|edu|gov|info|io|app|biz|dev|pdf|txt|csv|html|docx?|xlsx?|pptx?|jpg|png|zip"
 # A URL, an e-mail address, or a bare name such as bank.de or report.pdf. Without a path, a
 # country's ending must be in small letters, because "late.It was" has only lost a space.
@@ -19,29 +21,28 @@ _ADDRESS = rf"""(?<![\w.+-])(?:
     (?:[a-z][\w+-]*://|www\.){_PATH} | [\w.+-]+@[\w-]+(?:\.[\w-]+)+
     | (?:[\w-]+\.)+(?:[a-z]{{2}}/{_PATH}
         | (?:{_ENDINGS}|(?<=[a-z][\w-]\.)(?-i:[a-z]{{2}}))(?![\w])(?:/(?:{_PATH})?)?))"""
-_ADDRESS = _ADDRESS.replace(r"\w", "a-z0-9_À-ɏ").replace("[!-~]", "[!-;=?-~]")
-ADDRESS = re.compile(_ADDRESS, re.IGNORECASE | re.VERBOSE)
+# A placeholder, a mention or a hashtag. A model without { and } garbles them, as in "Tages}".
+_CODE = rf"""(?<![\w])`[^`]{{1,60}}` | \$?\{{+\ ?[\pL\d_.:-]{{0,40}}\ ?[}}<{UNKNOWN}]+
+    | (?<![^\s(])[\w{UNKNOWN}]+\}} | (?<![\w%])[@\#][a-z][\w]+
+    | (?<![\w%])%(?:\d\$[sdif]?|(?:\([\w]+\))?[.\d]*[sdif](?![\w]))"""
+# The two ends of a stretch of HTML or Markdown. A model without < writes "Speichern/b>".
+_OPENING = rf"""[<{UNKNOWN}](?P<tag>[a-z][\w]*)(?:\ [\w-]+=[^<>]{{1,300}})?\ ?/?>
+    | (?<![\w*])\*\*(?=\pL|\d) | \[(?=[^][]{{1,80}}\])"""
+_CLOSING = rf"[<{UNKNOWN}]?/(?P<tag>[a-z][\w]*)> | (?<=[^\s*])\*\*(?![\w*]) | \](?:\(\S+?\))?"
 _SPELLED = "\ue001"  # It hides each letter of a number that is written in words.
-_WORD_END = r"(?!(?<=\p{Cased})\p{Cased})"  # In a script without case, any place may be one.
-_ENDING = r"(?:(?<=\pL{4})\p{Ll}{1,2})??"  # of a unit's name, as in "Metern"
-_KINDS = "address", "code", "opening", "closing", "name"
+_WORD_END = r"(?!(?<=\p{Cased})\p{Cased})"
+_QUANTITY = rf"""(?P<sign>(?<![^\s(])[-−–] | \b(?:minus|moins|menos?)\ (?:d[ei]\ )?)?
+    (?:(?P<currency>[$£€¥₹]|\b(?:{"|".join(CURRENCIES)}))(?P<gap>\s?))?
+    (?P<before>\L<periods_before>\ ?)?
+    (?P<figure>{_SPELLED}+
+        | (?:[1-9]\d?\d?(?:\s\d{{3}}(?!\d))+|\d+)
+          (?:(?:[.,:] | (?:\.|er)?/(?!\d+[.,]\d{{3}}\b) | \ ?h\ ?(?=\d\d?\b))\d+)*)
+    (?P<period>\ ?(?:[ap]\.\ ?m|pm|\L<morning>|(?-i:AM))\b
+        | (?:\ ?(?:uhr|h|heures?))?\ (?:\L<periods>|o.clock)\b)?
+    (?P<scale>(?:[\s-]?\L<scales>{_WORD_END}(?:(?<![a-z])\ ?\d+)?)+)?
+    (?:(?P<link>\.?[\s-]?(?:de\ |d['’])?)
+        (?P<unit>\L<units>(?:(?<=\pL{{4}})\p{{Ll}}{{1,2}})??){_WORD_END}(?!/))?"""
 _FIELDS = "sign", "currency", "gap", "before", "figure", "period", "scale", "link", "unit"
-# A model that lacks the characters <, { and } garbles them, as in "Tages}" and "Speichern/b>".
-_PATTERN = rf"""(?P<address>{_ADDRESS})
-    | (?P<code>(?<!\w)`[^`]{{1,60}}` | \$?\{{+\ ?[\w.:-]{{0,40}}\ ?[}}<{UNKNOWN}]+ | (?<![^\s(])[\w{UNKNOWN}]+\}}
-        | (?<![\w%])(?:%(?:\d\$[sdif]?|(?:\(\w+\))?[.\d]*[sdif]\b) | [@\#][a-z]\w+))
-    | (?P<opening>[<{UNKNOWN}](?P<tag>[a-z]\w*)(?:\ [\w-]+=[^<>]{{1,300}})?\ ?/?>
-        | (?<![\w*])\*\*(?=\w) | \[(?=[^][]{{1,80}}\]))
-    | (?P<closing>[<{UNKNOWN}]?/(?P<tag>[a-z]\w*)> | (?<=[^\s*])\*\*(?![\w*]) | \](?:\(\S+?\))?)
-    | (?P<name>(?-i:NAMES))
-    | (?P<sign>(?<![^\s(])[-−–] | \b(?:minus|moins|menos?)\ (?:d[ei]\ )?)?
-      (?:(?P<currency>[$£€¥₹]|\b(?:{"|".join(CURRENCIES)}))(?P<gap>\s?))?
-      (?P<before>\L<periods_before>\ ?)?
-      (?P<figure>{_SPELLED}+
-        | (?:[1-9]\d?\d?(?:\s\d{{3}}(?!\d))+|\d+)(?:(?:[.,:/]|\./|er/|\ ?h\ ?(?=\d\d?\b))\d+)*)
-      (?P<period>\ ?(?:[ap]\.\ ?m|pm|AM_)\b | (?:\ ?(?:uhr|h|heures?))?\ (?:\L<periods>|o.clock)\b)?
-      (?P<scale>(?:[\s-]?\L<scales>{_WORD_END}(?:(?<![a-z])\ ?\d+)?)+)?
-      (?:(?P<link>\.?[\s-]?(?:de\ |d['’])?)(?P<unit>\L<units>{_ENDING}){_WORD_END}(?!/))?"""
 _LONGEST = 400  # characters of a span that is still waited for
 
 
@@ -61,26 +62,37 @@ class Span(NamedTuple):
         return self.kind in ("opening", "closing")
 
 
+def _compile(pattern: str, **lists: Iterable[str]) -> regex.Pattern:
+    return regex.compile("(?ix)" + pattern.replace(r"\w", r"\p{Cased}\d_"), **lists)
+
+
+ADDRESS = _compile(_ADDRESS)
+
+
 class Finder:
     """Finds the spans of one language. ``names`` is a pattern for the names that count as spans."""
 
     def __init__(self, language: str, names: str) -> None:
         self.notation = notation = Notation(language)
-        # In German, "am" is a preposition.
-        pattern = _PATTERN.replace("AM_", "am" if language == "en" else "(?-i:AM)")
-        pattern = pattern.replace("NAMES", names or "(?!)")
-        lists = {"scales": notation.scales, "units": notation.units}
-        lists |= {"periods": notation.day_periods}
-        lists |= {"periods_before": [*filter(UNSPACED.match, notation.day_periods), "\0"]}
-        # No text has the last character of the second pattern, so it can only match in part.
-        self._whole, self._open = (
-            regex.compile(f"(?ix)(?:{pattern}){end}", **lists)
-            for end in ("", rf"(?:(?<={_SPELLED}{{5}})\ \pL{{1,3}}\ ?)?\x00")
-        )
+        kinds = {"address": _ADDRESS, "code": _CODE, "opening": _OPENING, "closing": _CLOSING}
+        kinds |= {"name": f"(?-i:{names or '(?!)'})", "quantity": _QUANTITY}
+        pattern = "|".join(f"(?P<{kind}>{part})" for kind, part in kinds.items())
+        lists: dict[str, Iterable[str]] = {
+            "scales": notation.scales,
+            "units": notation.units,
+            "periods": notation.day_periods,
+            "periods_before": [*filter(UNSPACED.match, notation.day_periods), "\0"],
+            "morning": ["am" if language == "en" else "\0"],  # In German it is a preposition.
+        }
+        self._whole = _compile(pattern, **lists)
+        # No text has this pattern's last character, so it can only match in part. A long number in
+        # words may go on after a short word, as in "hundred and ten".
+        more = rf"(?:(?<={_SPELLED}{{5}})\ \pL{{1,3}}\ ?)?"
+        self._open = _compile(rf"(?:{pattern}){more}\x00", **lists)
 
     def _hide_spelled(self, text: str) -> tuple[str, dict[int, str]]:
         """The text without its numbers in words, and the numeral for the place of each."""
-        numerals, spelled = {}, self.notation.spelled(text)
+        numerals, spelled = {}, self.notation.spelled(text := text.replace(_SPELLED, "?"))
         taken = [range(*match.span()) for match in self._whole.finditer(text)] if spelled else []
         for start, end, numeral in spelled:
             if not any(start in span for span in taken):  # as "million" is in "2 million"
@@ -96,10 +108,10 @@ class Finder:
         return bool(match and match[0])
 
     def spans(self, text: str) -> list[Span]:
+        """The spans of a text, in their order."""
         spans, (hidden, numerals) = [], self._hide_spelled(text)
         for match in self._whole.finditer(hidden):
-            kind = next(filter(match.group, _KINDS), "quantity")
-            span = Span(kind, text[slice(*match.span())], match.start(), match["tag"])
+            span = Span(match.lastgroup, text[slice(*match.span())], match.start(), match["tag"])
             if match["figure"]:
                 fields = {name: text[slice(*match.span(name))] for name in _FIELDS}
                 numeral = re.sub(r"\D+$", "", numerals.get(match.start("figure"), ""))

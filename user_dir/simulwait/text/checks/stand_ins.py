@@ -12,7 +12,7 @@ _LONGEST_ADDRESS = 30  # characters that a model copies by itself
 _PEOPLE = ("Tom", "トム"), ("John", "ジョン"), ("Mary", "メアリー")
 _AFTER = {"in": ("Paris", "パリ"), "on": ("Sunday", "日曜日")}
 # The patterns of a name in the source, and of a stand-in in the target.
-NAMES = r"\b\p{Lu}\p{Ll}+\b(?!['’]t)", r"トム|ジョン|メアリー|パリ|日曜\ ?日"
+NAMES = r"\b(?=\p{Latin})\p{Lu}\p{Ll}+\b(?!['’]t)", r"トム|ジョン|メアリー|パリ|日曜\ ?日"
 
 
 class StandIn(NamedTuple):
@@ -32,9 +32,10 @@ def stand_in(
         is_compound = span.is_spelled and re.search(r"\w[ -]\w", quantity.fields["figure"])
         if not (is_compound and 20 < value < 1e6 and value % 100):
             return None
-        return StandIn(span.text if before.lower() == "a" else "".join(fields.values()))
+        has_begun = before.lower() == "a" and value > 100  # "a hundred and ten"
+        return StandIn(span.text if has_begun else "".join(fields.values()))
     if span.kind == "name":  # Subwords split only the words that were rare in training.
-        is_rare = size(span.text) > (1 if before else 2)
+        is_rare = size(span.text.removesuffix("s")) > (1 if before else 2)
         return StandIn(*_AFTER.get(before.lower(), _PEOPLE[count % 3])) if is_rare else None
     if not isinstance(model, Drafter):  # Our own models copy nothing.
         return None if span.text in "[]" else StandIn("")
