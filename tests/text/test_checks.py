@@ -276,11 +276,8 @@ def test_a_draft_is_checked_and_asking_for_it_changes_nothing():
 
 
 def test_where_no_way_helps_a_repeated_phrase_is_cut():
-    model, name = (
-        Scripted({"two": "AGAIN AND ON " * 12}),
-        ascii_letters,
-    )
-    assert translated(f"{name} two", model, live=False) == f"{name} AGAIN AND ON"
+    model = Scripted({"two": "AGAIN AND ON " * 12})
+    assert translated("one two", model, live=False) == "one AGAIN AND ON"
 
 
 @pytest.mark.parametrize("written", [UNKNOWN, "!", "Je ne peux pas m'en tenir à l'égard de cela"])
@@ -318,7 +315,8 @@ def test_a_late_part_of_a_word_is_joined_to_it_for_the_model():
 def test_a_term_that_a_later_check_cuts_away_follows_the_sentence():
     words = ["bank", "skirt", "bank"]
     glossed = Glossary({"bank": "Ufer", "skirt": "Rock"}).apply(words, False, True)
-    check = Terms(lambda _, text: [term.target for term in glossed.lacking(text)])
+    check = Terms(lambda: lambda _, text: [term.target for term in glossed.lacking(text)])
+    check.show("bank", 0, has_ended=False)
     check.correct("das Ufer und der Rock ", 3, is_last=False)
     assert check.missing() == ["Ufer"]
     check.correct("am Ufer ", 3, is_last=True)

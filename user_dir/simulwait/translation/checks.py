@@ -1,7 +1,7 @@
 """Chooses the checks that suit a model, in the order in which they are applied."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 from simulwait.core.checks import Check
@@ -21,7 +21,7 @@ from simulwait.text.checks.letters import Letters
 from simulwait.text.checks.loops import Loops
 from simulwait.text.checks.spans import finder
 from simulwait.text.checks.stand_ins import NAMES, stand_in
-from simulwait.text.checks.terms import Terms
+from simulwait.text.checks.terms import Lacking, Terms
 
 _ALIGNATT, _WAIT_K = AlignAtt(3), WaitK(3)  # the other ways in which a sentence is decoded again
 
@@ -39,9 +39,9 @@ def _size(model: Model, word: str) -> float:
     return model.size([word]) if isinstance(model, Drafter) else len(codec.encode(word))
 
 
-def _lacking_terms(model: GlossaryModel, words: Sequence[str], text: str) -> list[str]:
-    glossed = model.glossary.apply(words, not model.info.segmented_source, True)
-    return [term.target for term in glossed.lacking(text)]
+def _glossary(model: GlossaryModel) -> Lacking:
+    apply = partial(model.glossary.apply, characters=not model.info.segmented_source)
+    return lambda words, text: [t.target for t in apply(words, has_ended=True).lacking(text)]
 
 
 def checks_for(model: Model) -> Callable[[], list[Check]]:
@@ -50,7 +50,7 @@ def checks_for(model: Model) -> Callable[[], list[Check]]:
     source, target = map(languages.code_of, (info.source_lang, info.target_lang))
     makers: list[Callable[[], Check]] = []
     if isinstance(model, GlossaryModel):
-        makers += [partial(Terms, partial(_lacking_terms, model))]
+        makers += [partial(Terms, partial(_glossary, model))]
     if isinstance(model, Drafter):
         makers += [partial(Letters, target, model.can_write)]
     size, has_case = partial(_size, model), _case_matters(model)

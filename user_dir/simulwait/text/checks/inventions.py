@@ -90,6 +90,10 @@ class Inventions(Check):
             if (faults := self.faults(retry)) <= least / 2 and not self._has_failed(retry):
                 splice(h, h.early, len(h.target), retry, positions)
                 least = faults
+        texts = [self._spell(token) for token in h.target]
+        if _repeated(texts[h.early :]) > 2 * _MOST_REPEATED + _repeated(h.pieces):  # It is cut.
+            stop = next(n for n in range(h.early, len(texts)) if _repeated(texts[h.early : n + 3]))
+            h.replace(stop, len(texts), [], [])
         if not h.early and _is_nonsense("".join(map(self._spell, h.target)), " ".join(h.pieces)):
             h.replace(0, len(h.target), [], [])
             self._untranslated = " ".join(h.pieces)
