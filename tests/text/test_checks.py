@@ -1,7 +1,6 @@
 """Each check's logic, on a scripted model that makes the mistake."""
 
 import math
-from string import ascii_letters
 
 import numpy
 import pytest

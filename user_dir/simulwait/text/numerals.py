@@ -57,9 +57,11 @@ class Notation:
         # A currency's noun is the word that most other currencies have too, such as "dollar".
         nouns = Counter(re.findall(r"\w+", " ".join(locale.currencies.values()).lower()))
         for code, count in product(CURRENCIES, (1, 5)):
-            words = re.findall(r"\w+", numbers.get_currency_name(code, count, locale).lower())
+            words = re.findall(
+                r"\w+", full := numbers.get_currency_name(code, count, locale).lower()
+            )
             noun = max(words, key=lambda word: (nouns[word] + nouns[word[:-1]], -len(word)))
-            for name in (noun, code.lower(), sign := numbers.get_currency_symbol(code, "en")):
+            for name in (full, noun, code.lower(), sign := numbers.get_currency_symbol(code, "en")):
                 self.units[name].add(f"currency-{sign}")
 
     def units_named(self, text: str) -> set[str]:

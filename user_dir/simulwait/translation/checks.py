@@ -68,7 +68,7 @@ def checks_for(model: Model) -> Callable[[], list[Check]]:
         ways = [_ALIGNATT, _WAIT_K] if info.attends else [_WAIT_K]
         inventions = partial(Inventions, spell, covers, ways)
         if covers:
-            makers += [partial(Clauses, spell, [FULL_SENTENCE, _ALIGNATT], inventions())]
+            makers += [partial(Clauses, spell, FULL_SENTENCE, _ALIGNATT, inventions())]
         makers += [inventions]
     elif info.attends and not isinstance(info.own_wait, FixedWait):
         makers += [partial(Afterthought, spell, FULL_SENTENCE)]
