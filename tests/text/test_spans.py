@@ -36,6 +36,7 @@ def repaired(source, written, language):
         ("$3.5 million", "35億ドル", "350万ドル", "ja"),
         ("{name}", "{nom?", "{name}", "fr"),
         ("{days}", "Tages}", "{days}", "de"),
+        ("{{a_date}}", "a_Datum}}", "{{a_date}}", "de"),
         ("%1$s", "%1$", "%1$s", "fr"),
         ("`git status`", "`git Status`", "`git status`", "de"),
         ("<b>Save</b>", "<b>Speichern/b>", "<b>Speichern</b>", "de"),
@@ -57,6 +58,7 @@ def test_a_wrong_copy_is_repaired_in_its_place(source, written, right, language)
         ("30 miles per hour", "30 Meilen pro Stunde", "de"),
         ("minus 18 degrees", "minus 18 Grad", "de"),
         ("under 18 degrees", "moins de 18 degrés", "fr"),
+        ("5 miles at 10", "5 milles à 10", "fr"),
         ("3 times", "dreimal", "de"),
         ("2", "beide", "de"),
         ("@anna_b", "私は@anna_bさんが", "ja"),
@@ -77,7 +79,10 @@ def test_the_model_is_shown_a_long_number_in_digits(words, digits):
     assert translated(f"Aa {words} Bb", Scripted()) == f"Aa {digits} Bb"
 
 
-@pytest.mark.parametrize(("span", "added"), [("7", "(7)"), ("{n}", "{n}"), ("a@b.de", "a@b.de")])
+@pytest.mark.parametrize(
+    ("span", "added"),
+    [("7", "(7)"), ("555-0142", "(555-0142)"), ("{n}", "{n}"), ("a@b.de", "a@b.de")],
+)
 def test_a_lost_span_is_put_in_its_place_or_without_attention_at_the_end(span, added):
     source, lossy = f"Aa {span} Bb Cc.", {span: ""}
     assert translated(source, Scripted(lossy), live=False) == f"Aa {added} Bb Cc."

@@ -54,7 +54,9 @@ class Arrival(Check):
         self._shown: dict[tuple[int, str], str] = {}  # for each source word's number and text
         self._dues: list[Due] = []
         self._owed: dict[Due, int] = {}  # for a span that has begun to arrive, its pieces to come
-        self._insertions: dict[int, list[Due]] = {}  # for each target token's number
+        self._insertions: dict[
+            int, dict[tuple[str, str], Due]
+        ] = {}  # for each target token's number
         self._reworded: set[Due] = set()  # the spans that the translation has in other words
         self._held, self._tokens = "", 0
 
@@ -88,7 +90,7 @@ class Arrival(Check):
                 addition = self._rendering(span, text) if stand_in or not span.is_spelled else ""
                 self._dues += [Due(span, word, stand_in.written if stand_in else "", addition)]
             if span.kind == "opening" and stand_in == StandIn("") and first == start == 0:
-                self._insertions[0] = self._dues[-1:]
+                self._insertions[0] = {(span.kind, span.text): self._dues[-1]}
         words = dict.fromkeys(range(first, len(self.words)), "")
         for owner, character in zip(owners, shown, strict=True):
             words[owner] = words.get(owner, "") + character
@@ -101,7 +103,9 @@ class Arrival(Check):
             fields = quantity.fields | {"figure": source.convert(quantity.figure, target)}
             if quantity.total and quantity.scale > 1:
                 fields |= {"figure": target.compact(quantity.total), "scale": ""}
-            return f"({_WORD_START.findall(text[: span.start])[0]}{''.join(fields.values())})"
+            start = _WORD_START.findall(text[: span.start])[0]
+            end = re.findall(r"^(?:-\d+)*", text[span.start + len(span.text) :])[0]
+            return f"({start}{''.join(fields.values())}{end})"
         if span.kind == "name":
             return source.translate_name(span.text, target)
         return "" if span.text in "[]" and "](" not in text[span.start :] else span.text
@@ -114,7 +118,7 @@ class Arrival(Check):
         return [due for due in self._dues if due.word < read and self._pieces_owed(due) > 0]
 
     def correct(self, text: str, read: int, is_last: bool) -> str:
-        for due in self._insertions.get(self._tokens, ()):
+        for due in self._insertions.get(self._tokens, {}).values():
             place = 0 if due.span.kind == "opening" else len(text.rstrip(".,;:!? "))
             text = text[:place] + " " * (not due.span.is_markup) + due.addition + text[place:]
         text, self._held, self._tokens = self._held + text, "", self._tokens + 1
@@ -211,7 +215,7 @@ class Arrival(Check):
             if due.span.is_markup and links:
                 earliest = place = max(place, earliest)
             if links and place >= h.early and due not in self._reworded:
-                self._insertions.setdefault(place, []).append(due)
+                self._insertions.setdefault(place, {})[due.span.kind, due.addition] = due
 
     def missing(self) -> list[str]:
         lost = (due for due in self._open_dues(len(self.words)) if due not in self._reworded)

@@ -23,7 +23,7 @@ _ADDRESS = rf"""(?<![\w.+-])(?:
         | (?:{_ENDINGS}|(?<=[a-z][\w-]\.)(?-i:[a-z]{{2}}))(?![\w])(?:/(?:{_PATH})?)?))"""
 # A placeholder, a mention or a hashtag. A model without { and } garbles them, as in "Tages}".
 _CODE = rf"""(?<![\w])`[^`]{{1,60}}` | \$?\{{+\ ?[\pL\d_.:-]{{0,40}}\ ?[}}<{UNKNOWN}]+
-    | (?<![^\s(])[\w{UNKNOWN}]+\}} | (?<![\w%])[@\#][a-z][\w]+
+    | (?<![^\s(])[\w{UNKNOWN}]+\}}+ | (?<![\w%])[@\#][a-z][\w]+
     | (?<![\w%])%(?:\d\$[sdif]?|(?:\([\w]+\))?[.\d]*[sdif](?![\w]))"""
 # The two ends of a stretch of HTML or Markdown. A model without < writes "Speichern/b>".
 _OPENING = rf"""[<{UNKNOWN}](?P<tag>[a-z][\w]*)(?:\ [\w-]+=[^<>]{{1,300}})?\ ?/?>
@@ -93,13 +93,11 @@ class Finder:
     def _hide_spelled(self, text: str) -> tuple[str, dict[int, str]]:
         """The text without its numbers in words, and the numeral for the place of each."""
         numerals, spelled = {}, self.notation.spelled(text := text.replace(_SPELLED, "?"))
-        taken = [range(*match.span()) for match in self._whole.finditer(text)] if spelled else []
         for start, end, numeral in spelled:
-            if not any(start in span for span in taken):  # as "million" is in "2 million"
-                text, numerals[start] = (
-                    text[:start] + _SPELLED * (end - start) + text[end:],
-                    numeral,
-                )
+            # After a numeral, a word such as "million" or "milles" is its scale or its unit.
+            if not (re.fullmatch("100+", numeral) and re.search(r"\d[\s-]?$", text[:start])):
+                text = text[:start] + _SPELLED * (end - start) + text[end:]
+                numerals[start] = numeral
         return text, numerals
 
     def is_open(self, text: str) -> bool:
