@@ -37,6 +37,7 @@ def repaired(source, written, language):
         ("{name}", "{nom?", "{name}", "fr"),
         ("{days}", "Tages}", "{days}", "de"),
         ("{{a_date}}", "a_Datum}}", "{{a_date}}", "de"),
+        ("{first}", "{erste}", "{first}", "de"),
         ("%1$s", "%1$", "%1$s", "fr"),
         ("`git status`", "`git Status`", "`git status`", "de"),
         ("<b>Save</b>", "<b>Speichern/b>", "<b>Speichern</b>", "de"),

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from typing import Any
 
 _PRECISION_POWER, _BREVITY_POWER = 0.25, 0.10
 
@@ -72,6 +73,6 @@ def _sorted_suffixes(words: list[str]) -> tuple[list[int], list[int]]:
     return starts, shared
 
 
-def _ranks(keys: Sequence[str] | Sequence[tuple[int, int]]) -> list[int]:
+def _ranks(keys: Sequence[Any]) -> list[int]:
     numbers = {key: n for n, key in enumerate(sorted(set(keys)))}
     return [numbers[key] for key in keys]

@@ -39,7 +39,7 @@ class Chat:
         llama.cpp and vLLM switch thinking off by ``template_values``, and Ollama and hosted servers
         by ``reasoning_effort``. A model that must think may still take the value "minimal".
         """
-        wanted = {
+        wanted: dict[str, Any] = {
             "temperature": 0,
             "logprobs": True,
             "chat_template_kwargs": template_values,

@@ -1,1 +1,1 @@
-"""The checks, one in each file. ``models.checks`` chooses those that suit a model."""
+"""The checks, one in each file. ``translation.checks`` chooses those that suit a model."""

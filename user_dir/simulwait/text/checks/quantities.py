@@ -42,10 +42,10 @@ class Quantity:
             self.hours += [(hour + 12) % 24]
         is_amount = self.value is not None and not self.is_time
         # Each of these may stand alone in a translation, as in "3. April 1987" for 03/04/1987.
-        self.pieces = set() if is_amount else {*self.parts, *self.hours, 0}
+        self.pieces = set() if is_amount else {*self.parts, *self.hours, Decimal(0)}
         if is_amount and re.fullmatch(r"\d+\.\d\d?", figure) and not (self.units or self.scale > 1):
             self.pieces = set(self.parts)  # It may be a time, or the number of a section.
-        self.values = {self.total, self.value} - {None} if is_amount else set()
+        self.values = {v for v in (self.total, self.value) if v is not None and is_amount}
         if is_amount and self.value and self.scale == 1 and self.value < 10_000:
             # A scale may be unknown or shared, as in "2 or 3 million". A year has a short form.
             self.values |= {self.value * 10**power for power in range(3, 13)}
@@ -68,9 +68,9 @@ class Quantity:
     def says(self, source: "Quantity") -> bool:
         """Whether it has the whole value of a quantity in the source."""
         if source.is_time:
-            minutes = (quantity.parts[1:] or [0] for quantity in (self, source))
+            ours, theirs = (quantity.parts[1:] or [Decimal(0)] for quantity in (self, source))
             hours = self.hours if self.fields["period"] else self.hours[:1]
-            return bool({*hours} & {*source.hours}) and next(minutes) == next(minutes)
+            return bool({*hours} & {*source.hours}) and ours == theirs
         is_same = bool(source.pieces) and self.parts == source.parts
         return self.total in source.values or is_same
 
@@ -92,7 +92,7 @@ class Quantity:
             return 1
         pairs = [(self.figure, source.figure)]
         pairs += [(str(self.total), str(source.total))] * (self.scale > 1)
-        ratio = max(SequenceMatcher(None, *map(digits, pair)).ratio() for pair in pairs)
+        ratio = max(SequenceMatcher(None, digits(a), digits(b)).ratio() for a, b in pairs)
         return ratio if ratio >= _LEAST_LIKENESS else 0
 
     def repaired(self, source: "Quantity") -> str:

@@ -93,9 +93,11 @@ class Finder:
     def _hide_spelled(self, text: str) -> tuple[str, dict[int, str]]:
         """The text without its numbers in words, and the numeral for the place of each."""
         numerals, spelled = {}, self.notation.spelled(text := text.replace(_SPELLED, "?"))
+        taken = [range(*match.span()) for match in self._whole.finditer(text)] if spelled else []
         for start, end, numeral in spelled:
-            # After a numeral, a word such as "million" or "milles" is its scale or its unit.
-            if not (re.fullmatch("100+", numeral) and re.search(r"\d[\s-]?$", text[:start])):
+            # The word may lie in another span, or be a unit after a numeral, as in "5 milles".
+            is_unit = re.fullmatch("100+", numeral) and re.search(r"\d $", text[:start])
+            if not (is_unit or any(start in span for span in taken)):
                 text = text[:start] + _SPELLED * (end - start) + text[end:]
                 numerals[start] = numeral
         return text, numerals
