@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from decimal import Decimal
 from itertools import product
+from math import prod
 
 from babel import Locale, localedata, numbers, units
 from text_to_num import Token, find_numbers
@@ -68,6 +69,13 @@ class Notation:
         """The units that a name may stand for. It may have an ending of two letters."""
         name = " ".join(text.lower().split())
         return next(filter(None, map(self.units.get, (name, name[:-1], name[:-2]))), set())
+
+    def scale(self, text: str) -> tuple[int, int]:
+        """The factor of what follows a figure, and what it adds: 億6650万 gives 10⁸ and 6650·10⁴."""
+        names = "|".join(map(re.escape, sorted(self.scales, key=len, reverse=True)))
+        parts = re.split(r"(\d+)", text.lower())
+        factor, *sizes = (prod(self.scales[n] for n in re.findall(names, p)) for p in parts[::2])
+        return factor, sum(int(n) * size for n, size in zip(parts[1::2], sizes, strict=True))
 
     def months_in(self, text: str) -> set[Decimal]:
         """The numbers of the months that a text names."""

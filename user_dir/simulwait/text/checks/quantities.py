@@ -3,7 +3,6 @@
 import re
 from decimal import Decimal
 from difflib import SequenceMatcher
-from math import prod
 
 from babel import units
 
@@ -21,41 +20,38 @@ class Quantity:
     def __init__(self, fields: dict[str, str], figure: str, notation: Notation) -> None:
         self.fields, self.figure, self._notation = fields, figure, notation
         self.parts = [Decimal(part) for part in re.findall(r"\d+", figure)]
-        self.value, self.scale = notation.value(figure), 1
-        self.total = self.value
-        if self.value is not None and (text := fields["scale"].lower()):  # It may be 2億6650万.
-            names = "|".join(sorted(notation.scales, key=len, reverse=True))
-            head, *groups = re.split(r"(\d+)", text)
-            self.scale, *sizes = (
-                prod(notation.scales.get(name, 1) for name in re.findall(names, group))
-                for group in (head, *groups[1::2])
-            )
-            rest = (int(count) * size for count, size in zip(groups[::2], sizes, strict=True))
-            self.total = self.value * self.scale + sum(rest)
+        self.value = notation.value(figure)  # It is None for a date, a version or the like.
+        self.scale, rest = notation.scale(fields["scale"]) if self.value is not None else (1, 0)
+        self.total = None if self.value is None else self.value * self.scale + rest
         self.units = notation.units_named(fields["currency"] or fields["unit"])
         period = fields["period"].lower().strip()
         self.is_time = self.parts[0] <= 24 and bool(period or re.fullmatch(r"\d+:\d\d", figure))
-        self.hours = [hour := self.parts[0]]
+        self.hours = [hour := self.parts[0]]  # what it may mean on the 24-hour clock
         if self.is_time and re.fullmatch(r"[ap]\.? ?m", period):
             self.hours = self.parts[:1] = [hour % 12 + 12 * (period[0] == "p" or hour > 12)]
         elif self.is_time and hour <= 12 and (period or figure[0] != "0"):
             self.hours += [(hour + 12) % 24]
-        is_amount = self.value is not None and not self.is_time
-        # Each of these may stand alone in a translation, as in "3. April 1987" for 03/04/1987.
-        self.pieces = set() if is_amount else {*self.parts, *self.hours, Decimal(0)}
-        if is_amount and re.fullmatch(r"\d+\.\d\d?", figure) and not (self.units or self.scale > 1):
-            self.pieces = set(self.parts)  # It may be a time, or the number of a section.
-        self.values = {v for v in (self.total, self.value) if v is not None and is_amount}
-        if is_amount and self.value and self.scale == 1 and self.value < 10_000:
-            # A scale may be unknown or shared, as in "2 or 3 million". A year has a short form.
-            self.values |= {self.value * 10**power for power in range(3, 13)}
-            self.values |= {self.value % 100} if 1900 < self.value < 2100 else set()
-            self.values |= {self.value + 12} if self.value < 12 else set()
-        if self.parts[-1] < 100 and len(figure) > 1 and figure[-2:].isdecimal():
-            (self.values or self.pieces).update(self.parts[-1] + n for n in (1900, 2000))
+        self.values, self.pieces = self._renderings()
         # How many pieces must arrive. A month may become a word.
-        self.size = len(set(self.parts) - {0}) - ("/" in figure or len(self.parts) == 3)
-        self.size = max(1, self.size) if self.pieces else 1
+        size = len(set(self.parts) - {0}) - ("/" in figure or len(self.parts) == 3)
+        self.size = max(1, size) if self.pieces else 1
+
+    def _renderings(self) -> tuple[set[Decimal], set[Decimal]]:
+        """The values that a right translation may have; and the pieces that may stand alone in
+        one, as in "3. April 1987" for 03/04/1987."""
+        value, last = self.value, self.parts[-1]
+        is_year = last < 100 and re.search(r"\d\d$", self.figure)
+        years = {last + 1900, last + 2000} if is_year else set()
+        if value is None or self.total is None or self.is_time:
+            return set(), {*self.parts, *self.hours, *years, Decimal(0)}
+        values = {self.total, value, *years}
+        if self.scale == 1 and 0 < value < 10_000:
+            values |= {value * 10**power for power in range(3, 13)}  # "2 or 3 million"
+            values |= {value % 100} if 1900 < value < 2100 else set()  # a year's short form
+            values |= {value + 12} if value < 12 else set()  # an hour of the afternoon
+        # 10.30 may also be a time, or the number of a section.
+        is_pair = re.fullmatch(r"\d+\.\d\d?", self.figure) and not (self.units or self.scale > 1)
+        return values, set(self.parts) if is_pair else set()
 
     def is_in(self, pieces: set[Decimal]) -> bool:
         """Whether each of its parts is one of the pieces."""
