@@ -71,7 +71,7 @@ class Notation:
         return next(filter(None, map(self.units.get, (name, name[:-1], name[:-2]))), set())
 
     def scale(self, text: str) -> tuple[int, int]:
-        """The factor of what follows a figure, and what it adds: 億6650万 gives 10⁸ and 6650·10⁴."""
+        """The factor of the text after a figure, and what it adds to it, as 6650万 in 2億6650万."""
         names = "|".join(map(re.escape, sorted(self.scales, key=len, reverse=True)))
         parts = re.split(r"(\d+)", text.lower())
         factor, *sizes = (prod(self.scales[n] for n in re.findall(names, p)) for p in parts[::2])
