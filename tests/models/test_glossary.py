@@ -1,11 +1,16 @@
 """A glossary's file, and where its terms are found in a source."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from simulwait import InputError
 from simulwait.core.words import split
+from simulwait.pretrained.assembly import Assembly, DraftedWord
 from simulwait.pretrained.glossary import Glossary
 from simulwait.pretrained.glossary_file import check_glossary, read_glossary, source_terms
+from simulwait.pretrained.terms import TermForcer
+from simulwait.pretrained.words import Unit
 from simulwait.text.languages import named
 
 TEXT = "The bank of Acme, Inc. has old dogs"
@@ -135,3 +140,25 @@ def test_adding_a_term_leaves_the_old_glossary_as_it_was():
 def test_many_terms_are_all_found(saved):
     glossary = read(saved("".join(f"part no{n} x\tTeil{n}\n" for n in range(5000))))
     assert shown(glossary, "part no0 x part no4999 x part no5000 x")[1] == ["Teil0", "Teil4999"]
+
+
+@pytest.mark.parametrize(
+    ("term", "committed", "drafted", "right"),
+    [
+        (("TeamViewer",) * 2, "", "avec l'équipeViewer et clients.", "avec TeamViewer"),
+        (("EU", "Europäische Union"), "der", "Europäischen Union", "der Europäischen Union"),
+        (("EU", "Europäische Union"), "der Europäischen", "", "der Europäischen Union"),
+    ],
+)
+def test_a_term_replaces_its_garbled_copy_and_may_be_inflected(term, committed, drafted, right):
+    """The words after a replaced one are dropped, because they are drafted again."""
+    pieces = SimpleNamespace(of_target=lambda text, is_first: ())
+    prompt = SimpleNamespace(target=SimpleNamespace(is_unspaced=False))
+    glossed = Glossary(dict([term])).apply(words := ["with", term[0]], False, True)
+    form = SimpleNamespace(pieces=pieces, prompt=prompt)
+    old, new = ([Unit(f"{word} ") for word in text.split()] for text in (committed, drafted))
+    target = Assembly(SimpleNamespace(format=form, glossed=glossed, words=words), old)
+    target.drafted += [DraftedWord(unit, 0, target.no_attention()) for unit in new]
+    forcer = TermForcer(target)
+    forcer.replace_one(), forcer.insert_missing()
+    assert target.text().strip() == right
