@@ -101,6 +101,8 @@ def test_recordings_are_recognised_once_and_drawn_against_long_yaal(
     assert (first["source"], len(second["delays"]) > 5) == ("a.wav", True)
     assert all(second[key] == expected[key] for key in expected if key != "elapsed")
 
+    for key in "model", "policy", "beam", "checks":  # A log without these is named by its file.
+        del expected[key]
     write_lines(alone, [json.dumps(expected | {"source": talk.name}) for talk in talks])
     times = [f"- {{wav: {n}.wav, offset: {t}, duration: 2.5}}" for n in "ab" for t in (0, 2.5)]
     references = [say([0, 1, 2, 3, 4], "de"), say([5, 3, 1, 2, 4], "de")] * 2

@@ -95,6 +95,14 @@ def test_a_draft_that_lacks_a_span_is_not_committed():
     assert trace.delays[-3:] == [5, 5, 5]
 
 
+@pytest.mark.parametrize(
+    ("source", "delay"), [("Aa 21 22 23 24 25 26.", 5), ("Aa B1 B2 B3 B4 B5.", 3)]
+)
+def test_a_number_waits_only_for_a_unit_that_may_follow_it(source, delay):
+    (trace,) = Translator(Scripted()).translate([source], waitk=1)
+    assert trace.text == source and trace.delays[1] <= delay
+
+
 def test_a_link_gets_its_brackets_back():
     model = Scripted({"[user": "Benutzer", "manual]": "Handbuch"})
     text = translated("Aa [user manual](https://a.org/b) Bb.", model, live=False)

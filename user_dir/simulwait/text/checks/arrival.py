@@ -66,7 +66,7 @@ class Arrival(Check):
             return "" if has_ended else None
         if (number, text) not in self._shown:
             rest = without_spaces(" ".join(self.words[number:])) + " "
-            if not has_ended and self._source.is_open(rest):
+            if not (rest := rest if has_ended else rest[: self._source.settled(rest)]):
                 return None
             self._read(rest, number)
         return self._shown[number, text]
@@ -91,7 +91,7 @@ class Arrival(Check):
                 self._dues += [Due(span, word, stand_in.written if stand_in else "", addition)]
             if span.kind == "opening" and stand_in == StandIn("") and first == start == 0:
                 self._insertions[0] = {(span.kind, span.text): self._dues[-1]}
-        words = dict.fromkeys(range(first, len(self.words)), "")
+        words: dict[int, str] = {}
         for owner, character in zip(owners, shown, strict=True):
             words[owner] = words.get(owner, "") + character
         self._shown |= {(n, self.words[n]): word for n, word in words.items() if n >= 0}
@@ -124,9 +124,9 @@ class Arrival(Check):
         text, self._held, self._tokens = self._held + text, "", self._tokens + 1
         if not (self._dues and self._dues[0].word < read):
             return text
-        if not is_last and self._open_dues(read) and self._target.is_open(text):
-            self._held = text
-            return ""
+        if not is_last and self._open_dues(read):
+            settled = self._target.settled(text)
+            text, self._held = text[:settled], text[settled:]
         parts, done = [], 0
         for span in self._target.spans(text):
             parts += [text[done : span.start], self._repaired(span, read)]

@@ -102,10 +102,18 @@ class Finder:
                 numerals[start] = numeral
         return text, numerals
 
-    def is_open(self, text: str) -> bool:
-        """Whether more text could still change a span at its end, or make one."""
-        match = self._open.search(self._hide_spelled(text[-_LONGEST:])[0], partial=True)
-        return bool(match and match[0])
+    def settled(self, text: str) -> int:
+        """The length of the first words, in which no more text could change a span or make one."""
+        skipped = max(0, len(text) - _LONGEST)
+        match = self._open.search(self._hide_spelled(text[skipped:])[0], partial=True)
+        start = skipped + match.start() if match else len(text)
+        if start == len(text) or re.fullmatch(r"[A-Za-z]\d+ ", text[max(0, start - 1) :]):
+            return len(text)  # A name such as B12 takes no unit.
+        start = text.rfind(" ", 0, start) + 1
+        for span in reversed(self.spans(text)):  # The $ of "5 $" might also begin "$ 6".
+            if span.start < start < span.start + len(span.text):
+                start = text.rfind(" ", 0, span.start) + 1
+        return start
 
     def spans(self, text: str) -> list[Span]:
         """The spans of a text, in their order."""
