@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,10 @@ def as_backbone(module: Any, weights: str = "fp32", feeds_wait: bool = False) ->
     if weights != "fp32":
         raise InputError(f"a multipath model decodes with fp32 weights only, not {weights}")
     weight = module.output.weight
-    if isinstance(module, MultipathTransformer) and weight.is_cpu and weight.dtype == torch.float32:
+    # ONNX only adds speed on a CPU, so the pack for a GPU host leaves it out.
+    has_onnx = find_spec("onnx") and find_spec("onnxruntime")
+    is_plain = weight.is_cpu and weight.dtype == torch.float32
+    if isinstance(module, MultipathTransformer) and is_plain and has_onnx:
         from simulwait.networks.multipath_onnx import OnnxTransformer
 
         return OnnxTransformer(module)
