@@ -1,5 +1,6 @@
 import functools
 import os
+import signal
 
 os.environ["OMP_NUM_THREADS"] = "1"  # before torch is imported; test processes run side by side
 
@@ -20,6 +21,11 @@ settings.register_profile(
     phases=[Phase.explicit, Phase.generate],
 )
 settings.load_profile("seeded")
+
+# Under nohup or in the background, the programs that a test starts would ignore its signals.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+if hasattr(signal, "SIGHUP"):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 BASELINE = (
     "--arch transformer_monotonic --criterion latency_augmented_label_smoothed_cross_entropy "

@@ -9,6 +9,7 @@ from fairseq.models.lstm import LSTMDecoder, LSTMEncoder, LSTMModel
 from fairseq.sequence_generator import SequenceGenerator
 from fairseq.utils import apply_to_sample
 from torch import Tensor
+from torch.nn import functional
 
 from simulwait.fairseq_plugin.data_folder import as_dictionary
 from simulwait.networks.backbone import State
@@ -28,7 +29,10 @@ class Rereading(DecodingLstm):
 
     def _reread(self, tokens: Tensor, state: State | None) -> tuple[Tensor, State]:
         prefix = torch.cat([*(state or ()), tokens], dim=1)
-        return self._model.encode(prefix, Kernels())[:, -tokens.size(1) :], (prefix,)
+        x = functional.embedding(prefix, self._model.table(self._model.source_embedding))
+        for layer in self._model.encoder:
+            x = Kernels().sequence(layer, x)
+        return self._model.bridge(x)[:, -tokens.size(1) :], (prefix,)
 
 
 def fairseq_lstm(ours: Lstm, card: Card) -> Any:
