@@ -1,7 +1,6 @@
 """The program with a scripted recogniser in place of Whisper, to run in a process of its own."""
 
 import math
-import signal
 from unittest.mock import patch
 
 from simulwait import cli
@@ -36,9 +35,6 @@ RECOGNISER = "simulwait.live.speech.recognisers.Recognisers.recogniser"
 
 
 if __name__ == "__main__":
-    # The tests may run in the background or under nohup, where these signals are ignored.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     # However slow the machine is, each block of sound is heard by itself.
     patience = patch("simulwait.live.talk.assembly.LIVE_PATIENCE", math.inf)
     with patch(RECOGNISER, lambda *_: Counting()), patience:
