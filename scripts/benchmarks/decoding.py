@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -162,7 +163,8 @@ def _streaming(setup: Setup, model: Path) -> list[Row]:
 
 
 def _small_weights(setup: Setup, model: Path) -> list[Row]:
-    kinds = ["fp32", "bf16", *["int8"] * (setup.device == "cpu")]
+    has_int8 = setup.device == "cpu" and find_spec("onnx") is not None
+    kinds = ["fp32", "bf16", *["int8"] * has_int8]
     translators = [simulwait.load(model, device=setup.device, weights=kind) for kind in kinds]
     sources, references = (setup.lines(f"dev.{x}") + setup.lines(f"test.{x}") for x in ("en", "ja"))
     sample = [source.split() for source in sources[:20]]
