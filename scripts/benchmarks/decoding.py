@@ -62,7 +62,7 @@ def cost_of_checks(
 
 def _checks(setup: Setup) -> Row:
     load = partial(simulwait.load, device=setup.device)
-    return cost_of_checks("the shipped model", load, setup.lines("test.en"))
+    return cost_of_checks("the shipped model", load, setup.lines("test.en")[:50])
 
 
 class Writing:
