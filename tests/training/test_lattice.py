@@ -144,7 +144,7 @@ def test_decoding_along_any_path_gets_the_scores_of_training(kind):
         surprise = functional.cross_entropy(logits, target[rows, j], reduction="none")
         torch.testing.assert_close(surprise, lattice.nll[rows, j, i], atol=1e-4, rtol=1e-4)
         odds = model.head(lattice.cells, lattice.certainty, torch.tensor(1.0))
-        for now, trained in (features, lattice.cells.features), (wait(0.0), odds):
+        for now, trained in (features, lattice.cells.features), (wait(0.0, slice(None)), odds):
             torch.testing.assert_close(now, trained[rows, j, i], atol=1e-3, rtol=1e-3)
         read = torch.rand(len(rows)) < 0.5
         i, j = i + read, j + ~read
@@ -164,7 +164,7 @@ def test_the_onnx_steps_are_torchs(together):
         for n, fed in enumerate(moves):
             visible = (n + torch.arange(together)) % 4 + 1
             logits, state, features, attention, wait = backbone.score(fed, state, memory, visible)
-            found[-1] += logits, features, attention(), wait(-1.0), *state
+            found[-1] += logits, features, attention(), wait(-1.0, slice(None)), *state
     torch.testing.assert_close(*found, atol=2e-3, rtol=1e-3)
 
 
