@@ -36,17 +36,15 @@ def read_state(path: Path) -> Any:
     torch.serialization.add_safe_globals(PLAIN_CLASSES)
     try:
         with zipfile.ZipFile(path) as archive:  # torch does not test the checksums.
-            is_damaged = archive.testzip() is not None
-        state = is_damaged or torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+            if archive.testzip() is None:
+                return torch.load(path, map_location="cpu", weights_only=True, mmap=True)
     except pickle.UnpicklingError:
         raise InputError(f"{path}: holds more than weights and settings; not loaded") from None
     except (MemoryError, PermissionError):
         raise
     except Exception:  # Wrong bytes can cause an error of any type.
         raise InputError(f"{path}: is not a checkpoint, or is cut short") from None
-    if is_damaged:
-        raise InputError(f"{path}: is damaged, as its checksums show; use another copy")
-    return state
+    raise InputError(f"{path}: is damaged, as its checksums show; use another copy")
 
 
 def stored_card(state: Any, path: Path) -> Card | None:

@@ -30,6 +30,11 @@ SHIPPED = Path(__file__).parents[1] / "shipped"
 BaselineLoader = Callable[[Path, Card | None, torch.device, Path | None, Path | None], Model]
 
 
+def _has_onnx() -> bool:
+    """ONNX only adds speed on a CPU, so a GPU host may lack it."""
+    return bool(find_spec("onnx") and find_spec("onnxruntime"))
+
+
 def as_backbone(module: Any, weights: str = "fp32", feeds_wait: bool = False) -> Backbone:
     """The fastest way to decode with a network, on the device where it is."""
     if isinstance(module, Lstm):
@@ -39,10 +44,8 @@ def as_backbone(module: Any, weights: str = "fp32", feeds_wait: bool = False) ->
     if weights != "fp32":
         raise InputError(f"a multipath model decodes with fp32 weights only, not {weights}")
     weight = module.output.weight
-    # ONNX only adds speed on a CPU, so the pack for a GPU host leaves it out.
-    has_onnx = find_spec("onnx") and find_spec("onnxruntime")
-    is_plain = weight.is_cpu and weight.dtype == torch.float32
-    if isinstance(module, MultipathTransformer) and is_plain and has_onnx:
+    is_cpu_fp32 = weight.is_cpu and weight.dtype == torch.float32
+    if isinstance(module, MultipathTransformer) and is_cpu_fp32 and _has_onnx():
         from simulwait.networks.multipath_onnx import OnnxTransformer
 
         return OnnxTransformer(module)

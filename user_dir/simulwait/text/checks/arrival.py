@@ -54,9 +54,8 @@ class Arrival(Check):
         self._shown: dict[tuple[int, str], str] = {}  # for each source word's number and text
         self._dues: list[Due] = []
         self._owed: dict[Due, int] = {}  # for a span that has begun to arrive, its pieces to come
-        self._insertions: dict[
-            int, dict[tuple[str, str], Due]
-        ] = {}  # for each target token's number
+        # The lost spans that are put in at each target token, by the token's number.
+        self._insertions: dict[int, dict[tuple[str, str], Due]] = {}
         self._reworded: set[Due] = set()  # the spans that the translation has in other words
         self._held, self._tokens = "", 0
 
