@@ -39,8 +39,8 @@ def whisper_precision():
     """Whisper has no option for its weights, so under ``precision`` its loader is patched."""
     with ExitStack() as patches:
         if "precision" in CHANGES:
-            from simulwait.live.speech import loading
-            from simulwait.live.speech.engines import graphs
+            from simulwait.live.speech.whisper import loading
+            from simulwait.live.speech.whisper.engines import graphs
 
             files, graph = loading.whisper_files, graphs.Graph
             in_fp32 = patch.object(loading, "whisper_files", lambda name, _: files(name, "float32"))

@@ -6,8 +6,9 @@ from itertools import pairwise
 import numpy
 
 from simulwait.core.events import SentenceEnd
-from simulwait.live.speech.streaming import StreamingWhisper
-from simulwait.live.speech.whisper import TimedWord
+from simulwait.live.speech.streaming import StreamingRecogniser
+from simulwait.live.speech.transcriber import TimedWord
+from simulwait.live.speech.whisper.transcriber import WhisperTranscriber
 from simulwait.live.talk.channel import Channel
 from simulwait.live.talk.talk import Talk
 from simulwait.live.talk.verbatim import Verbatim
@@ -59,7 +60,7 @@ def spoken(language):
 
 
 def events_of(whisper, size=1280):
-    talk = Talk([spoken("en")], StreamingWhisper(whisper))
+    talk = Talk([spoken("en")], StreamingRecogniser(WhisperTranscriber(whisper)))
     return list(talk.run(item for b in blocks(whisper.sound, size) for item in talk.listen(b)))
 
 

@@ -26,9 +26,10 @@ from simulwait.core.trace import Trace
 from simulwait.core.words import Recogniser, Word, without_spaces
 from simulwait.live.speech import DEFAULT_CHUNK, RATE
 from simulwait.live.speech.audio import in_blocks, read_audio
-from simulwait.live.speech.loading import load_whisper, whisper_files
-from simulwait.live.speech.streaming import StreamingWhisper
-from simulwait.live.speech.whisper import Whisper
+from simulwait.live.speech.streaming import StreamingRecogniser
+from simulwait.live.speech.whisper.loading import load_whisper, whisper_files
+from simulwait.live.speech.whisper.model import Whisper
+from simulwait.live.speech.whisper.transcriber import WhisperTranscriber
 from simulwait.live.talk.assembly import (
     Arrival,
     Output,
@@ -81,8 +82,12 @@ def _sentence_ends(texts: list[str]) -> int:
     return sum(len(re.findall(r"""[.?!]["']?(?: |$)|[。？！]""", text)) for text in texts)
 
 
-def _recogniser(language: str, device: str, name: str = _ASR, **options: Any) -> StreamingWhisper:
-    return StreamingWhisper(Whisper(_model(name, device), language), **options)
+def _recogniser(
+    language: str, device: str, name: str = _ASR, **options: Any
+) -> StreamingRecogniser:
+    return StreamingRecogniser(
+        WhisperTranscriber(Whisper(_model(name, device), language)), **options
+    )
 
 
 def live(recording: Recording, device: str) -> tuple[str, list[float], float]:

@@ -10,9 +10,10 @@ from scripted_models import Prefixing
 from scripted_room import open_room
 from scripted_whisper import Scripted, blocks
 from simulwait.core.events import Words
-from simulwait.live.speech.loading import load_whisper
-from simulwait.live.speech.streaming import StreamingWhisper
-from simulwait.live.speech.whisper import Whisper
+from simulwait.live.speech.streaming import StreamingRecogniser
+from simulwait.live.speech.whisper.loading import load_whisper
+from simulwait.live.speech.whisper.model import Whisper
+from simulwait.live.speech.whisper.transcriber import WhisperTranscriber
 from simulwait.live.talk.assembly import Output, SoundOptions, StreamOptions, TalkOptions
 from simulwait.live.talk.resuming import EARLIER_SECONDS
 from simulwait.live.talk.talk import Talk
@@ -38,11 +39,11 @@ def test_the_words_tell_where_to_go_on_though_their_times_are_wrong(error):
 
     names = [f"w{chr(97 + n % 26)}{chr(97 + n // 26)}" for n in range(36)]
     whisper = ByText(1, " ".join(names[:12]) + ".", 0.9, " ".join(names[12:]).capitalize(), 2)
-    whole = words_of(Talk([], StreamingWhisper(whisper)), whisper.sound)
+    whole = words_of(Talk([], StreamingRecogniser(WhisperTranscriber(whisper))), whisper.sound)
     assert len(whole) == len(names)
     for count in range(1, len(whole)):
         last = whole[count - 1]._replace(end=whole[count - 1].end + error)
-        talk = Talk([], StreamingWhisper(whisper), start=last.end)
+        talk = Talk([], StreamingRecogniser(WhisperTranscriber(whisper)), start=last.end)
         talk.resume([*whole[: count - 1], last], start := max(0, last.end - EARLIER_SECONDS))
         rest = words_of(talk, whisper.sound[round(start * RATE) :])
         assert [word.text for word in rest] == [word.text for word in whole[count:]], count
@@ -55,7 +56,7 @@ def real_whisper():
     """Makes recognisers. A word's spelling may depend on the CPU, so tests count the words."""
     with whisper_precision():
         model = load_whisper(ASR)
-    return lambda *_, **__: StreamingWhisper(Whisper(model, "en"))
+    return lambda *_, **__: StreamingRecogniser(WhisperTranscriber(Whisper(model, "en")))
 
 
 @pytest.mark.real_model

@@ -3,7 +3,8 @@
 import pytest
 
 from scripted_whisper import Scripted, sentences_of
-from simulwait.live.speech.streaming import StreamingWhisper
+from simulwait.live.speech.streaming import StreamingRecogniser
+from simulwait.live.speech.whisper.transcriber import WhisperTranscriber
 from sounds import RATE
 
 pytestmark = pytest.mark.usefixtures("any_level_is_speech")
@@ -34,7 +35,7 @@ QUIET, LOUD = "Could you please say that one more time for us here?", "Of course
 
 
 def heard_offline(whisper):
-    recogniser = StreamingWhisper(whisper, is_live=False)
+    recogniser = StreamingRecogniser(WhisperTranscriber(whisper), is_live=False)
     words = recogniser.push(whisper.sound) + recogniser.flush()
     assert [word.start for word in words] == sorted(word.start for word in words)
     return " ".join(word.text for word in words)

@@ -16,12 +16,13 @@ from scripted_room import open_room
 from scripted_whisper import spoken
 from simulwait import InputError
 from simulwait.core.events import SentenceEnd, Text
-from simulwait.live.speech import loading
 from simulwait.live.speech.audio import in_blocks, read_audio
-from simulwait.live.speech.engines.engine import Decoded
-from simulwait.live.speech.language import detect_language
-from simulwait.live.speech.streaming import StreamingWhisper
-from simulwait.live.speech.whisper import Whisper
+from simulwait.live.speech.streaming import StreamingRecogniser
+from simulwait.live.speech.whisper import loading
+from simulwait.live.speech.whisper.engines.engine import Decoded
+from simulwait.live.speech.whisper.language import detect_language
+from simulwait.live.speech.whisper.model import Whisper
+from simulwait.live.speech.whisper.transcriber import WhisperTranscriber
 from simulwait.live.talk.assembly import Output, SoundOptions, TalkOptions, assemble
 from simulwait.live.talk.talk import Talk
 from sounds import MOST_ERRORS, RATE, errors, silence, speech, write_wav
@@ -87,7 +88,7 @@ def test_a_recording_is_recognised_and_translated(subtitle, tmp_path, flags):
 
 def test_a_room_runs_the_real_models_in_its_threads(model, t5, tmp_path):
     def recogniser():
-        return StreamingWhisper(Whisper(model, "en"))
+        return StreamingRecogniser(WhisperTranscriber(Whisper(model, "en")))
 
     with open_room(tmp_path, {"de": t5}, recogniser) as room:
         room.connect("file")
@@ -118,7 +119,10 @@ def test_sound_without_speech_gives_no_cue(subtitle, tmp_path, kind):
 @pytest.mark.parametrize("name", ["applause.opus", "typing.opus", "music-jazz.ogg"])
 def test_real_noise_gives_no_word(model, name):
     sound = numpy.concatenate(list(read_audio(shared_data("speech") / "noise" / name)))
-    assert transcript(StreamingWhisper(Whisper(model, "en")), changed(sound)) == ""
+    assert (
+        transcript(StreamingRecogniser(WhisperTranscriber(Whisper(model, "en"))), changed(sound))
+        == ""
+    )
 
 
 def test_a_second_recogniser_needs_only_the_protocol(t5):
@@ -137,7 +141,7 @@ def test_nothing_is_heard_early(model):
     start, found = speech("0890")[: 3 * RATE], []
     for end in "0880", "0930":
         sound = numpy.concatenate([start, speech(end)[:RATE]])
-        inputs = inputs_of(StreamingWhisper(Whisper(model, "en")), sound)
+        inputs = inputs_of(StreamingRecogniser(WhisperTranscriber(Whisper(model, "en"))), sound)
         found.append(timed(Talk([spoken("en")]).run(inputs), "en"))
     first, second = ([pair for pair in pairs if pair[1] <= 3] for pairs in found)
     assert first == second != [] and found[0] != found[1]
@@ -153,7 +157,7 @@ def test_the_language_is_detected_and_the_sound_is_given_back_whole(model):
 def test_a_recording_that_need_not_be_live_is_heard_in_one_window(model, monkeypatch):
     windows, real = [], Whisper._encode_window
     monkeypatch.setattr(Whisper, "_encode_window", lambda *given: windows.append(1) or real(*given))
-    recogniser = StreamingWhisper(Whisper(model, "en"), is_live=False)
+    recogniser = StreamingRecogniser(WhisperTranscriber(Whisper(model, "en")), is_live=False)
     words = [word for block in in_blocks([speech(*TWO)]) for word in recogniser.push(block)]
     assert not words and recogniser.flush() and len(windows) == 1
 

@@ -7,11 +7,12 @@ import pytest
 
 from scripted_whisper import WORD, Scripted, blocks, events_of, sentences_of, spoken
 from simulwait.core.events import SentenceEnd, Text
-from simulwait.live.speech.hallucinations import is_noise, without_loop
-from simulwait.live.speech.streaming import StreamingWhisper
-from simulwait.live.speech.terms import PromptTerms
+from simulwait.live.speech.streaming import StreamingRecogniser
+from simulwait.live.speech.transcriber import TimedWord
 from simulwait.live.speech.voice import VoiceDetector
-from simulwait.live.speech.whisper import TimedWord
+from simulwait.live.speech.whisper.hallucinations import is_noise, without_loop
+from simulwait.live.speech.whisper.terms import PromptTerms
+from simulwait.live.speech.whisper.transcriber import WhisperTranscriber
 from simulwait.live.talk.talk import OfflineTalk
 from sounds import RATE, silence
 
@@ -104,7 +105,7 @@ def test_an_utterance_is_not_begun_again_in_the_silence_after_it(said):
 
 def test_a_word_keeps_its_time_across_silences_that_were_dropped():
     whisper = Scripted(5, "one two", 1.1, "three", 20, "four five " * 20)
-    recogniser = StreamingWhisper(whisper)
+    recogniser = StreamingRecogniser(WhisperTranscriber(whisper))
     words = [w for block in blocks(whisper.sound) for w in recogniser.push(block)]
     levels = [
         whisper.sound[round((w.start + w.end) / 2 * RATE)] for w in words + recogniser.flush()
@@ -121,7 +122,9 @@ def test_no_word_is_lost_or_doubled_however_the_sound_arrives(size):
 def test_offline_recognition_hears_long_windows_and_keeps_the_spoken_times():
     text = " ".join(f"w{chr(97 + n % 26)}{chr(97 + n // 26)}" for n in range(200))
     whisper = Scripted(2, text, 3)
-    talk = OfflineTalk([spoken("en")], StreamingWhisper(whisper, is_live=False), clock=float)
+    talk = OfflineTalk(
+        [spoken("en")], StreamingRecogniser(WhisperTranscriber(whisper), is_live=False), clock=float
+    )
     source = talk.inputs_from(blocks(whisper.sound))
     texts = [event for event in talk.run(source) if isinstance(event, Text)]
     assert " ".join(event.unit for event in texts) == f"{text}." and len(whisper.prompts) == 3
@@ -232,7 +235,10 @@ def test_the_last_word_before_a_long_song_is_kept():
 
 def test_clicks_after_a_talk_are_not_kept():
     whisper = Scripted("We are done.", 3)
-    recogniser, click = StreamingWhisper(whisper), [silence(0.05) + 1, silence(2)]
+    recogniser, click = (
+        StreamingRecogniser(WhisperTranscriber(whisper)),
+        [silence(0.05) + 1, silence(2)],
+    )
     for block in blocks(numpy.concatenate([whisper.sound, *click * 20])):
         recogniser.push(block)
     assert sum(map(len, recogniser._window)) == 0 and not recogniser.is_speaking
@@ -240,7 +246,10 @@ def test_clicks_after_a_talk_are_not_kept():
 
 def test_terms_reach_whisper_also_when_they_are_added_during_the_talk():
     whisper = Scripted("a b c d e f g h")
-    recogniser, (first, second) = StreamingWhisper(whisper), numpy.split(whisper.sound, 2)
+    recogniser, (first, second) = (
+        StreamingRecogniser(WhisperTranscriber(whisper)),
+        numpy.split(whisper.sound, 2),
+    )
     recogniser.add_terms(["Siobhán"])
     recogniser.push(first)
     recogniser.add_terms(["TeamViewer"])
@@ -258,7 +267,7 @@ def test_a_scrap_of_speech_does_not_become_a_term():
             return [word._replace(text=bytes(prompt).decode() or word.text) for word in words]
 
     whisper = Copying(1, "Since", 2)
-    recogniser = StreamingWhisper(whisper)
+    recogniser = StreamingRecogniser(WhisperTranscriber(whisper))
     recogniser.add_terms(["Strasbourg"])
     assert [w.text for block in blocks(whisper.sound) for w in recogniser.push(block)] == ["Since."]
 

@@ -12,16 +12,16 @@ from transformers import AutoTokenizer, WhisperForConditionalGeneration
 
 from changes import ASR, T5, whisper_precision
 from simulwait import InputError
-from simulwait.live.speech.engines import graphs
-from simulwait.live.speech.engines.alignment import token_starts
-from simulwait.live.speech.engines.ct2 import Ct2Engine
-from simulwait.live.speech.engines.engine import STATES, DecoderRequest
-from simulwait.live.speech.engines.ort import OrtEngine
-from simulwait.live.speech.engines.search import search
-from simulwait.live.speech.engines.weights import WhisperWeights
-from simulwait.live.speech.hallucinations import plain
-from simulwait.live.speech.loading import load_whisper, whisper_files
-from simulwait.live.speech.whisper import Whisper, WhisperModel
+from simulwait.live.speech.transcriber import plain
+from simulwait.live.speech.whisper.engines import graphs
+from simulwait.live.speech.whisper.engines.alignment import token_starts
+from simulwait.live.speech.whisper.engines.ct2 import Ct2Engine
+from simulwait.live.speech.whisper.engines.engine import STATES, DecoderRequest
+from simulwait.live.speech.whisper.engines.ort import OrtEngine
+from simulwait.live.speech.whisper.engines.search import search
+from simulwait.live.speech.whisper.engines.weights import WhisperWeights
+from simulwait.live.speech.whisper.loading import load_whisper, whisper_files
+from simulwait.live.speech.whisper.model import Whisper, WhisperModel
 from simulwait.networks.kernels.graph import Graph
 from simulwait.pretrained.conversion import converted
 from simulwait.pretrained.hub import open_files

@@ -14,7 +14,7 @@ from simulwait.live.speech import DEFAULT_CHUNK
 if TYPE_CHECKING:
     from numpy import ndarray
 
-    from simulwait.live.speech.whisper import WhisperModel
+    from simulwait.live.speech.whisper.model import WhisperModel
 
 MODULES = "faster_whisper", "av", "transformers", "babel"
 
@@ -59,7 +59,7 @@ class Recognisers:
 
     def _load(self) -> WhisperModel:
         require_speech()
-        from simulwait.live.speech.loading import load_whisper
+        from simulwait.live.speech.whisper.loading import load_whisper
 
         return load_whisper(*self._loading)
 
@@ -70,14 +70,17 @@ class Recognisers:
     def recogniser(self, language: str, is_live: bool = True) -> Recogniser:
         """A new recogniser for one voice."""
         model = self._model()
-        from simulwait.live.speech.streaming import StreamingWhisper
-        from simulwait.live.speech.whisper import Whisper
+        from simulwait.live.speech.streaming import StreamingRecogniser
+        from simulwait.live.speech.whisper.model import Whisper
+        from simulwait.live.speech.whisper.transcriber import WhisperTranscriber
 
-        return StreamingWhisper(Whisper(model, language), self._chunk, is_live)
+        return StreamingRecogniser(
+            WhisperTranscriber(Whisper(model, language)), self._chunk, is_live
+        )
 
     def detect_language(self, sound: Iterable[ndarray]) -> tuple[str | None, Iterator[ndarray]]:
         """The sound's language, or None without any speech; and the sound again from its start."""
         model = self._model()
-        from simulwait.live.speech.language import detect_language
+        from simulwait.live.speech.whisper.language import detect_language
 
         return detect_language(model, sound)

@@ -53,14 +53,9 @@ class VoiceDetector:
         return self._quiet * _FRAME / RATE
 
     @property
-    def trailing_silence(self) -> float:
-        """The seconds of kept sound after the last speech."""
-        return self._kept * _FRAME / RATE - self._utterances[-1].voice_end
-
-    @property
-    def last_length(self) -> float:
-        """The seconds from the last utterance's first voice to its last."""
-        return self._utterances[-1].voice_end - self._utterances[-1].voice_start
+    def last_voice(self) -> tuple[float, float]:
+        """The last utterance's first voice and its last, in the kept sound."""
+        return self._utterances[-1].voice_start, self._utterances[-1].voice_end
 
     def push(self, samples: ndarray) -> list[ndarray]:
         """Returns the frames by which the kept sound grows."""
@@ -103,8 +98,8 @@ class VoiceDetector:
         return kept
 
     def place(self, start: float, end: float) -> tuple[float, float]:
-        """When a word of the kept sound was spoken in the whole sound. Whisper gives a pause to a
-        word beside it, so the word is limited to the utterance that it overlaps most."""
+        """When a word of the kept sound was spoken in the whole sound. A model may give a pause to
+        a word beside it, so the word is limited to the utterance that it overlaps most."""
         utterance = max(
             self._utterances, key=lambda u: min(end, u.voice_end) - max(start, u.voice_start)
         )

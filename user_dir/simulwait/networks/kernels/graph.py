@@ -11,18 +11,22 @@ from onnx import helper
 from torch import Tensor, nn
 
 _OPSETS = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
-_OWN_OPERATIONS = dict.fromkeys(
+_DOMAINS = dict.fromkeys(
     ["FusedMatMul", "MatMulIntegerToFloat", "MultiHeadAttention"], "com.microsoft"
 )
 _LARGEST_EMBEDDED = 2**10  # numbers in a constant; a graph's file may not pass 2 GB
+_LEAST_SILU, _SILU_ZERO = -0.28, 24  # its minimum, and the 8-bit number that stands for its 0
 MOST_THREADS = 4  # unless the user asks for more; one pass is too small to share further
 
 onnxruntime.disable_telemetry_events()
 
 
 class Graph:
-    """A call adds an operation, and returns its result's name. An input that is no name is a
-    constant. With ``int8``, ``linear`` multiplies 8-bit numbers."""
+    """An ONNX graph that is being written.
+
+    A call adds an operation, and returns its result's name. An input that is no name is a
+    constant. With ``int8``, ``linear`` multiplies 8-bit numbers.
+    """
 
     def __init__(self, int8: bool = False) -> None:
         self._int8 = int8
@@ -45,7 +49,7 @@ class Graph:
 
     def several(self, operation: str, inputs: Any, results: int, **attributes: Any) -> list[str]:
         names = [f"{operation}{len(self._nodes)}.{n}" for n in range(results)]
-        attributes["domain"] = _OWN_OPERATIONS.get(operation)
+        attributes["domain"] = _DOMAINS.get(operation)
         self._nodes.append(
             helper.make_node(operation, map(self._name, inputs), names, **attributes)
         )
@@ -75,14 +79,29 @@ class Graph:
     ) -> str:
         """``x @ weight.T + bias``. For 8 bits each row of ``x`` gets a scale of its own, so that
         its result does not depend on its batch, unless all are ``bounded`` by 1."""
+        zero = 128 if signed else 0
         if not self._int8:
             y = self("MatMul", x, weight.T)
         elif bounded:
-            y = self._product(x, weight, signed, _largest_weight())
+            y = self._product(x, weight, zero, _largest_weight())
         else:
             size = self("Max", self("ReduceMax", self("Abs", x) if signed else x, [1]), 1e-20)
-            y = self._product(self("Div", x, size), weight, signed, _largest_weight())
+            y = self._product(self("Div", x, size), weight, zero, _largest_weight())
             y = self("Mul", y, size)
+        return self._with_bias(y, bias)
+
+    def linear_of_silu(self, x: str, weight: Tensor, bias: Tensor) -> str:
+        """``linear`` of ``silu(x)``. That is never far below zero, so nearly all the 8-bit numbers
+        are given to its positive values, which halves the rounding error."""
+        x = self("Mul", x, self("Sigmoid", x))
+        if not self._int8:
+            return self.linear(x, weight, bias)
+        least_size = -_LEAST_SILU * (255 - _SILU_ZERO) / _SILU_ZERO
+        size = self("Max", self("ReduceMax", x, [1]), least_size)
+        y = self._product(self("Div", x, size), weight, _SILU_ZERO, _largest_weight())
+        return self._with_bias(self("Mul", y, size), bias)
+
+    def _with_bias(self, y: str, bias: Tensor | None) -> str:
         return y if bias is None or not bias.any() else self("Add", y, bias)
 
     def rows(self, table: Tensor, numbers: str) -> str:
@@ -90,14 +109,15 @@ class Graph:
         if not self._int8:
             return self("Gather", table, numbers)
         whole, scales = _rounded(table, 127)
-        found = self("Cast", self("Gather", whole, numbers), to=onnx.TensorProto.FLOAT)
-        return self("Mul", found, self("Gather", scales.unsqueeze(1), numbers))
+        chosen = self("Cast", self("Gather", whole, numbers), to=onnx.TensorProto.FLOAT)
+        return self("Mul", chosen, self("Gather", scales.unsqueeze(1), numbers))
 
-    def _product(self, x: str, weight: Tensor, signed: bool, largest: int) -> str:
-        step, zero = (1 / 127, numpy.uint8(128)) if signed else (1 / 255, numpy.uint8(0))
+    def _product(self, x: str, weight: Tensor, zero: int, largest: int) -> str:
+        """``x`` is at most 1, and ``zero`` is the 8-bit number that stands for 0."""
+        step, zero_point = 1 / (255 - zero), numpy.uint8(zero)
         whole, scales = _rounded(weight, largest)
-        rounded = self("QuantizeLinear", x, step, zero)
-        return self("MatMulIntegerToFloat", rounded, whole.T, step, scales, zero)
+        rounded = self("QuantizeLinear", x, step, zero_point)
+        return self("MatMulIntegerToFloat", rounded, whole.T, step, scales, zero_point)
 
     def session(self, outputs: list[str], threads: int = 1, keeps_memory: bool = True) -> Any:
         options, constants, values = onnxruntime.SessionOptions(), [], {}
@@ -134,5 +154,5 @@ def _rounded(weight: Tensor, largest: int) -> tuple[Tensor, Tensor]:
 def _largest_weight() -> int:
     """Without VNNI, two products of 8-bit numbers are summed in 16 bits, so one factor gets 7."""
     graph, ones = Graph(), torch.ones(64, 64)
-    session = graph.session([graph._product(graph.input("x"), ones, False, 127)])
+    session = graph.session([graph._product(graph.input("x"), ones, 0, 127)])
     return 127 if numpy.allclose(session.run(None, {"x": ones.numpy()})[0], 64) else 63

@@ -7,11 +7,11 @@ from tokenizers import Tokenizer
 
 from simulwait.core.errors import InputError
 from simulwait.core.threads import thread_count
-from simulwait.live.speech.engines.ct2 import Ct2Engine
-from simulwait.live.speech.engines.engine import WhisperEngine
-from simulwait.live.speech.engines.ort import OrtEngine
-from simulwait.live.speech.engines.weights import WhisperWeights
-from simulwait.live.speech.whisper import WhisperModel
+from simulwait.live.speech.whisper.engines.ct2 import Ct2Engine
+from simulwait.live.speech.whisper.engines.engine import WhisperEngine
+from simulwait.live.speech.whisper.engines.ort import OrtEngine
+from simulwait.live.speech.whisper.engines.weights import WhisperWeights
+from simulwait.live.speech.whisper.model import WhisperModel
 from simulwait.pretrained.conversion import converted
 from simulwait.pretrained.cuda import load_cublas
 from simulwait.pretrained.hub import open_files

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy
 import tokenizers
@@ -13,9 +13,14 @@ from faster_whisper.transcribe import get_suppressed_tokens
 from numpy import ndarray
 
 from simulwait.core.errors import InputError
-from simulwait.core.words import UNSPACED
 from simulwait.live.speech import RATE
-from simulwait.live.speech.engines.engine import STATE_RATE, STATES, DecoderRequest, WhisperEngine
+from simulwait.live.speech.transcriber import TimedWord, all_tokens, end_of, whole_words
+from simulwait.live.speech.whisper.engines.engine import (
+    STATE_RATE,
+    STATES,
+    DecoderRequest,
+    WhisperEngine,
+)
 from simulwait.text import languages
 
 _STATE = RATE // STATE_RATE  # samples
@@ -31,22 +36,6 @@ _EXAMPLES = {"Hans": "以下是简体中文的句子。", "Hant": "以下是繁�
 _CHARSETS = {"Hans": ("gb2312", "big5"), "Hant": ("big5", "gb2312")}  # its own, and the other
 _HAN = re.compile("[\u4e00-\u9fff]")
 _DOTS = re.compile(r"\.{2,}|…+|\ufffd")
-
-
-class TimedWord(NamedTuple):
-    """A word that Whisper has heard, with its place in the sound."""
-
-    text: str  # with any space before it
-    tokens: list[int]
-    start: float  # seconds into the sound
-    end: float
-    probability: float  # of its least probable token
-    agreements: int = 0  # the recognitions in a row that had it before this one
-
-
-def is_continuation(text: str) -> bool:
-    """Whether the text is a mark or a word part, which belongs to the word before it."""
-    return not text[:1].isspace() and not (UNSPACED.match(text) and text[0].isalnum())
 
 
 class WhisperModel:
@@ -157,35 +146,14 @@ class Whisper:
     def _words(
         self, new: list[int], starts: list[float], probabilities: list[float]
     ) -> list[TimedWord]:
-        words: list[TimedWord] = []
-        done = 0
+        parts, done = [], 0
         for text, tokens in zip(*self._tokenizer.split_tokens_on_unicode(new), strict=True):
             first, done = done, done + len(tokens)
-            word = TimedWord(
-                text, tokens, starts[first], starts[done], min(probabilities[first:done])
-            )
-            if words and is_continuation(text):
-                last = words.pop()
-                if not any(map(str.isalnum, text)):  # a mark takes no time
-                    word = word._replace(end=last.end)
-                least = min(last.probability, word.probability)
-                word = TimedWord(
-                    last.text + text, last.tokens + tokens, last.start, word.end, least
-                )
-            words.append(word)
-        return [word for word in map(self._without_dots, words) if word.text.strip()]
+            least = min(probabilities[first:done])
+            parts.append(TimedWord(text, tokens, starts[first], starts[done], least))
+        return [word for word in map(self._without_dots, whole_words(parts)) if word.text.strip()]
 
     def _without_dots(self, word: TimedWord) -> TimedWord:
         """Whisper writes dots where its sound is cut. If they were forced, it would write more."""
         text = _DOTS.sub("", re.sub(r"(?<![\s.…])(\.{2,}|…+)(?=\w)", " ", word.text))
         return word if text == word.text else word._replace(text=text, tokens=self.tokens(text))
-
-
-def end_of(words: Sequence[TimedWord]) -> float:
-    """The second at which the last word ends, or 0 without any."""
-    return words[-1].end if words else 0
-
-
-def all_tokens(words: Sequence[TimedWord]) -> list[int]:
-    """The tokens of the words, in one list."""
-    return [token for word in words for token in word.tokens]

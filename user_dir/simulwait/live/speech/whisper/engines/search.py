@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 import numpy
 from numpy import ndarray
 
-from simulwait.live.speech.engines.alignment import token_starts
-from simulwait.live.speech.engines.engine import BEAM, STATE_RATE, Decoded, DecoderRequest
+from simulwait.live.speech.whisper.engines.alignment import token_starts
+from simulwait.live.speech.whisper.engines.engine import BEAM, STATE_RATE, Decoded, DecoderRequest
 
 _BONUS = 0.3  # added to the log probability for each token, or a shorter text would always win
 # Whisper likes to stop after a sentence. Each second of speech that this would leave out costs so

@@ -5,15 +5,14 @@ from difflib import SequenceMatcher
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
-from simulwait.live.speech.hallucinations import plain_texts
-from simulwait.live.speech.whisper import TimedWord, all_tokens, end_of
+from simulwait.live.speech.transcriber import TimedWord, all_tokens, end_of, plain_texts
 
 _SKIPPED, _SLOW_TOKEN = 1.5, 0.25  # seconds of voice without a word; extra seconds for a token
 _GAP = 2.6  # seconds between two words; a pause is shortened to much less
 _PHRASE = 3  # words; Whisper may write fewer for a laugh or a cough
 
 
-class Window(NamedTuple):
+class Hearing(NamedTuple):
     """The sound that Whisper is hearing, with a way to hear a part of it again."""
 
     seconds: float
@@ -22,7 +21,7 @@ class Window(NamedTuple):
     hear: Callable[[float, float], list[TimedWord]]  # the words between two of its times, alone
 
 
-def with_end(said: list[TimedWord], before: list[TimedWord], window: Window) -> list[TimedWord]:
+def with_end(said: list[TimedWord], before: list[TimedWord], window: Hearing) -> list[TimedWord]:
     """Earlier words can lead Whisper to stop or loop while the voice goes on. ``before`` is the
     result of the last recognition."""
     good = list(takewhile(_is_brisk, said))
@@ -37,7 +36,7 @@ def with_end(said: list[TimedWord], before: list[TimedWord], window: Window) -> 
     return afresh if len(all_tokens(afresh)) > len(all_tokens(said)) else said
 
 
-def with_gaps_filled(said: list[TimedWord], window: Window) -> list[TimedWord]:
+def with_gaps_filled(said: list[TimedWord], window: Hearing) -> list[TimedWord]:
     """Whisper may pass over a whole sentence, above all a quiet one beside a loud one. Then the
     next word, or the next few, end long after the one before."""
     late = list(map(_is_late, said, [end_of(window.known), *(word.end for word in said)]))
@@ -56,7 +55,7 @@ def with_gaps_filled(said: list[TimedWord], window: Window) -> list[TimedWord]:
     return said
 
 
-def _in_gap(earlier: list[TimedWord], later: list[TimedWord], window: Window) -> list[TimedWord]:
+def _in_gap(earlier: list[TimedWord], later: list[TimedWord], window: Hearing) -> list[TimedWord]:
     """Without a pause to cut at, the later words are heard again too, and are dropped."""
     end = later[-1].end
     until = max((at for at in window.pauses if end - _SKIPPED < at < end), default=end)
@@ -66,7 +65,7 @@ def _in_gap(earlier: list[TimedWord], later: list[TimedWord], window: Window) ->
     return found[: len(found) - max(twice, default=0)]
 
 
-def _after_gap(said: list[TimedWord], window: Window) -> list[TimedWord]:
+def _after_gap(said: list[TimedWord], window: Hearing) -> list[TimedWord]:
     """The times after a gap may be wrong, and hide the rest of it. So that sound is heard again."""
     if window.seconds - end_of(window.known) >= _SKIPPED:
         afresh = with_gaps_filled(_after(window.known, window.seconds, window), window)
@@ -75,7 +74,7 @@ def _after_gap(said: list[TimedWord], window: Window) -> list[TimedWord]:
     return with_gaps_filled([_not_before(end_of(window.known), word) for word in said], window)
 
 
-def _after(earlier: Sequence[TimedWord], until: float, window: Window) -> list[TimedWord]:
+def _after(earlier: Sequence[TimedWord], until: float, window: Hearing) -> list[TimedWord]:
     """A word's end is inexact, so the sound is cut at a pause if there is one."""
     end = end_of(earlier)
     since = next((at for at in window.pauses if 0 <= at - end < _SKIPPED / 2), end)

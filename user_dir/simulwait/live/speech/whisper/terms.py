@@ -16,9 +16,9 @@ class PromptTerms:
     """
 
     def __init__(self, terms: Iterable[str] = ()) -> None:
-        self.all = list(dict.fromkeys(filter(None, map(str.strip, terms))))
+        self._all = list(terms)
         self._by_start: dict[str, list[str]] = defaultdict(list)
-        for term in self.all:
+        for term in self._all:
             self._by_start[term[:2].lower()].append(term)
 
     def prompt(self, tentative: str) -> str:
@@ -30,7 +30,7 @@ class PromptTerms:
                     if (score := matcher.ratio()) >= _ALIKE:
                         scores[term] = score
         chosen, room = set(), _ROOM
-        for term in [*sorted(scores, key=scores.__getitem__, reverse=True), *self.all[:-100:-1]]:
+        for term in [*sorted(scores, key=scores.__getitem__, reverse=True), *self._all[:-100:-1]]:
             if term not in chosen and (size := len(term.encode()) + 2) <= room:
                 chosen.add(term)
                 room -= size

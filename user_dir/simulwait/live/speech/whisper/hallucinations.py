@@ -1,27 +1,16 @@
 """Finds the words that Whisper writes though nobody said them: loops, and words for noise."""
 
-import unicodedata
 from collections.abc import Sequence
 from itertools import takewhile
 from statistics import median
 
-from simulwait.live.speech.whisper import TimedWord
+from simulwait.live.speech.transcriber import TimedWord, plain, plain_texts
 
 SURE = 0.5  # a word's probability
 _UNLIKELY = 0.1  # the probability of a word that is a guess
 _PHRASE = 4  # words
 _LAST_SOUND = 0.15  # seconds of voice, which are too few for a word of its own
 _HASTE = 0.05  # seconds, in which nobody says a word
-
-
-def plain(word: TimedWord) -> str:
-    """Its letters and digits, with the vowel and tone marks of scripts such as Thai."""
-    return "".join(c for c in word.text.lower() if unicodedata.category(c)[0] in "LMN")
-
-
-def plain_texts(words: Sequence[TimedWord]) -> list[str]:
-    """The words' texts in the plain form in which they are compared."""
-    return list(map(plain, words))
 
 
 def is_noise(words: Sequence[TimedWord], stock_phrase: Sequence[TimedWord]) -> bool:

@@ -7,7 +7,7 @@ import ctranslate2
 import numpy
 from numpy import ndarray
 
-from simulwait.live.speech.engines.engine import BEAM, Decoded, DecoderRequest
+from simulwait.live.speech.whisper.engines.engine import BEAM, Decoded, DecoderRequest
 
 
 class Ct2Engine:

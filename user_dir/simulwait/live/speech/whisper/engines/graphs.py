@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy
 from onnxruntime import InferenceSession
 
-from simulwait.live.speech.engines.weights import WhisperWeights
+from simulwait.live.speech.whisper.engines.weights import WhisperWeights
 from simulwait.networks.kernels.graph import Graph
 
 

@@ -13,10 +13,10 @@ import numpy
 from numpy import ndarray
 from onnxruntime import InferenceSession
 
-from simulwait.live.speech.engines import graphs
-from simulwait.live.speech.engines.engine import STATES, Decoded, DecoderRequest
-from simulwait.live.speech.engines.search import log_softmax, search
-from simulwait.live.speech.engines.weights import WhisperWeights
+from simulwait.live.speech.whisper.engines import graphs
+from simulwait.live.speech.whisper.engines.engine import STATES, Decoded, DecoderRequest
+from simulwait.live.speech.whisper.engines.search import log_softmax, search
+from simulwait.live.speech.whisper.engines.weights import WhisperWeights
 
 _SILENCE = -0.9  # the features of padding after speech of a usual loudness
 _MULTILINGUAL = 51865  # the fewest tokens of a Whisper that knows more than English

@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from simulwait.live.speech import RATE
 from simulwait.live.speech.voice import VoiceDetector
-from simulwait.live.speech.whisper import WhisperModel
+from simulwait.live.speech.whisper.model import WhisperModel
 
 _STEP, _MOST = 3.0, 15.0  # seconds of speech from one guess to the next, and for the last guess
 _SURE = 0.9  # a language's probability

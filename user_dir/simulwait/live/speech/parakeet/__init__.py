@@ -1,0 +1,1 @@
+"""NVIDIA's Parakeet: a Conformer encoder with a token-and-duration transducer (TDT)."""
