@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from threading import Lock
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
@@ -14,7 +14,7 @@ from simulwait.live.speech import DEFAULT_CHUNK
 if TYPE_CHECKING:
     from numpy import ndarray
 
-    from simulwait.live.speech.whisper.model import WhisperModel
+    from simulwait.live.speech.loading import SpeechModel
 
 MODULES = "faster_whisper", "av", "transformers", "babel"
 
@@ -40,7 +40,7 @@ class LiveRecogniser(Recogniser, Protocol):
 
 
 class Recognisers:
-    """The recognisers that a user has named. They share one model, which is loaded on first use.
+    """The recognisers that a user has named. They share their models, which are loaded on first use.
 
     ``recogniser`` is a ``RecogniserFactory``.
     """
@@ -54,33 +54,51 @@ class Recognisers:
     ) -> None:
         if not 0.1 <= chunk <= 10:
             raise InputError(f"--chunk must be from 0.1 to 10 seconds, not {chunk}")
-        self._loading, self._chunk = (asr, device, threads), chunk
-        self._lock, self._loaded = Lock(), cache(self._load)
+        self._asr, self._chunk, self._device, self._threads = asr, chunk, device, threads
+        self._lock = Lock()
+        self._models: dict[str, SpeechModel] = {}
 
-    def _load(self) -> WhisperModel:
-        require_speech()
-        from simulwait.live.speech.whisper.loading import load_whisper
+    def _named(self, name: str) -> SpeechModel:
+        from simulwait.live.speech.loading import load_speech_model
 
-        return load_whisper(*self._loading)
+        if name not in self._models:
+            self._models[name] = load_speech_model(name, self._device, self._threads)
+        return self._models[name]
 
-    def _model(self) -> WhisperModel:
-        with self._lock:
-            return self._loaded()
+    def _default(self, language: str | None) -> SpeechModel:
+        """Where Parakeet cannot be had, an earlier download of Whisper may still be there."""
+        from simulwait.live.speech.loading import announce, default_model
+        from simulwait.pretrained.download import NotCached, NotOnHub
+
+        name, whisper = default_model(language, self._device), default_model(None, self._device)
+        if name not in self._models:
+            announce(name, "recognising speech" if language else "detecting the language")
+        try:
+            return self._named(name)
+        except (NotCached, NotOnHub) as error:
+            if name == whisper:
+                raise
+            self._models[name] = self._named(whisper)
+            print(f"simulwait: recognising speech with {whisper} ({error})", file=sys.stderr)
+            return self._models[name]
 
     def recogniser(self, language: str, is_live: bool = True) -> Recogniser:
         """A new recogniser for one voice."""
-        model = self._model()
+        require_speech()
         from simulwait.live.speech.streaming import StreamingRecogniser
-        from simulwait.live.speech.whisper.model import Whisper
-        from simulwait.live.speech.whisper.transcriber import WhisperTranscriber
 
-        return StreamingRecogniser(
-            WhisperTranscriber(Whisper(model, language)), self._chunk, is_live
-        )
+        with self._lock:
+            model = self._named(self._asr) if self._asr else self._default(language)
+        return StreamingRecogniser(model.transcriber(language), self._chunk, is_live)
 
     def detect_language(self, sound: Iterable[ndarray]) -> tuple[str | None, Iterator[ndarray]]:
-        """The sound's language, or None without any speech; and the sound again from its start."""
-        model = self._model()
-        from simulwait.live.speech.whisper.language import detect_language
+        """The sound's language, or None without any speech; and the sound again from its start.
+        Parakeet does not name a language, so the default Whisper does that for it."""
+        require_speech()
+        from simulwait.live.speech.language import detect_language
 
-        return detect_language(model, sound)
+        with self._lock:
+            guess = self._named(self._asr).guess_language if self._asr else None
+            guess = guess or self._default(None).guess_language
+        assert guess
+        return detect_language(guess, sound)

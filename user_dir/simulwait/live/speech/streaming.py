@@ -71,8 +71,8 @@ class StreamingRecogniser:
         self._transcriber.listen_for(self._terms)
 
     def resume(self, samples: ndarray, words: Sequence[Word]) -> None:
-        """The words are forced, so their text tells the model where to go on. Their times could not,
-        because a word's end may be wrong by a whole word."""
+        """The words are forced, so their text tells the model where to go on. Their times could
+        not, because a word's end may be wrong by a whole word."""
         detector = self._detector
         self._window += detector.push(samples)
         for word in words:
@@ -110,8 +110,8 @@ class StreamingRecogniser:
         return words
 
     def _withdraw_mark(self) -> None:
-        """A full stop in a silence may be false. If it were forced, the model would learn to put one
-        at every pause."""
+        """A full stop in a silence may be false. If it were forced, the model would learn to put
+        one at every pause."""
         last = self._known[-1]
         if (text := last.text.rstrip(FINAL_MARKS)) != last.text and plain(last):
             self._known[-1] = last._replace(text=text, tokens=self._transcriber.tokens(text))

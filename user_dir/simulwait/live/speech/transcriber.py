@@ -64,13 +64,6 @@ class Transcriber(Protocol):
         """Favour these names and terms from now on, as they are spelled."""
 
 
-class SpeechModel(Protocol):
-    """A loaded model. It keeps nothing between calls, so recognisers can share it."""
-
-    def transcriber(self, language: str) -> Transcriber:
-        """A new transcriber. A language that the model does not know is refused."""
-
-
 def is_continuation(text: str) -> bool:
     """Whether the text is a mark or a word part, which belongs to the word before it."""
     return not text[:1].isspace() and not (UNSPACED.match(text) and text[0].isalnum())

@@ -11,7 +11,6 @@ from simulwait.live.speech.parakeet.network import Network
 
 _OPEN = 16  # The last frames are encoded again at the next step, which has more sound after them.
 _CONTEXT = 150  # the frames before those, which they attend to
-_NORMALISED = 250
 _LEAST_POWER, _LEAST_DEVIATION = 2**-24, 1e-5  # as in Parakeet's training
 
 

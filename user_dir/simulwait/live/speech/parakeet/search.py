@@ -3,29 +3,34 @@
 At a frame, the joint network gives a token or the blank, and the number of frames to move on by.
 """
 
+from __future__ import annotations
+
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy
 from numpy import ndarray
 
+from simulwait.live.speech.parakeet.bias import Bias, TermStart
 from simulwait.live.speech.parakeet.network import Network
 
 _BEAM = 4
 _MARGIN = 6.0  # A hypothesis is dropped when its score is so far below another's.
-_BONUS = 0.0  # added to the log-probability for each token, or words would be left out
 _MOST_AT_ONCE = 5  # tokens at one frame
 
 
+@dataclass(eq=False, slots=True)
 class Text:
-    """The tokens that the predictor has read. Hypotheses with the same tokens share one."""
+    """Some tokens, of which the predictor has read all but the last. Hypotheses with the same
+    tokens share one text."""
 
-    def __init__(self, token: int, before: "Text | None", bias_state: object = None) -> None:
-        self.token, self.bias_state = token, bias_state
-        self.state = None if before is None else before.state  # after ``read``: its own
-        self.prediction: ndarray | None = None
+    token: int
+    state: ndarray  # the predictor's; it moves past the last token when ``prediction`` is set
+    term: TermStart
+    prediction: ndarray | None = None
 
 
 class Emission(NamedTuple):
@@ -43,93 +48,91 @@ class _Hypothesis(NamedTuple):
     emissions: tuple[Emission, ...] = ()
 
 
-def read(network: Network, texts: Sequence[Text]) -> ndarray:
-    """The predictions after these texts."""
+def predictions(network: Network, texts: Sequence[Text]) -> ndarray:
+    """The predictor's outputs after these texts."""
     if new := [text for text in texts if text.prediction is None]:
-        states = [network.first_state if text.state is None else text.state for text in new]
-        results = network.predict([text.token for text in new], states)
+        results = network.predict([text.token for text in new], [text.state for text in new])
         for text, prediction, state in zip(new, *results, strict=True):
             text.prediction, text.state = prediction, state
-    return numpy.stack([text.prediction for text in texts])
+    return numpy.array([text.prediction for text in texts])
 
 
-def forced_scores(network, frames, texts):
-    """texts[0] is before the forced tokens. Log-probability of arriving at each frame with the last."""
-    count, durations = len(frames), network.durations
-    sums = read(network, texts[:-1])[:, None] + frames
-    tokens, lengths = (
-        part.reshape(*sums.shape[:2], -1) for part in network.join(sums.reshape(-1, sums.shape[2]))
-    )
-    arrived = numpy.full(count + max(durations) + 1, -numpy.inf)
+def arrivals(network: Network, frames: ndarray, texts: Sequence[Text]) -> ndarray:
+    """Aligns some forced tokens with the frames. Each text after the first adds one of them.
+
+    For each frame, and a few after the last, it returns the log-probability of the best path that
+    arrives there with the last token.
+    """
+    count, durations = len(frames), numpy.array(network.durations)
+    arrived = numpy.full(count + durations.max() + 1, -numpy.inf)
     arrived[0] = 0
-    for n, text in enumerate(texts[1:]):
+    for prediction, text in zip(predictions(network, texts[:-1]), texts[1:], strict=True):
+        tokens, lengths = network.join(frames + prediction)
+        skips, steps = tokens[:, network.blank, None] + lengths, numpy.maximum(durations, 1)
         for frame in range(count):
-            score = arrived[frame] + tokens[n, frame, network.blank]
-            for d, l in zip(durations, lengths[n, frame]):
-                arrived[frame + max(d, 1)] = max(arrived[frame + max(d, 1)], score + l)
-        written, arrived = (
-            arrived[:count] + tokens[n, :, text.token],
-            numpy.full_like(arrived, -numpy.inf),
-        )
-        for k, d in enumerate(durations):
-            numpy.maximum(
-                arrived[d : d + count], written + lengths[n, :, k], out=arrived[d : d + count]
-            )
+            numpy.maximum.at(arrived, frame + steps, arrived[frame] + skips[frame])
+        written = (arrived[:count] + tokens[:, text.token])[:, None] + lengths
+        arrived = numpy.full_like(arrived, -numpy.inf)
+        numpy.maximum.at(arrived, numpy.arange(count)[:, None] + durations, written)
     return arrived
 
 
-def search(network, frames, text, entries, bias):
-    count, blank, durations = len(frames), network.blank, network.durations
-    waiting = defaultdict(dict)
-    children = {}
-    best = [-math.inf] * (count + 1)
+class Search:
+    """One search over some frames. Only hypotheses at the same frame compete for the beam."""
 
-    def add(frame, h):
-        frame = min(frame, count)
-        if other := waiting[frame].get(h.text):
-            h = (h if h.score > other.score else other)._replace(
-                score=numpy.logaddexp(h.score, other.score)
-            )
-        waiting[frame][h.text] = h
-        best[frame] = max(best[frame], h.score)
+    def __init__(self, network: Network, frames: ndarray, bias: Bias) -> None:
+        self._network, self._frames, self._bias = network, frames, bias
+        self._waiting: dict[int, dict[Text, _Hypothesis]] = defaultdict(dict)  # at each frame
+        self._best = [-math.inf] * (len(frames) + 1)  # the score among those
+        self._texts: dict[tuple[Text, int], Text] = {}
 
-    for frame, score in entries.items():
-        add(frame, _Hypothesis(score, text))
-    for frame in range(count):
-        for turn in range(_MOST_AT_ONCE):
-            least = max(best[frame:]) - _MARGIN
-            beam = sorted(
-                (h for h in waiting.pop(frame, {}).values() if h.score > least),
-                key=lambda h: -h.score,
-            )[:_BEAM]
-            if not beam:
-                break
-            best[frame] = -math.inf
-            tokens, lengths = network.join(read(network, [h.text for h in beam]) + frames[frame])
-            scores = tokens + bias.general + numpy.array([[h.score + _BONUS] for h in beam], "f")
-            scores[:, blank] -= _BONUS
-            for row, h in zip(scores, beam):
-                bias.add(row, h.text.bias_state)
-            rows, chosen = numpy.nonzero(scores > max(scores.max(), max(best[frame:])) - _MARGIN)
-            order = numpy.argsort(-scores[rows, chosen], kind="stable")[: 2 * _BEAM]
-            for row, token in zip(rows[order].tolist(), chosen[order].tolist()):
-                h, ls = beam[row], lengths[row].tolist()
-                if token != blank and (h.text, token) not in children:
-                    children[h.text, token] = Text(
-                        token, h.text, bias.after(h.text.bias_state, token)
-                    )
-                for d, l in zip(durations, ls):
-                    if l < max(ls) - _MARGIN / 2:
-                        continue
-                    score = float(scores[row, token]) + l
-                    if token == blank:
-                        add(frame + max(d, 1), h._replace(score=score))
-                    else:
-                        e = Emission(token, frame, d, math.exp(tokens[row, token]))
-                        add(
-                            frame + max(d, turn == _MOST_AT_ONCE - 1),
-                            _Hypothesis(score, children[h.text, token], (*h.emissions, e)),
-                        )
-    return max(
-        waiting[count].values(), key=lambda h: h.score + bias.final(h.text.bias_state)
-    ).emissions
+    def run(self, text: Text, entries: dict[int, float]) -> Sequence[Emission]:
+        """The best tokens after ``text``. ``entries`` are its scores at the frames where it may
+        have ended."""
+        for frame, score in entries.items():
+            self._add(frame, _Hypothesis(score, text))
+        for frame in range(len(self._frames)):
+            for turn in range(1, _MOST_AT_ONCE + 1):
+                if not (beam := self._take(frame)):
+                    break
+                self._extend(beam, frame, must_move=turn == _MOST_AT_ONCE)
+        ended = self._waiting[len(self._frames)].values()
+        return max(ended, key=lambda h: h.score - h.text.term.credit).emissions
+
+    def _add(self, frame: int, h: _Hypothesis) -> None:
+        """Two paths with the same text become one, which has the times of the better."""
+        frame = min(frame, len(self._frames))
+        if other := self._waiting[frame].get(h.text):
+            score = float(numpy.logaddexp(h.score, other.score))
+            h = _Hypothesis(score, h.text, (h if h.score > other.score else other).emissions)
+        self._waiting[frame][h.text] = h
+        self._best[frame] = max(self._best[frame], h.score)
+
+    def _take(self, frame: int) -> list[_Hypothesis]:
+        least, self._best[frame] = max(self._best[frame:]) - _MARGIN, -math.inf
+        near = (h for h in self._waiting.pop(frame, {}).values() if h.score > least)
+        return sorted(near, key=lambda h: -h.score)[:_BEAM]
+
+    def _extend(self, beam: list[_Hypothesis], frame: int, must_move: bool) -> None:
+        network, texts = self._network, [h.text for h in beam]
+        tokens, lengths = network.join(predictions(network, texts) + self._frames[frame])
+        scores = tokens + [self._bias.scores(h.text.term) + h.score for h in beam]
+        rows, chosen = numpy.nonzero(scores > max(scores.max(), *self._best[frame:]) - _MARGIN)
+        order = numpy.argsort(-scores[rows, chosen], kind="stable")[: 2 * _BEAM]
+        for row, token in zip(rows[order].tolist(), chosen[order].tolist(), strict=True):
+            h, log_probs = beam[row], lengths[row].tolist()
+            for duration, log_prob in zip(network.durations, log_probs, strict=True):
+                if log_prob < max(log_probs) - _MARGIN / 2:
+                    continue
+                score = float(scores[row, token]) + log_prob
+                if token == network.blank:
+                    self._add(frame + max(duration, 1), _Hypothesis(score, h.text, h.emissions))
+                    continue
+                emitted = Emission(token, frame, duration, math.exp(tokens[row, token]))
+                longer = _Hypothesis(score, self._after(h.text, token), (*h.emissions, emitted))
+                self._add(frame + max(duration, must_move), longer)
+
+    def _after(self, text: Text, token: int) -> Text:
+        if (text, token) not in self._texts:
+            self._texts[text, token] = Text(token, text.state, self._bias.after(text.term, token))
+        return self._texts[text, token]

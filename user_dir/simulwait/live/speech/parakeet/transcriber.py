@@ -1,92 +1,98 @@
-import numpy
+"""Parakeet as a ``Transcriber``: the words that follow the committed ones."""
+
+from collections.abc import Sequence
+
+from numpy import ndarray
+
 from simulwait.live.speech import RATE
+from simulwait.live.speech.gaps import with_gaps_filled
+from simulwait.live.speech.parakeet.bias import Bias
 from simulwait.live.speech.parakeet.encoding import GrowingEncoding
-from simulwait.live.speech.parakeet.search import Text, read, forced_scores, search
-from simulwait.live.speech.transcriber import *
+from simulwait.live.speech.parakeet.model import Parakeet
+from simulwait.live.speech.parakeet.search import Search, Text, arrivals, predictions
+from simulwait.live.speech.transcriber import (
+    TimedWord,
+    Waits,
+    Window,
+    all_tokens,
+    whole_words,
+)
 
-_ALIGNED, _SLACK, _HISTORY = 2, 0.3, 1000
-
-
-class NoBias:
-    def __init__(self, model):
-        self.general = numpy.array(
-            [
-                -1e4 * (p.startswith("<") and n != model.network.blank)
-                for n, p in enumerate(model.pieces)
-            ],
-            "f",
-        )
-
-    def add(self, row, state):
-        pass
-
-    def after(self, state, token):
-        return None
-
-    def final(self, state):
-        return 0
+# A word's frames move between recognitions. So the last committed words are aligned anew, with so
+# many seconds of sound around them.
+_ALIGNED, _BEFORE, _AFTER = 2, 0.3, 0.6
+_TOKEN_BONUS = 0.0
 
 
 class ParakeetTranscriber:
-    longest, waits = 28.0, Waits(5.0, 0.25, 2.8)
+    """The ``Transcriber`` that runs Parakeet. The predictor reads the committed words."""
 
-    def __init__(self, model, language):
-        self._model, self._bias = model, NoBias(model)
-        self._encoding = None
-        self._read = {}
+    longest = 28.0
+    waits = Waits(per_doubt=5.0, if_new=0.25, longest=2.8)
 
-    def tokens(self, text):
-        return self._model.tokenizer.encode(text.strip(), add_special_tokens=False).ids
+    def __init__(self, model: Parakeet, language: str) -> None:
+        self._model, self._network = model, model.network
+        self._scores = model.token_scores(language) + _TOKEN_BONUS
+        self._scores[self._network.blank] = 0
+        self._encoding = self._new_encoding(0)
+        self.listen_for(())
 
-    def add_terms(self, terms):
-        pass
+    def _new_encoding(self, offset: int) -> GrowingEncoding:
+        return GrowingEncoding(self._network, self._model.spectrogram, offset)
 
-    def _texts(self, tokens, keep):
-        net = self._model.network
-        texts, old = [], self._read
-        key, new = (), {}
-        for token in [net.blank, *tokens]:
-            key = (*key, token)
-            before = texts[-1] if texts else None
-            text = new[key] = old.get(key) or Text(
-                token, before, before and self._bias.after(before.bias_state, token)
-            )
-            if text.prediction is None:
-                read(net, [text])
-            texts.append(text)
-        if keep:
-            self._read = new
-        return texts
+    def tokens(self, text: str) -> list[int]:
+        return self._model.tokens(text)
 
-    def transcribe(self, window):
-        model, net = self._model, self._model.network
-        offset, encoding = window.offset or 0, self._encoding
-        if window.offset is None or not encoding or encoding.end < offset:
-            encoding = GrowingEncoding(net, model.spectrogram, offset)
-        if window.offset is not None:
-            self._encoding = encoding
-        encoding.extend(window.sound[encoding.end - offset :])
-        origin, step, frames = (encoding.start - offset) / RATE, 0.08, encoding.frames
-        at = lambda t: min(max(0, round((t - origin) / step)), len(frames))
-        known = list(window.committed)[-_HISTORY:]
-        texts = self._texts(all_tokens(known), window.offset is not None)
-        entries = {at(0): 0.0}
-        if known:
-            last = known[-_ALIGNED:]
-            a, b = at(last[0].start - _SLACK), at(last[-1].end + 2 * _SLACK)
-            entries = {a: 0.0}
-            if b > a:
-                scores = forced_scores(net, frames[a:b], texts[-1 - len(all_tokens(last)) :])
-                entries = {a + n: float(s) for n, s in enumerate(scores) if s > -numpy.inf}
-        emitted = search(net, frames, texts[-1], entries, self._bias)
+    def listen_for(self, terms: Sequence[str]) -> None:
+        network = self._network
+        self._bias = Bias(self._scores, network.blank, map(self.tokens, terms))
+        # The empty text, and then one for each committed token of the last window.
+        self._texts = [Text(network.blank, network.first_state, self._bias.root)]
+
+    def transcribe(self, window: Window) -> list[TimedWord]:
+        if self._encoding.end < window.offset:
+            self._encoding = self._new_encoding(window.offset)
+        encoding = self._encoding
+        encoding.extend(window.sound[encoding.end - window.offset :])
+        start = (encoding.start - window.offset) / RATE
+        said = self._words(encoding.frames, start, window.committed, window.seconds)
+        return with_gaps_filled(said, window, self._alone)
+
+    def _alone(self, sound: ndarray) -> list[TimedWord]:
+        encoding = self._new_encoding(0)
+        encoding.extend(sound)
+        return self._words(encoding.frames, 0, (), len(sound) / RATE)
+
+    def _words(
+        self, frames: ndarray, start: float, committed: Sequence[TimedWord], end: float
+    ) -> list[TimedWord]:
+        """The frames begin at the second ``start`` of the window, which may be before it."""
+        step, pieces = self._model.frame, self._model.pieces
+
+        def frame_at(second: float) -> int:
+            return min(max(0, round((second - start) / step)), len(frames))
+
+        texts, last = self._read(all_tokens(committed)), committed[-_ALIGNED:]
+        first = frame_at(last[0].start - _BEFORE if last else 0)
+        entries = {first: 0.0}
+        if last and (stop := frame_at(last[-1].end + _AFTER)) > first:
+            aligned = texts[-1 - len(all_tokens(last)) :]
+            entries = dict(enumerate(arrivals(self._network, frames[first:stop], aligned), first))
         parts = [
-            TimedWord(
-                model.pieces[e.token],
-                [e.token],
-                origin + step * e.frame,
-                min(window.seconds, origin + step * (e.frame + max(1, e.duration))),
-                e.probability,
+            TimedWord(pieces[token], [token], at, min(end, at + step * max(1, length)), probability)
+            for token, frame, length, probability in Search(self._network, frames, self._bias).run(
+                texts[-1], entries
             )
-            for e in emitted
+            for at in [start + step * frame]
         ]
-        return [w for w in whole_words(parts) if w.text.strip()]
+        return [word for word in whole_words(parts) if word.text.strip()]
+
+    def _read(self, tokens: list[int]) -> list[Text]:
+        """The empty text, and then one for each token. Those of the last window are used again."""
+        texts = self._texts
+        for n, token in enumerate(tokens, 1):
+            if n == len(texts) or texts[n].token != token:
+                before = texts[n - 1]
+                predictions(self._network, [before])
+                texts[n:] = [Text(token, before.state, self._bias.after(before.term, token))]
+        return texts[: 1 + len(tokens)]

@@ -14,21 +14,26 @@ from simulwait.live.speech.whisper.engines.weights import WhisperWeights
 from simulwait.live.speech.whisper.model import WhisperModel
 from simulwait.pretrained.conversion import converted
 from simulwait.pretrained.cuda import load_cublas
-from simulwait.pretrained.hub import open_files
+from simulwait.pretrained.hub import Files
 from simulwait.translation.loading import find_device
 
-_DEFAULTS = {"cpu": "openai/whisper-base", "cuda": "openai/whisper-large-v3-turbo"}
+
+def is_converted(folder: Path) -> bool:
+    """Whether this is a folder in CTranslate2's format."""
+    return (folder / "model.bin").is_file()
 
 
-def load_whisper(name: str | None, device: str = "cpu", threads: int | None = None) -> WhisperModel:
-    """Loads a Whisper by its name or folder. Without one, it is the default for the device."""
-    place = find_device(device)
-    if place.type not in _DEFAULTS:
+def load_whisper(
+    model: Files | Path, device: str = "cpu", threads: int | None = None
+) -> WhisperModel:
+    """Loads a Whisper from transformers' files, or from a folder in CTranslate2's format."""
+    place, name = find_device(device), model.name if isinstance(model, Files) else model
+    if place.type not in ("cpu", "cuda"):
         raise InputError(f"speech is recognised on cpu or cuda, not on {place.type}")
     if place.type == "cuda":
         load_cublas()
-    name, kind = name or _DEFAULTS[place.type], "int8" if place.type == "cpu" else "float16"
-    parts = whisper_files(name, kind)
+    kind = "int8" if place.type == "cpu" else "float16"
+    parts = whisper_files(model, kind)
     engine: WhisperEngine
     try:
         tokenizer = Tokenizer.from_buffer(parts.pop("tokenizer.json"))
@@ -44,12 +49,14 @@ def load_whisper(name: str | None, device: str = "cpu", threads: int | None = No
     return WhisperModel(engine, tokenizer, settings.get("suppress_ids") or [])
 
 
-def whisper_files(name: str, kind: str) -> dict[str, bytes]:
+def whisper_files(model: Files | Path, kind: str) -> dict[str, bytes]:
     """The files of a folder in CTranslate2's format. Another model is converted to that."""
-    parts = _read(Path(name)) if (Path(name) / "model.bin").is_file() else _convert(name, kind)
+    if isinstance(model, Files):
+        return _convert(model, kind)
+    parts = _read(model)
     for needed in "config.json", "tokenizer.json":
         if needed not in parts:
-            raise InputError(f"{name}: is in CTranslate2's format, but lacks {needed}")
+            raise InputError(f"{model}: is in CTranslate2's format, but lacks {needed}")
     return parts
 
 
@@ -58,12 +65,9 @@ def _read(folder: Path) -> dict[str, bytes]:
     return {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
 
 
-def _convert(name: str, kind: str) -> dict[str, bytes]:
-    files = open_files(name)
-    if files.config.model_type != "whisper":
-        raise InputError(f"{name}: is no Whisper; --asr takes one, such as openai/whisper-base")
+def _convert(files: Files, kind: str) -> dict[str, bytes]:
     if not (folder := converted(files, kind)):
-        raise InputError(f"{name}: CTranslate2 cannot convert it")
+        raise InputError(f"{files.name}: CTranslate2 cannot convert it")
     return _read(folder) | {"tokenizer.json": files.tokenizer.backend_tokenizer.to_str().encode()}
 
 
