@@ -50,18 +50,25 @@ class ParakeetTranscriber:
         self._texts = [Text(network.blank, network.first_state, self._bias.root)]
 
     def transcribe(self, window: Window) -> list[TimedWord]:
+        def hear(since: float, until: float) -> list[TimedWord]:
+            """An encoder that has lost the voice does not find it again. So where the window's
+            end has words only when it is heard alone, the encoding goes on from there."""
+            encoding = self._new_encoding(window.offset + round(since * RATE))
+            encoding.extend(window.part(since, until))
+            words = self._words(encoding.frames, since, (), until)
+            if words and until == window.seconds:
+                self._encoding = encoding
+            return words
+
         if self._encoding.end < window.offset:
             self._encoding = self._new_encoding(window.offset)
         encoding = self._encoding
         encoding.extend(window.sound[encoding.end - window.offset :])
         start = (encoding.start - window.offset) / RATE
-        said = self._words(encoding.frames, start, window.committed, window.seconds)
-        return with_gaps_filled(said, window, self._alone)
-
-    def _alone(self, sound: ndarray) -> list[TimedWord]:
-        encoding = self._new_encoding(0)
-        encoding.extend(sound)
-        return self._words(encoding.frames, 0, (), len(sound) / RATE)
+        kept = [word for word in window.tentative if word.start < start - 0.01]
+        known = [*window.committed, *kept]
+        said = kept + self._words(encoding.frames, start, known, window.seconds)
+        return with_gaps_filled(said, window, hear)
 
     def _words(
         self, frames: ndarray, start: float, committed: Sequence[TimedWord], end: float
@@ -72,7 +79,9 @@ class ParakeetTranscriber:
         def frame_at(second: float) -> int:
             return min(max(0, round((second - start) / step)), len(frames))
 
-        texts, last = self._read(all_tokens(committed)), committed[-_ALIGNED:]
+        committed = [word for word in committed if word.start > start - 0.01]
+        texts = self._read(all_tokens(committed))
+        last = committed[-_ALIGNED:]
         first = frame_at(last[0].start - _BEFORE if last else 0)
         entries = {first: 0.0}
         if last and (stop := frame_at(last[-1].end + _AFTER)) > first:
