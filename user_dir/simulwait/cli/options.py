@@ -110,9 +110,9 @@ def add_recogniser_arguments(parser: argparse.ArgumentParser) -> None:
     """Declares the flags that choose a recogniser."""
     parser.add_argument(
         "--asr",
-        metavar="WHISPER",
-        help="a Hugging Face name, or a folder (default: openai/whisper-base; on a GPU, "
-        "openai/whisper-large-v3-turbo)",
+        metavar="MODEL",
+        help="a Whisper or a Parakeet, as a Hugging Face name or a folder (default: the best one "
+        "for the language and the device)",
     )
     parser.add_argument(
         "--chunk",
@@ -121,6 +121,8 @@ def add_recogniser_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="of sound, from one recognition to the next (default: %(default)s)",
     )
+    help = "show a pretrained translator only the words that the recogniser has committed"
+    parser.add_argument("--no-read-ahead", action="store_true", help=help)
 
 
 def add_program_arguments(parser: argparse.ArgumentParser) -> None:
@@ -135,8 +137,9 @@ def decoding(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def stream_options(args: argparse.Namespace) -> StreamOptions:
-    """The options that the decoding flags and ``--no-split`` stand for."""
-    return StreamOptions.from_keywords(**decoding(args), split=not args.no_split)
+    """The options that the decoding flags, ``--no-split`` and ``--no-read-ahead`` stand for."""
+    ahead = not vars(args).get("no_read_ahead")
+    return StreamOptions.from_keywords(**decoding(args), split=not args.no_split, read_ahead=ahead)
 
 
 def load_translator(args: argparse.Namespace, **instead: Any) -> "Translator":

@@ -79,7 +79,7 @@ def main(args: argparse.Namespace) -> None:
         read = args.model, args.glossary, args.prompt, args.asr, settings.get("policy")
         check_output(path, *args.input, *read)
     test_set = open_test_set(args)
-    names = [name for name in ("model", *options.LOADING) if name != "threads"]
+    names = [name for name in ("model", "no_read_ahead", *options.LOADING) if name != "threads"]
     shared = test_set.content, state({name: vars(args)[name] for name in names})
     folders = {path: args.work / fingerprint(shared, state(each)) for path, each in asked.items()}
     args.work.mkdir(parents=True, exist_ok=True)

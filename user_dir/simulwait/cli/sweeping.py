@@ -65,7 +65,8 @@ class Sentences:
 
 class Talks:
     """Recordings or timed transcripts. A recording is recognised once, as if it were live, and its
-    words are kept. So every policy gets the same words at the same times."""
+    words are kept, with the tentative ones. So every policy gets the same words at the same times.
+    """
 
     def __init__(self, args: argparse.Namespace) -> None:
         self._args, self._paths = args, args.input
@@ -103,7 +104,8 @@ class Talks:
     def translate(self, part: int, each: Sequence[Settings]) -> list[list[Entry]]:
         translator, logs = self._translator(), []
         # A wrong flag is refused before the recognition.
-        streams = [StreamOptions.from_keywords(**settings) for settings in each]
+        ahead = not self._args.no_read_ahead
+        streams = [StreamOptions.from_keywords(**settings, read_ahead=ahead) for settings in each]
         talks = [assemble(TalkOptions([Output.of(translator)], stream)) for stream in streams]
         source = self._source(part)
         for talk, settings in zip(talks, each, strict=True):

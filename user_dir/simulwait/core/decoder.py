@@ -100,10 +100,20 @@ class Decoder:
 
     def _must_wait(self, h: Decoding, draft: Draft) -> bool:
         """The end of a draft is never written before the source has ended. Nor is a loop, nor what
-        a check holds back."""
+        rests on a tentative word, nor what a check holds back."""
         token = draft.tokens[0]
         is_end = token == self.model.info.target_end or len(draft.tokens) <= draft.closing
-        return is_end or h.would_loop(token) or bool(h.checks and h.checks.holds(h, token))
+        if is_end or h.would_loop(token) or (h.ahead and self._is_tentative(h, draft)):
+            return True
+        return bool(h.checks and h.checks.holds(h, token))
+
+    def _is_tentative(self, h: Decoding, draft: Draft) -> bool:
+        """Whether the draft's first token translates a tentative word. Without attention, the
+        translation is taken to follow the source at an even pace."""
+        if self.model.info.attends:
+            return bool(draft.attention[0].argmax() >= h.read)
+        written = len(h.target)
+        return (written + 1) * h.seen > (written + len(draft.tokens) - 1) * h.read
 
     def _ask_policies(self, batch: Sequence[Decoding], proposal: Proposal) -> list[bool | None]:
         """Whether each policy wants to read. It is None where nothing is left to read."""

@@ -23,6 +23,9 @@ class Hypothesis:
     source: list[Token] = field(default_factory=list)  # all that has arrived
     pieces: list[str] = field(default_factory=list)  # the source tokens' names, without the end's
     words: list[int] = field(default_factory=list)  # for each position, the words read with it
+    # Tentative words after the source, each with its token. The model sees them once it has read
+    # all the source, but nothing that is committed rests on them.
+    ahead: Sequence[tuple[str, Token]] = ()
     ended: bool = False
     fetched: bool = True  # whether the model has been told of ``source``
     read: int = 0  # positions, the source's end among them
@@ -46,18 +49,19 @@ class Hypothesis:
             self.pieces.append(piece)
             self.source.append(token)
             self.words.append(words)
-            self.fetched = False
+            self.fetched, self.ahead = False, ()
 
     def end(self, token: Token) -> None:
         """An empty source has an empty translation."""
         self.finished, self.ended, self.fetched = not self.source, True, False
         self.source.append(token)
         self.words += self.words[-1:]
+        self.ahead = ()
 
     def cut(self, positions: int) -> None:
         """The source turns out to stop here. What has been written stands."""
         del self.source[positions:], self.pieces[positions:], self.words[positions:]
-        self.read, self.draft = min(self.read, positions), None
+        self.read, self.draft, self.ahead = min(self.read, positions), None, ()
 
     @property
     def can_step(self) -> bool:
@@ -90,8 +94,25 @@ class Hypothesis:
         return self.prefix
 
     @property
+    def seen_ahead(self) -> Sequence[tuple[str, Token]]:
+        """The tentative words that the model sees now."""
+        return self.ahead if self.read == len(self.source) else ()
+
+    @property
+    def seen(self) -> int:
+        """The positions that the model sees now, with the tentative ones."""
+        return self.read + len(self.seen_ahead)
+
+    def words_up_to(self, positions: int) -> int:
+        """The words in so many positions, which may include tentative ones."""
+        return self.words[min(positions, self.read) - 1] + max(0, positions - self.read)
+
+    @property
     def prefix(self) -> Prefix:
-        return Prefix(self.source[: self.read], self.target, self.cache)
+        source = self.source[: self.read]
+        if self.ahead:
+            source += [token for _, token in self.seen_ahead]
+        return Prefix(source, self.target, self.cache)
 
     def write(self, token: Token, attention: Any = None) -> None:
         self.target.append(token)

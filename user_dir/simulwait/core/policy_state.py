@@ -85,13 +85,13 @@ class PolicyState:
 
     @cached_property
     def read(self) -> Tensor:
-        """[B], the number of source pieces that have been read."""
-        return self._tensor([h.read for h in self._batch])
+        """[B], the number of source pieces that have been read, with any tentative words."""
+        return self._tensor([h.seen for h in self._batch])
 
     @cached_property
     def words(self) -> Tensor:
         """[B], the number of source words that those pieces belong to."""
-        return self._tensor([h.words[h.read - 1] for h in self._batch])
+        return self._tensor([h.words_up_to(h.seen) for h in self._batch])
 
     @cached_property
     def written(self) -> Tensor:
@@ -105,7 +105,7 @@ class PolicyState:
 
     @cached_property
     def source(self) -> Pieces:
-        return [h.pieces[: h.read] for h in self._batch]
+        return [h.pieces[: h.read] + [word for word, _ in h.seen_ahead] for h in self._batch]
 
     @cached_property
     def target(self) -> Pieces:
@@ -144,14 +144,14 @@ class PolicyState:
         """[B, the most pieces read], the next piece's attention to the source."""
         if not self._model.info.attends:
             return None
-        return self._proposal.attention(self._rows, max(h.read for h in self._batch))
+        return self._proposal.attention(self._rows, max(h.seen for h in self._batch))
 
     @cached_property
     def words_past_attention(self) -> Tensor:
         """[B], the words read after the one that the next piece attends to most."""
         assert self.attention is not None
         peaks = zip(self._batch, self.attention.argmax(dim=1).tolist(), strict=True)
-        return self._tensor([h.words[h.read - 1] - h.words[peak] for h, peak in peaks])
+        return self._tensor([h.words_up_to(h.seen) - h.words_up_to(peak + 1) for h, peak in peaks])
 
     @cached_property
     def features(self) -> Tensor | None:

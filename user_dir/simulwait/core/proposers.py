@@ -205,10 +205,15 @@ class DraftProposer(Proposer):
             h.read_on()
         if new := [h for h in batch if h.draft is None]:
             prefixes = [h.prefix._replace(cache=h.earlier[0] if h.earlier else None) for h in new]
-            drafts = self.model.draft(prefixes, self.beam, [h.policy.needs_draft for h in new])
+            whole = [h.policy.needs_draft or self._needs_share(h) for h in new]
+            drafts = self.model.draft(prefixes, self.beam, whole)
             for h, draft in zip(new, drafts, strict=True):
                 h.draft = draft
         return _DraftProposal(self.model, batch)
+
+    def _needs_share(self, h: Decoding) -> bool:
+        """Without attention, only a whole draft shows which part rests on tentative words."""
+        return h.seen > h.read and not self.model.info.attends
 
     def tokens_left(self, h: Decoding) -> int:
         """Zero, because the engine has cut the draft off at its own limit."""

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from simulwait.core.checks import Checks
+from simulwait.core.errors import InputError
 from simulwait.core.model import Drafter, Token
 from simulwait.core.spelling import Speller
 from simulwait.core.trace import Trace
@@ -120,6 +123,16 @@ class Sentence:
             h.draft = None
         else:
             self._arrive(self._codec.encode(text), now)
+
+    def read_ahead(self, tentative: Sequence[str]) -> None:
+        """Show the model some words that may follow, until the next one arrives. Only a model that
+        reads each prefix afresh can forget them again."""
+        h, texts = self.hypothesis, [*self._texts, *tentative]
+        if isinstance(self._decoder.model, Drafter) and h.read < len(h.source) and not self._end:
+            with suppress(InputError):  # They would make the sentence too long.
+                self._decoder.proposer.check(texts)
+                encoded = map(self._codec.copy().encode, texts[len(self._starts) :])
+                h.ahead = list(chain.from_iterable(encoded))
 
     def read_together(self) -> None:
         """The words that have arrived became known at one time."""

@@ -39,6 +39,8 @@ class StreamedSentence(Protocol):
 
     def end(self, cut: Cut, now: Moment) -> list[Word]: ...
 
+    def read_ahead(self, tentative: Sequence[str]) -> None: ...
+
     def read_together(self) -> None: ...
 
     def unfinished(self) -> list[Decoding]: ...
@@ -93,6 +95,10 @@ class BaseStream:
         self._end_sentence(at)
         self._live.append(self._live[-1].following())
         self._segmenter = self._new_segmenter and self._new_segmenter()
+
+    def read_ahead(self, tentative: Sequence[str]) -> None:
+        """Let the model see these words after those that were just fed. They may still change."""
+        self._live[-1].read_ahead([*(word.text for word in self._held), *tentative])
 
     def read_together(self) -> None:
         """Let the model read all the words that were fed before it is asked to write."""

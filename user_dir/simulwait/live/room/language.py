@@ -52,7 +52,7 @@ class LanguageWorker:
                 words = [word for word in item.words if (word.end or 0) > done]
                 if not any(start <= last and end_of(item) <= end for start, end in batches):
                     steps.append([])
-                steps[-1] += [Pause(words[0].start or 0), Words(item.time, words)]
+                steps[-1] += [Pause(words[0].start or 0), Words(item.time, words, item.tentative)]
                 last = end_of(item)
             else:
                 steps[-1].append(item)

@@ -59,7 +59,7 @@ class Recognition:
     def replay(self, record: Record) -> None:
         if record["type"] == "heard":
             words = [Word(*word) for word in record["words"]]
-            self.recent.append(Words(record["time"], words))
+            self.recent.append(Words(record["time"], words, record.get("tentative", "")))
             self._seam = next((word for word in words[::-1] if not word.joins), self._seam)
             self._is_open = True
         elif record["type"] == "lost":
@@ -140,7 +140,8 @@ class Recognition:
         if isinstance(item, Words):
             time, words = round(item.time or 0, 3), in_order(self._new(item), self.settled)
             if words:
-                self._append("heard", words[-1].end or 0, time=time, words=words)
+                heard = {"time": time, "words": words, "tentative": item.tentative}
+                self._append("heard", words[-1].end or 0, **heard)
             return replace(item, time=time, words=words)
         if isinstance(item, Gap):
             self._append("lost", end_of(item), time=item.time, seconds=item.seconds)

@@ -6,14 +6,17 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from simulwait.core.errors import InputError
 from simulwait.core.words import Recogniser
+from simulwait.live.talk.ahead import words_ahead
 from simulwait.live.talk.channel import Channel
 from simulwait.live.talk.talk import LIVE_PATIENCE, OfflineTalk, Talk
 from simulwait.live.talk.verbatim import Verbatim
+from simulwait.text import languages
 
 if TYPE_CHECKING:
     from simulwait.translation.translator import Translator
@@ -37,13 +40,17 @@ class Output(NamedTuple):
 
 @dataclass(frozen=True)
 class StreamOptions:
-    """The keywords of ``Translator.stream``. ``policy`` has those of the policy, as ``lag``."""
+    """The keywords of ``Translator.stream``. ``policy`` has those of the policy, as ``lag``.
+
+    With ``read_ahead``, a pretrained model also sees a recogniser's tentative words.
+    """
 
     policy: Mapping[str, Any] = field(default_factory=dict)
     beam: int | None = None
     split: bool = True
     unit: str | None = None
     checks: bool | None = None
+    read_ahead: bool = True
 
     @classmethod
     def from_keywords(
@@ -53,9 +60,10 @@ class StreamOptions:
         split: bool = True,
         unit: str | None = None,
         checks: bool | None = None,
+        read_ahead: bool = True,
         **policy: Any,
     ) -> StreamOptions:
-        return cls(policy, beam, split, unit, checks)
+        return cls(policy, beam, split, unit, checks, read_ahead)
 
     def keywords(self) -> dict[str, Any]:
         general = {"beam": self.beam, "split": self.split, "unit": self.unit, "checks": self.checks}
@@ -127,7 +135,9 @@ def _channel(output: Output, stream: StreamOptions) -> Channel:
     language, translator = output
     if not translator:
         return Channel(language, Verbatim(language))
-    return Channel(language, translator.stream(**stream.keywords()), translator.readable)
+    spoken = languages.parse(translator.model.info.source_lang or "")
+    ahead = partial(words_ahead, language=spoken) if stream.read_ahead else None
+    return Channel(language, translator.stream(**stream.keywords()), translator.readable, ahead)
 
 
 def assemble(

@@ -8,6 +8,7 @@ from simulwait.core.events import End, Event, Gap, Input, Open, Pause, SentenceE
 from simulwait.core.stream import BaseStream
 from simulwait.core.trace import Trace
 from simulwait.live.talk.verbatim import Verbatim
+from simulwait.text.marks import has_stop
 
 
 class Channel:
@@ -17,8 +18,13 @@ class Channel:
     """
 
     def __init__(
-        self, language: str, stream: BaseStream, readable: Callable[[str], str] = str
+        self,
+        language: str,
+        stream: BaseStream,
+        readable: Callable[[str], str] = str,
+        ahead: Callable[[str], list[str]] | None = None,
     ) -> None:
+        self._ahead = ahead  # It picks the tentative words that the stream may see.
         self.language, self.stream, self._readable = language, stream, readable
         self.is_verbatim = isinstance(stream, Verbatim)
         self._last_word: float | None = None  # when it ended, while its sentence may be open
@@ -34,6 +40,8 @@ class Channel:
                 feed = stream.feed_suffix if word.joins else stream.feed
                 feed("\n" * word.breaks + word.text, word.start, word.end, at)
                 self._last_word = word.end and max(word.end, self._last_word or 0)
+            if self._ahead and item.tentative and item.words and not has_stop(item.words[-1].text):
+                stream.read_ahead(self._ahead(item.tentative))
         elif isinstance(item, Pause):
             if self._last_word is not None:
                 due = self._last_word + stream.ending_pause

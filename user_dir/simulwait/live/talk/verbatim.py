@@ -1,5 +1,6 @@
 """The stream of the spoken language. It needs no model, and writes each word as it reads it."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -47,6 +48,9 @@ class _CopiedSentence:
 
     def spell(self) -> None:
         """Its words are always up to date."""
+
+    def read_ahead(self, tentative: Sequence[str]) -> None:
+        """It has no model to tell."""
 
     def read_together(self) -> None:
         """It has no model to tell."""
