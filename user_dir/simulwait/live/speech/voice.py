@@ -14,6 +14,9 @@ _BEGINS, _GOES_ON = 0.5, 0.3  # the probability of speech that an utterance need
 _CLEAR = 0.95  # a probability that noise and music do not reach for several frames
 _LEAD, _PAUSE = 10, 14  # frames that are kept before an utterance, and of silence that end it
 _RENEWAL, _RECENT = 64, 100  # frames between fresh states, and for which speech counts as recent
+# The detector hears the loudest recent frame at this level at least, within a limit on the gain.
+# With each frame, that peak counts for a little less.
+_LEVEL, _MOST_GAIN, _DECAY = 0.2, 100.0, 0.95
 _FRESH = (numpy.zeros((1, 1, 128), numpy.float32),) * 2
 
 
@@ -42,6 +45,7 @@ class VoiceDetector:
         self.voiced = 0.0  # seconds of speech so far
         self.last_clear = 0.0  # when, in the kept sound, there last was speech beyond doubt
         self._clear = 0  # frames in a row
+        self._peak = 0.0  # the level of the loudest recent frame
 
     @property
     def is_speaking(self) -> bool:
@@ -62,9 +66,14 @@ class VoiceDetector:
         held, kept = numpy.concatenate([self._held, samples], dtype=numpy.float32), []
         while len(held) >= _CONTEXT + _FRAME:
             row, held = held[: _CONTEXT + _FRAME], held[_FRAME:]
-            kept += self._take(row[_CONTEXT:], self._probability(row))
+            kept += self._take(row[_CONTEXT:], self._probability(self._amplified(row)))
         self._held = held
         return kept
+
+    def _amplified(self, row: ndarray) -> ndarray:
+        """Silero misses most of a quiet voice in noise, and finds it when the sound is louder."""
+        self._peak = max(float(row.std()), self._peak * _DECAY, _LEVEL / _MOST_GAIN)
+        return row * numpy.float32(max(1, _LEVEL / self._peak))
 
     def _probability(self, row: ndarray) -> float:
         """In noisy speech, Silero's state slowly takes the voice for the background. So after

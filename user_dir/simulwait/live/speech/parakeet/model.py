@@ -1,10 +1,7 @@
-"""Loads a Parakeet from its makers' weights, and says which tokens each language may use."""
+"""Loads a Parakeet from its makers' weights."""
 
 from pathlib import Path
 
-import numpy
-import regex
-from numpy import ndarray
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 from transformers import ParakeetFeatureExtractor
@@ -13,14 +10,11 @@ from simulwait.core.errors import InputError
 from simulwait.live.speech import RATE
 from simulwait.live.speech.parakeet.encoding import Spectrogram
 from simulwait.live.speech.parakeet.network import Network
+from simulwait.live.speech.parakeet.vocabulary import Vocabulary
 from simulwait.pretrained.download import download, first_line
 from simulwait.pretrained.hub import Files
-from simulwait.text import languages
 
 WEIGHTS, _OTHERS = "model.safetensors", ["processor_config.json"]
-_BANNED = -1e4
-# The languages of parakeet-tdt-0.6b-v3. Its files do not list them.
-_LANGUAGES = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
 
 
 class Parakeet:
@@ -44,19 +38,5 @@ class Parakeet:
             cause = first_line(error)
             raise InputError(f"{files.name}: is no Parakeet that can be run ({cause})") from None
         self.frame = self.network.stride * self.spectrogram.hop / RATE  # seconds
-        self._tokenizer = files.tokenizer.backend_tokenizer
-        pieces = map(self._tokenizer.id_to_token, range(files.config.vocab_size))
-        self.pieces = [(piece or "<>").replace("▁", " ") for piece in pieces]
-
-    def tokens(self, text: str) -> list[int]:
-        """The tokens of a text that begins a word."""
-        return self._tokenizer.encode(text.strip(), add_special_tokens=False).ids
-
-    def token_scores(self, tag: str) -> ndarray:
-        """Bans the special tokens, and the letters of other scripts. Names may be in Latin ones."""
-        if (language := languages.named(tag)) not in map(languages.parse, _LANGUAGES.split()):
-            raise InputError(f"Parakeet does not recognise {language.name}; leave out --asr")
-        foreign = regex.compile(rf"^<.*>$|[^\P{{L}}\p{{Latn}}\p{{{language.script}}}]")
-        scores = numpy.array([_BANNED * bool(foreign.search(p)) for p in self.pieces], "f")
-        scores[self.network.blank] = 0
-        return scores
+        tokenizer, config = files.tokenizer.backend_tokenizer, files.config
+        self.vocabulary = Vocabulary(tokenizer, config.vocab_size, config.blank_token_id)

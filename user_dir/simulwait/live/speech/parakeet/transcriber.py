@@ -21,7 +21,6 @@ from simulwait.live.speech.transcriber import (
 # A word's frames move between recognitions. So the last committed words are aligned anew, with so
 # many seconds of sound around them.
 _ALIGNED, _BEFORE, _AFTER = 2, 0.3, 0.6
-_TOKEN_BONUS = 0.0
 
 
 class ParakeetTranscriber:
@@ -32,8 +31,7 @@ class ParakeetTranscriber:
 
     def __init__(self, model: Parakeet, language: str) -> None:
         self._model, self._network = model, model.network
-        self._scores = model.token_scores(language) + _TOKEN_BONUS
-        self._scores[self._network.blank] = 0
+        self._scores = model.vocabulary.scores(language)
         self._encoding = self._new_encoding(0)
         self.listen_for(())
 
@@ -41,7 +39,7 @@ class ParakeetTranscriber:
         return GrowingEncoding(self._network, self._model.spectrogram, offset)
 
     def tokens(self, text: str) -> list[int]:
-        return self._model.tokens(text)
+        return self._model.vocabulary.tokens(text)
 
     def listen_for(self, terms: Sequence[str]) -> None:
         network = self._network
@@ -74,7 +72,7 @@ class ParakeetTranscriber:
         self, frames: ndarray, start: float, committed: Sequence[TimedWord], end: float
     ) -> list[TimedWord]:
         """The frames begin at the second ``start`` of the window, which may be before it."""
-        step, pieces = self._model.frame, self._model.pieces
+        step, pieces = self._model.frame, self._model.vocabulary.pieces
 
         def frame_at(second: float) -> int:
             return min(max(0, round((second - start) / step)), len(frames))
