@@ -95,8 +95,7 @@ def _models(
         outputs = talks.load_outputs(args, spoken, threads)
     else:
         args, outputs, lacks = talks.load_for_other_speaker(args, spoken, threads)
-    # The room's own queue lets sound pile up, so its talk need not.
-    hearing = options.sound_options(args, recognisers, "stepped")
+    hearing = options.sound_options(args, recognisers, "queued")
     return Models(TalkOptions(outputs, options.stream_options(args), hearing, spoken), (*lacks,))
 
 

@@ -14,6 +14,7 @@ from simulwait.core.errors import InputError
 from simulwait.core.words import Recogniser
 from simulwait.live.talk.ahead import words_ahead
 from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.pace import Pace
 from simulwait.live.talk.talk import LIVE_PATIENCE, OfflineTalk, Talk
 from simulwait.live.talk.verbatim import Verbatim
 from simulwait.text import languages
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 # It makes a new recogniser, given the spoken language and whether the words are needed live.
 RecogniserFactory: TypeAlias = Callable[[str, bool], Recogniser]
-Arrival: TypeAlias = Literal["live", "stepped", "recorded"]
+Arrival: TypeAlias = Literal["live", "queued", "stepped", "recorded"]
 
 
 class Output(NamedTuple):
@@ -75,6 +76,7 @@ class SoundOptions:
     """How a talk hears. The sound's ``arrival`` is one of these:
 
     - ``live``: in real time. Sound piles up while the work is behind, which bounds the lag.
+    - ``queued``: in real time, from a caller that lets it pile up.
     - ``stepped``: in parts from a caller that waits for each. No word depends on the clock.
     - ``recorded``: the same, from a finished recording. An infinite lag hears it offline.
     """
@@ -159,4 +161,5 @@ def assemble(
     if is_offline:
         return OfflineTalk(channels, recogniser, clock)
     patience = LIVE_PATIENCE if sound.arrival == "live" else math.inf
-    return Talk(channels, recogniser, start=start, patience=patience, clock=clock)
+    pace = Pace() if sound.arrival in ("live", "queued") else None
+    return Talk(channels, recogniser, start=start, patience=patience, pace=pace, clock=clock)

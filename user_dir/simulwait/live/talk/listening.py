@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simulwait.core.events import Event
+from simulwait.core.words import Recogniser
 from simulwait.live.speech import DEFAULT_CHUNK
 from simulwait.live.speech.recognisers import Recognisers, require_speech
 from simulwait.live.talk.assembly import Output, SoundOptions, StreamOptions, TalkOptions, assemble
@@ -22,7 +23,7 @@ def listen(
     sound: str | os.PathLike[str] | Iterable[ndarray],
     *translators: Translator,
     source_lang: str | None = None,
-    asr: str | None = None,
+    asr: str | os.PathLike[str] | Recogniser | None = None,
     chunk: float = DEFAULT_CHUNK,
     device: str = "cpu",
     threads: int | None = None,
@@ -35,10 +36,9 @@ def listen(
 
     from simulwait.live.speech.audio import in_blocks, read_audio
 
-    outputs, recognisers = (
-        list(map(Output.of, translators)),
-        Recognisers(asr, chunk, device, threads),
-    )
+    name, own = (os.fspath(asr), None) if isinstance(asr, str | os.PathLike) else (None, asr)
+    outputs = list(map(Output.of, translators))
+    recognisers = Recognisers(name, chunk, device, threads)
     language, is_live = TalkOptions(outputs, source_lang=source_lang).spoken_language, False
     if isinstance(sound, str | os.PathLike):
         blocks = read_audio(Path(sound), language)
@@ -50,7 +50,8 @@ def listen(
         language, blocks = recognisers.detect_language(blocks)
         if not language:
             return iter(())
-    hearing = SoundOptions(recognisers.recogniser, "live" if is_live else "recorded", list(terms))
+    new_recogniser = recognisers.recogniser if own is None else lambda language, is_live: own
+    hearing = SoundOptions(new_recogniser, "live" if is_live else "recorded", list(terms))
     stream = StreamOptions.from_keywords(**settings)
     talk = assemble(TalkOptions([Output(language), *outputs], stream, hearing, language))
     return talk.run(talk.inputs_from(blocks))

@@ -13,6 +13,7 @@ from simulwait.core.words import Recogniser, Word
 from simulwait.live.speech import RATE
 from simulwait.live.speech.recognisers import LiveRecogniser
 from simulwait.live.talk.channel import Channel
+from simulwait.live.talk.pace import Pace
 from simulwait.live.talk.resuming import EarlierSound
 
 if TYPE_CHECKING:
@@ -34,10 +35,11 @@ class Talk:
         *,
         start: float = 0.0,
         patience: float = math.inf,
+        pace: Pace | None = None,
         clock: Callable[[], float] = time.perf_counter,
     ) -> None:
         self.channels, self.recogniser = list(channels), recogniser
-        self._patience, self._clock = patience, clock
+        self._patience, self._pace, self._clock = patience, pace, clock
         self.now = start  # how far the source has come
         self.ready = start  # when the work so far was done; the talk is ``ready - now`` behind
         self._offset, self._samples = start, 0  # the offset is when the recogniser's sound began
@@ -107,7 +109,10 @@ class Talk:
         began, parts, self._unheard = self._clock(), self._unheard, []
         said = self.recogniser.push(numpy.concatenate(parts)) if parts else []
         said += self.recogniser.flush() if is_all else []
-        self.ready = max(self.ready, self.now) + self._clock() - began
+        work = self._clock() - began
+        self.ready = max(self.ready, self.now) + work
+        if self._pace:
+            self._pace.note(sum(map(len, parts)) / RATE, work)
         words = [
             word._replace(start=self._offset + start, end=self._offset + end)
             for word in said
