@@ -36,14 +36,14 @@ class StreamingRecogniser:
     """The ``LiveRecogniser`` that runs a transcriber.
 
     That hears a window of the speech: some committed words, which are forced, and all after them.
-    The window runs on across pauses. With ``is_live=False``, it waits for full windows.
+    The window runs on across pauses. With ``is_live=False``, it takes its longest steps.
     """
 
     def __init__(
         self, transcriber: Transcriber, chunk: float = DEFAULT_CHUNK, is_live: bool = True
     ) -> None:
         self._transcriber, self._detector, self._is_live = transcriber, VoiceDetector(), is_live
-        self._chunk = chunk if is_live else transcriber.longest
+        self._chunk = chunk if is_live else transcriber.stride
         self._window = [numpy.zeros(0, numpy.float32)]
         self._start = 0.0  # of the window, in the detector's kept sound
         self._unheard = 0  # samples since the last recognition
@@ -121,14 +121,16 @@ class StreamingRecogniser:
         self._window, words = [numpy.concatenate(self._window)], []
         if self._detector.voiced - self._voiced < _LEAST_VOICE:
             return []
+        transcriber = self._transcriber
+        longest, stride = (int(s * RATE) for s in (transcriber.longest, transcriber.stride))
         while self._unheard:
-            sound = self._window[0][: int(self._transcriber.longest * RATE)]
+            sound = self._window[0][: min(longest, len(self._window[0]) - self._unheard + stride)]
             self._unheard = len(self._window[0]) - len(sound)
             self._tentative = _with_agreements(self._transcribe(sound), self._tentative)
             seconds = len(sound) / RATE
             words += self._commit(self._safe(seconds))
             self._trim(seconds)
-            if not (self._is_live or is_final) and self._unheard < self._transcriber.longest * RATE:
+            if not (self._is_live or is_final) and self._unheard < stride:
                 break
         return words
 

@@ -52,6 +52,7 @@ class Transcriber(Protocol):
     """A model that is set up for one voice in one language. It may keep its last computations."""
 
     longest: float  # the seconds of sound in a window
+    stride: float  # the most seconds of it that are new
     waits: Waits
 
     def transcribe(self, window: Window) -> list[TimedWord]:

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from simulwait.networks.kernels.graph import Graph
 
-MOST_FRAMES = 520  # T + N
+MOST_FRAMES = 400  # T + N
 _END = 2**31  # of a slice
 _BATCH_NORM_EPSILON = 1e-5
 

@@ -31,7 +31,8 @@ _ROUNDING = 0.01  # seconds
 class ParakeetTranscriber:
     """The ``Transcriber`` that runs Parakeet. It keeps the encoding of the last seconds."""
 
-    longest = 28.0
+    # Given more new sound at once, Parakeet leaves out whole sentences.
+    longest, stride = 28.0, 3.2
     waits = Waits(per_doubt=5.0, if_new=0.25, longest=2.8)
 
     def __init__(self, model: Parakeet, language: str) -> None:

@@ -20,7 +20,8 @@ class WhisperTranscriber:
     waits = Waits(per_doubt=5.0, if_new=0.25, longest=2.8)
 
     def __init__(self, whisper: Whisper) -> None:
-        self._whisper, self._terms, self.longest = whisper, PromptTerms(), whisper.longest
+        self._whisper, self._terms = whisper, PromptTerms()
+        self.longest = self.stride = whisper.longest
 
     def tokens(self, text: str) -> list[int]:
         return self._whisper.tokens(text)
