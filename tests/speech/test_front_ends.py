@@ -12,7 +12,7 @@ import pytest
 import simulwait as package
 from helpers import ROOT, read_jsonl, refusal, run, simuleval, simulwait, write_lines
 from scripted_models import PAIR, scripted_models
-from scripted_room import tones, words
+from scripted_room import ToneRecogniser, tones, words
 from simulwait import InputError
 from simulwait.core.events import Text
 from simulwait.live.speech.recognisers import Recognisers
@@ -64,6 +64,24 @@ def test_a_slow_machine_gives_a_file_the_same_ideal_times(talk, tmp_path, monkey
         simulwait("subtitle", PAIR, "--input", talk, "--log", log)
     (quick,), (slow,) = map(read_jsonl, logs)
     assert quick["delays"] == slow["delays"] == quick["elapsed"] < slow["elapsed"]
+
+
+@pytest.mark.parametrize(
+    ("arrival", "step", "warnings"),
+    [("live", 0.01, 0), ("live", 3, 1), ("queued", 3, 1), ("recorded", 3, 0)],
+)
+def test_a_machine_that_is_too_slow_for_live_sound_is_told_once(arrival, step, warnings, caplog):
+    hearing = assembly.SoundOptions(lambda language, is_live: ToneRecogniser(), arrival)
+    clock = iter(step * n for n in range(10**6)).__next__
+    talk = assembly.assemble(assembly.TalkOptions(sound=hearing, source_lang="en"), clock=clock)
+    list(talk.inputs_from([silence(1)] * 70))
+    assert caplog.text.count("--asr openai/whisper-tiny") == warnings
+
+
+def test_listen_takes_a_recogniser_of_the_users_own():
+    events = package.listen(TALK, source_lang="en", asr=(own := ToneRecogniser()), terms=["Ada"])
+    assert [text.strip() for text, _ in timed(events, "en")] == words(range(8))
+    assert list(own.terms) == ["Ada"]
 
 
 def test_raw_samples_on_standard_input_are_heard(recognisers, monkeypatch, capsys):

@@ -18,6 +18,7 @@ from simulwait.live.talk.assembly import Output, SoundOptions, StreamOptions, Ta
 from simulwait.live.talk.resuming import EARLIER_SECONDS
 from simulwait.live.talk.talk import Talk
 from simulwait.live.web.protocol import Conversation, Service
+from simulwait.pretrained.hub import open_files
 from simulwait.translation.translator import Translator
 from sounds import RATE, pcm, speech
 
@@ -55,7 +56,7 @@ def test_the_words_tell_where_to_go_on_though_their_times_are_wrong(error):
 def real_whisper():
     """Makes recognisers. A word's spelling may depend on the CPU, so tests count the words."""
     with whisper_precision():
-        model = load_whisper(ASR)
+        model = load_whisper(open_files(ASR))
     return lambda *_, **__: StreamingRecogniser(WhisperTranscriber(Whisper(model, "en")))
 
 

@@ -1,4 +1,4 @@
-"""The real whisper-tiny and T5-small, from sound to captions.
+"""The real whisper-tiny, Parakeet and T5-small, from sound to captions.
 
 Which words Whisper gets wrong depends on the CPU's rounding. So no test here needs a certain word.
 The front ends are tested with scripted models, in test_front_ends.py.
@@ -16,15 +16,16 @@ from scripted_room import open_room
 from scripted_whisper import spoken
 from simulwait import InputError
 from simulwait.core.events import SentenceEnd, Text
+from simulwait.live.speech import loading
 from simulwait.live.speech.audio import in_blocks, read_audio
+from simulwait.live.speech.language import detect_language
 from simulwait.live.speech.streaming import StreamingRecogniser
-from simulwait.live.speech.whisper import loading
 from simulwait.live.speech.whisper.engines.engine import Decoded
-from simulwait.live.speech.whisper.language import detect_language
 from simulwait.live.speech.whisper.model import Whisper
 from simulwait.live.speech.whisper.transcriber import WhisperTranscriber
 from simulwait.live.talk.assembly import Output, SoundOptions, TalkOptions, assemble
 from simulwait.live.talk.talk import Talk
+from simulwait.pretrained.hub import open_files
 from sounds import MOST_ERRORS, RATE, errors, silence, speech, write_wav
 
 pytestmark = pytest.mark.real_model
@@ -39,13 +40,12 @@ TWO = "0880", "0930"
 @pytest.fixture(scope="module")
 def model():
     with whisper_precision():
-        return loading.load_whisper(ASR)
+        return loading.load_whisper(open_files(ASR))
 
 
 @pytest.fixture
 def loaded_once(model, monkeypatch):
-    real = loading.load_whisper
-    monkeypatch.setattr(loading, "load_whisper", lambda n, *rest: model if n == ASR else real(n))
+    monkeypatch.setattr(loading, "load_whisper", lambda *unused: model)
 
 
 @pytest.fixture(scope="module")
@@ -137,6 +137,13 @@ def test_a_second_recogniser_needs_only_the_protocol(t5):
     assert english.trace.span == pytest.approx((2.2, 4.8), abs=0.3)
 
 
+def test_the_default_recogniser_for_english_is_the_real_parakeet(t5, capsys):
+    events = list(package.listen(speech(*TWO), t5, threads=1))
+    english, german = ("".join(text for text, _ in timed(events, code)) for code in ("en", "de"))
+    assert errors(english.replace(".", " "), *TWO) < MOST_ERRORS / 2 and is_translated(german)
+    assert timed(events, "en")[0][1] < 3 and loading.PARAKEET in capsys.readouterr().err
+
+
 def test_nothing_is_heard_early(model):
     start, found = speech("0890")[: 3 * RATE], []
     for end in "0880", "0930":
@@ -149,7 +156,7 @@ def test_nothing_is_heard_early(model):
 
 def test_the_language_is_detected_and_the_sound_is_given_back_whole(model):
     sound = numpy.concatenate([silence(5), speech("0880")])
-    language, again = detect_language(model, in_blocks([sound]))
+    language, again = detect_language(model.likeliest_language, in_blocks([sound]))
     again = numpy.concatenate(list(again))
     assert language == "en" and numpy.array_equal(again, sound)
 

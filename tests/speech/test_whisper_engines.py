@@ -33,7 +33,7 @@ pytestmark = pytest.mark.real_model
 @pytest.fixture(scope="module")
 def model():
     with whisper_precision():
-        return load_whisper(ASR)
+        return load_whisper(open_files(ASR))
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,9 @@ def exact():
     """The engine without any rounding to 8 bits."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(graphs, "Graph", lambda int8: Graph())
-        return OrtEngine(WhisperWeights(whisper_files(ASR, "float32")["model.bin"]), [[3, 0]], 1)
+        return OrtEngine(
+            WhisperWeights(whisper_files(open_files(ASR), "float32")["model.bin"]), [[3, 0]], 1
+        )
 
 
 def text_of(words):
@@ -102,10 +104,10 @@ def test_only_the_end_of_a_growing_window_is_encoded(model, monkeypatch):
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_ctranslate2_hears_the_same_words_at_the_same_times(model, device):
     if device == "cpu":
-        engine = Ct2Engine(whisper_files(ASR, "int8"), "cpu", 0, "int8")
+        engine = Ct2Engine(whisper_files(open_files(ASR), "int8"), "cpu", 0, "int8")
         other = WhisperModel(engine, model.tokenizer, model.suppressed)
     else:
-        other = load_whisper(ASR, device)
+        other = load_whisper(open_files(ASR), device)
     sound = speech("0880")
     known = Whisper(model, "en").transcribe(sound, [], [])[:2]
     ours, theirs = (Whisper(m, "en").transcribe(sound, [], known) for m in (model, other))
@@ -200,7 +202,7 @@ def test_a_distilled_whisper_may_list_its_teachers_heads(tmp_path):
     assert max(layer for layer, _ in network.generation_config.alignment_heads) > 1
     network.save_pretrained(tmp_path)
     AutoTokenizer.from_pretrained(ASR).save_pretrained(tmp_path)
-    distilled = load_whisper(str(tmp_path))
+    distilled = load_whisper(open_files(str(tmp_path)))
     shutil.rmtree(converted(open_files(str(tmp_path)), "int8"))
     request = DecoderRequest([], [50258], [], 2, [50257], 50257, 100, 0)
     found = distilled.engine.decode(distilled.encode(speech("0880")), request)
@@ -217,7 +219,7 @@ def folder(tmp_path):
 
 def test_a_folder_in_ctranslate2s_format_is_heard_also_without_a_list_of_heads(folder):
     (folder / "config.json").write_text(json.dumps({}))
-    words = Whisper(load_whisper(str(folder)), "en").transcribe(speech("0880", "0930"), [], [])
+    words = Whisper(load_whisper(folder), "en").transcribe(speech("0880", "0930"), [], [])
     assert errors(text_of(words), "0880", "0930") < MOST_ERRORS
 
 
@@ -225,10 +227,10 @@ def test_a_damaged_folder_is_refused_with_the_cause(folder):
     weights = folder / "model.bin"
     weights.write_bytes(weights.read_bytes()[: 2**24])
     with pytest.raises(InputError, match=r"model\.bin is cut off"):
-        load_whisper(str(folder))
+        load_whisper(folder)
     shutil.copy(converted(open_files(T5), "int8") / "model.bin", weights)
     with pytest.raises(InputError, match="holds a TransformerSpec"):
-        load_whisper(str(folder))
+        load_whisper(folder)
     (folder / "tokenizer.json").unlink()
     with pytest.raises(InputError, match=r"lacks tokenizer\.json"):
-        load_whisper(str(folder))
+        load_whisper(folder)

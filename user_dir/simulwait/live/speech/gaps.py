@@ -17,7 +17,9 @@ def with_gaps_filled(said: list[TimedWord], window: Window, hear: Hear) -> list[
     """The words that follow the window's committed ones, and those of the gaps among them."""
     words = list(window.committed)
     for word in said:
-        found = _in_gap(words, max(word.start, word.end - .3 - _SLOW * len(word.tokens)), window, hear)
+        found = _in_gap(
+            words, max(word.start, word.end - 0.3 - _SLOW * len(word.tokens)), window, hear
+        )
         is_twice = bool(found) and not after(found, [word])
         words += [*found[: len(found) - is_twice], word]
     words += _in_gap(words, window.seconds, window, hear)

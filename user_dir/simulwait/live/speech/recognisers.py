@@ -40,7 +40,7 @@ class LiveRecogniser(Recogniser, Protocol):
 
 
 class Recognisers:
-    """The recognisers that a user has named. They share their models, which are loaded on first use.
+    """The recognisers that a user has named. Each model is loaded on first use, and shared.
 
     ``recogniser`` is a ``RecogniserFactory``.
     """
