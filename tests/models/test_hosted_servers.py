@@ -8,7 +8,7 @@ import pytest
 
 import simulwait
 from chat_mock import ChatServer
-from helpers import refusal, streamed, write_lines
+from helpers import piped, refusal, streamed, write_lines
 from simulwait import InputError
 from simulwait.pretrained.server import client, model
 
@@ -150,3 +150,15 @@ def test_a_failing_server_does_not_spoil_an_older_file(server, tmp_path, capsys,
     assert "untranslated" in refusal(program, flags, *files)
     assert old.read_text() == "a good translation\n" and "de.part.srt" in capsys.readouterr().err
     assert "RED CATS RUN." in (tmp_path / "de.part.srt").read_text()
+
+
+@pytest.mark.parametrize("way", ["", "--format jsonl", "--split-sentences"])
+def test_a_source_that_has_the_mark_of_a_failure_is_no_failure(server, tmp_path, way):
+    source = write_lines(tmp_path / "en.txt", ["Red cats [not translated: run]."])
+    server.fault = lambda body: (
+        "ROTE KATZEN [not translated: run]." if "cats" in str(body) else None
+    )
+    flags = f"translate --model {server.url} --source-lang en --target-lang de {way} --lag inf"
+    assert "ROTE KATZEN [not translated: run]." in piped("", flags, "--input", source)
+    server.fault = lambda body: 401 if "cats" in str(body) else None
+    assert "untranslated" in refusal(flags, "--input", source)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from simulwait.core.stream import Stream
 
 _LINES_AT_ONCE = 10_000
+_FAILURE = f"the server has left sentences untranslated; see {UNTRANSLATED} …]"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,14 +42,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--keep-spaces", action="store_true", help="in text, keep the corpus's spelling")
 
 
+def _has_failed(trace: Trace) -> bool:
+    """The mark of a failure is one piece. The same words in a source become several pieces."""
+    return any(piece.startswith(UNTRANSLATED) for piece in trace.pieces)
+
+
 def _rendered(
     traces: Iterable[Trace], style: str, spell: Callable[[str], str], about: dict[str, Any]
 ) -> Iterator[str]:
+    has_failed = False
     for index, trace in enumerate(traces):
+        has_failed |= _has_failed(trace)
         if style == "jsonl":
             yield json.dumps(trace.to_json(index) | about, ensure_ascii=False) + "\n"
         else:
             yield f"{trace.table()}\n\n" if style == "trace" else spell(trace.text) + "\n"
+    if has_failed:
+        raise InputError(_FAILURE)
 
 
 def _follow(
@@ -70,10 +80,11 @@ def _growing(
     steps: Iterable["Stream"], spell: Callable[[str], str], is_talk: bool
 ) -> Iterator[str]:
     """Only the current sentence is kept, and the last character before it on its line."""
-    before, shown = "", 0
+    before, shown, has_failed = "", 0, False
     for stream in steps:
-        finished = [trace.text for trace in stream.pop_sentences()]
-        for number, text in enumerate([*finished, stream.text]):
+        finished = stream.pop_sentences()
+        has_failed |= any(map(_has_failed, finished))
+        for number, text in enumerate([*(trace.text for trace in finished), stream.text]):
             whole = spell(before + stream.separator * bool(before and text) + text)[len(before) :]
             yield whole[shown:]
             shown = len(whole)
@@ -83,6 +94,8 @@ def _growing(
         if stream.closed and not is_talk:
             before = ""
             yield "\n"
+    if has_failed:
+        raise InputError(_FAILURE)
 
 
 def _output(args: argparse.Namespace) -> Iterator[str]:
@@ -108,16 +121,6 @@ def _output(args: argparse.Namespace) -> Iterator[str]:
     if is_talk:
         return _rendered((t for s in steps for t in s.pop_sentences()), args.format, spell, about)
     return _rendered((stream.trace for stream in steps if stream.closed), args.format, spell, about)
-
-
-def _checked(parts: Iterable[str]) -> Iterator[str]:
-    """All the parts, and then an error if one of them marks a sentence as untranslated."""
-    has_failed = False
-    for part in parts:
-        has_failed |= UNTRANSLATED in part
-        yield part
-    if has_failed:
-        raise InputError(f"the server has left sentences untranslated; see {UNTRANSLATED} …]")
 
 
 def _save(parts: Iterable[str], path: Path) -> None:
@@ -147,7 +150,7 @@ def main(args: argparse.Namespace) -> None:
         )
         for path in args.output, part_of(args.output):
             check_output(path, *inputs)
-    parts = _checked(filter(None, _output(args)))
+    parts = filter(None, _output(args))
     if args.output:
         _save(parts, args.output)
     else:
