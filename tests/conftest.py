@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 import signal
 
@@ -51,6 +52,25 @@ MODELS = {
     "fairseq_mma_h": f"{BASELINE} hard_aligned --latency-var-weight 0.1",
     "fairseq_mma_il": f"{BASELINE} infinite_lookback --latency-avg-weight 0.3",
 }
+
+# The slowest files and folders run first, so that the test processes end at about the same time.
+SLOWEST = (
+    "test_manual apps/test_room_pages apps/test_page speech/ models/test_llama_server "
+    "training/test_learning training/test_fairseq training/test_extending training/test_waiting "
+    "training/test_cuda_branches models/test_hub_models experiment/test_run. "
+    "apps/ training/ models/"
+)
+
+
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # xdist would sort the files by their numbers of tests.
+
+
+def pytest_collection_modifyitems(config, items):
+    if hasattr(config, "workerinput"):
+        starts = [f"tests/{start}" for start in SLOWEST.split()]
+        items.sort(key=lambda item: [*map(item.nodeid.startswith, starts), True].index(True))
+    gc.freeze()  # The garbage collector need not look at the imported modules again.
 
 
 def pytest_runtest_setup(item):

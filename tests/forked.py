@@ -1,6 +1,6 @@
 """Runs fairseq's and SimulEval's programs in forks of a process that has done their slow imports.
 
-tests/test_run.py starts both the usual way.
+tests/experiment/test_run.py starts both the usual way.
 """
 
 import multiprocessing
@@ -10,11 +10,13 @@ import runpy
 import sys
 import tempfile
 from contextlib import contextmanager
+from multiprocessing import forkserver
 from pathlib import Path
 from subprocess import CompletedProcess
+from unittest.mock import patch
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["fairseq_cli.train", "torch._dynamo", "simuleval.cli"])
+_FORKS.set_forkserver_preload(["preloaded"])
 
 
 def _as_main(argv, folder, largest_file):
@@ -23,6 +25,7 @@ def _as_main(argv, folder, largest_file):
     if largest_file:
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    multiprocessing.set_start_method(None, force=True)  # The program's workers start as usual.
     sys.argv = argv
     with open(0, encoding="utf-8", closefd=False) as sys.stdin:
         runpy.run_path(argv[0], run_name="__main__")
@@ -45,6 +48,9 @@ class Fork:
 @contextmanager
 def forked(argv, input="", largest_file=None):
     """The program is killed when the block ends."""
+    path = filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")])
+    with patch.dict(os.environ, PYTHONPATH=os.pathsep.join(path)):
+        forkserver.ensure_running()
     with tempfile.TemporaryDirectory() as folder:
         for name, text in ("stdin", input), ("stdout", ""), ("stderr", ""):
             Path(folder, name).write_text(text, "utf-8")

@@ -40,10 +40,7 @@ TRAINING = "--optimizer adam --lr 1e-2 --batch-size 32 --lr-scheduler decay_on_r
 
 def piped(content, *parts):
     """What the program prints for ``content`` on its standard input."""
-    out = io.StringIO()
-    with patch("sys.stdin", io.TextIOWrapper(io.BytesIO(content.encode()))), redirect_stdout(out):
-        simulwait(*parts)
-    return out.getvalue()
+    return run_quickly("simulwait", *command("simulwait", *parts)[1:], input=content)
 
 
 def shared_data(name):
@@ -74,6 +71,30 @@ def run(program, *parts, ok=True, env=None, **options):
         done = subprocess.run(argv, capture_output=True, timeout=400, **options)
     assert (done.returncode == 0) == ok, done.stdout[-3000:] + done.stderr[-3000:]
     return done
+
+
+def run_quickly(program, *words, input=""):
+    """What a program prints, without a new start of Python. The program must succeed."""
+    if program != "simulwait":
+        with forked([*command(program), *words], input) as fork:
+            done = fork.wait(timeout=400)
+        assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+        return done.stdout
+    out = io.StringIO()
+    with patch("sys.stdin", io.TextIOWrapper(io.BytesIO(input.encode()))), redirect_stdout(out):
+        main(words)
+    return out.getvalue()
+
+
+def quick_jobs():
+    """A context in which a recipe runs its commands by ``run_quickly``, one after another."""
+
+    def execute(argv, slot, log):
+        with log.open("a", encoding="utf-8") as file:
+            file.write(run_quickly(*argv))
+        return ()
+
+    return patch.multiple("simulwait.experiment.runner", _execute=execute, _POLL_SECONDS=0)
 
 
 def training_arguments(data, folder, *flags):

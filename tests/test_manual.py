@@ -2,16 +2,27 @@
 
 import os
 import re
+import socket
 import subprocess
-import sys
 import sysconfig
+from functools import partial
 
 import pytest
 
-from helpers import ROOT
+from helpers import ROOT, quick_jobs, run, run_quickly
+from simulwait.experiment import corpus
+from simulwait.experiment.toy import toy_corpus
 
 PAGES = [*ROOT.glob("*.md"), ROOT / "user_dir/README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?ms)^(<!-- not run: [^\n]+ -->\n)?```(sh|python)\n(.*?)^```$")
+PROGRAMS = "simulwait", "simuleval", "fairseq-train", "fairseq-generate", "fairseq-hydra-train"
+HAND_OVER = r"""
+hand_over() {
+  cat >"$FOLDER/input"
+  { printf '%s\0' "$@"; echo; } >&"$LINK"
+  read -r <&"$LINK" && cat "$FOLDER/output"
+}
+"""
 
 
 def blocks(page, language):
@@ -19,36 +30,47 @@ def blocks(page, language):
     return [code for skipped, kind, code in found if kind == language and not skipped]
 
 
+def run_shell(code, folder):
+    """bash runs the code, and hands each start of one of the ``PROGRAMS`` to ``run_quickly``."""
+    functions = "".join(f'{name}() {{ hand_over {name} "$@"; }}\n' for name in PROGRAMS)
+    ours, theirs = socket.socketpair()
+    argv = ["bash", "-euo", "pipefail", "-c", HAND_OVER + functions + code]
+    options = {"stdin": subprocess.DEVNULL, "pass_fds": [theirs.fileno()]}
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    env = os.environ | {"PATH": path, "LINK": str(theirs.fileno()), "FOLDER": str(folder)}
+    with subprocess.Popen(argv, env=env, **options) as shell, ours, ours.makefile() as requests:
+        theirs.close()
+        for request in requests:
+            typed = (folder / "input").read_text("utf-8")
+            printed = run_quickly(*request.split("\0")[:-1], input=typed)
+            (folder / "output").write_text(printed, "utf-8")
+            ours.sendall(b"\n")
+    assert shell.returncode == 0
+
+
 def run_page(page, folder):
     """A page's commands share one shell, and its Python blocks one interpreter."""
-    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    programs = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
-    for language, program in programs.items():
-        if code := "\n".join(blocks(page, language)):
-            done = subprocess.run(
-                [*program, code],
-                cwd=folder,
-                env=os.environ | {"PATH": path},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                encoding="utf-8",
-            )
-            assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-3000:]
+    run_shell("\n".join(blocks(page, "sh")), folder)
+    if code := "\n".join(blocks(page, "python")):
+        run("python", "-", input=code)
 
 
-@pytest.fixture(scope="module")
-def checkout(made_once):
-    """A folder like the checkout after the quickstart's recipe and the tutorial."""
+@pytest.fixture
+def checkout(made_once, monkeypatch):
+    """A folder like the checkout after the quickstart's recipe and the tutorial. The toy corpus
+    has a third of its sentences."""
 
     def make(folder):
         for name in "user_dir", "examples", "scripts":
             (folder / name).symlink_to(ROOT / name)
-        program = os.path.join(sysconfig.get_path("scripts"), "simulwait")  # noqa: PTH118
-        quickstart = [program, "run", "examples/toy", "--out", "runs/toy"]
-        subprocess.run(quickstart, cwd=folder, check=True, capture_output=True)
+        monkeypatch.chdir(folder)
+        run_shell("simulwait run examples/toy --out runs/toy", folder)
         run_page(ROOT / "docs/tutorial.md", folder)
 
-    return made_once("manual", make)
+    monkeypatch.setattr(corpus, "toy_corpus", partial(toy_corpus, train=1280))
+    with quick_jobs():
+        monkeypatch.chdir(folder := made_once("manual", make))
+        yield folder
 
 
 def test_the_tutorial_ends_in_a_curve_for_each_model(checkout):

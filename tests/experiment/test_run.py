@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from helpers import CTC, TINY, TRAINING, simulwait, write_lines
+from helpers import CTC, TINY, TRAINING, quick_jobs, simulwait, write_lines
 from simulwait.scoring.logs import log_lines
 from simulwait.text.manifest import read_manifest
 
@@ -58,6 +58,7 @@ def test_a_recipe_runs_once_and_its_published_row_is_reused(toy, tmp_path, capsy
     assert checked | {"simuleval": row["simuleval"]} == row
 
 
+@quick_jobs()
 def test_students_of_two_seeds_learn_from_one_teacher_on_a_held_out_test_set(toy, tmp_path):
     recipe, out = write_lines(tmp_path / "recipe.yaml", [DISTILLED]), tmp_path / "out"
     simulwait("run", recipe, "--only student --device cpu --jobs 1 --data-dir", toy, "--out", out)

@@ -10,7 +10,7 @@ from websockets.sync.client import connect
 
 import simulwait as package
 from changes import CHAT, T5, weights
-from helpers import piped, serving, simulwait, write_lines
+from helpers import piped, quick_jobs, serving, simulwait, write_lines
 
 pytestmark = pytest.mark.real_model
 
@@ -72,6 +72,7 @@ def test_the_pipe_uses_a_glossary(tmp_path):
     assert text.startswith("Die Obrigkeit") and "Abgaben" in text and "Steuern" not in text
 
 
+@quick_jobs()
 def test_a_recipe_gets_the_same_words_and_delays_from_simuleval(tmp_path):
     write_lines(tmp_path / "test.en", [NEWS, "Prices fell."])
     write_lines(tmp_path / "test.de", [GERMAN, "Die Preise fielen."])

@@ -16,7 +16,7 @@ from safetensors.torch import load_file
 import families
 import simulwait as package
 from families import say
-from helpers import DEVICES, refusal, simulwait, streamed, write_lines
+from helpers import DEVICES, quick_jobs, refusal, simulwait, streamed, write_lines
 from simulwait import InputError
 from simulwait.pretrained.engine import Continuation
 from simulwait.pretrained.glossary import Glossary
@@ -171,6 +171,7 @@ def test_a_stopped_run_goes_on_to_the_same_weights(built, text, tmp_path, monkey
         run("whole")
 
 
+@quick_jobs()
 def test_a_recipe_learns_and_names_its_rows_for_it(built, text, tmp_path):
     write_lines(tmp_path / "test.en", TEXTS[:1])
     write_lines(tmp_path / "test.de", [say(range(6), "de")])
