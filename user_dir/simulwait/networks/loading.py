@@ -25,6 +25,7 @@ from simulwait.text.bpe_codes import read_subwords
 from simulwait.text.vocabulary import Vocabulary
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
+_TRANSFORMER_BATCH = 4000  # source positions. On a CPU, a larger batch only takes more memory.
 
 # The plugin builds fairseq's own models: (checkpoint, its card, device, data folder, codes).
 BaselineLoader = Callable[[Path, Card | None, torch.device, Path | None, Path | None], Model]
@@ -56,7 +57,11 @@ def as_model(card: Card, module: Any, weights: str = "fp32") -> NativeModel:
     """One of our ``nn.Module``s, made ready for decoding where it is."""
     rolls_out = card.system == "ctc_wait_rollout"
     backbone = as_backbone(module, weights, feeds_wait=rolls_out)
-    return (RolloutModel if rolls_out else NativeModel)(card, backbone, module.output.weight.device)
+    device = module.output.weight.device
+    model = (RolloutModel if rolls_out else NativeModel)(card, backbone, device)
+    if isinstance(module, MultipathTransformer) and device.type == "cpu":
+        model.info = replace(model.info, batch_positions=_TRANSFORMER_BATCH)
+    return model
 
 
 def read_card(path: Path) -> Card:

@@ -107,6 +107,10 @@ class NativeModel(NetworkInfo):
     def _memory(self, caches: list[Cache]) -> tuple[bool, Tensor]:
         """Whether the sentences are of one batch, and their memory."""
         first = caches[0].memory
+        if all(
+            cache.encoded is caches[0].encoded for cache in caches
+        ):  # It is one sentence's beam.
+            return True, _memory_of(caches[0]).expand(len(caches), -1, -1)
         if all(cache.memory is first for cache in caches):
             return True, self._select((first,), [cache.memory_row for cache in caches])[0]
         return False, pad_sequence(list(map(_memory_of, caches)), batch_first=True)

@@ -173,12 +173,13 @@ class OnnxTransformer(DecodingMultipath):
         if len(prefix) > _MOST_ROWS:
             return super()._logits(prefix, memory, visible)
         rows, counts = memory.numpy(), visible.numpy()
+        known = rows[:1] if memory.stride(0) == 0 else rows  # The rows of a beam share one memory.
         logits, features = _run(
             self._joint,
             prefix=prefix.numpy(),
-            memory=rows,
+            memory=known[:, : counts.max()],
             last=rows[numpy.arange(len(rows)), counts - 1, : self._plain.size.width],
-            allowed=numpy.arange(rows.shape[1]) < counts[:, None, None],
+            allowed=numpy.arange(counts.max()) < counts[:, None, None],
             shape=numpy.array([len(rows), -1, self._plain.size.width]),
         )
         return logits, features
