@@ -94,6 +94,13 @@ def test_it_keeps_a_name_and_the_number_of_a_list_item(translator, typed, kept):
     assert streamed(translator, typed)[2] == trace
 
 
+def test_a_long_row_of_numbers_is_kept_and_the_model_reads_only_its_start(translator):
+    numbers = [str(n) for n in range(2000, 4000)]
+    (trace,) = translator.translate([" ".join(numbers)], split=False)
+    assert set(re.findall(r"\d+", unicodedata.normalize("NFKC", trace.text))) >= set(numbers)
+    assert len(trace.source_pieces) < 200
+
+
 def test_symbols_around_a_sentence_are_kept_and_not_translated(translator):
     plain, sung = translator.translate(["I like dogs", "♪ I like dogs ♪"])
     assert sung.text == f"♪ {plain.text} ♪"

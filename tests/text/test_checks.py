@@ -8,8 +8,6 @@ import pytest
 from invariants import assert_batched_equals_streamed_and_served
 from simulwait.core.checks import UNKNOWN
 from simulwait.core.model import Codec, Draft, Drafter, ModelInfo
-from simulwait.pretrained.glossary import Glossary
-from simulwait.text.checks.terms import Terms
 from simulwait.text.sentences import SentenceFinder
 from simulwait.translation.translator import Translator
 
@@ -209,12 +207,6 @@ def test_a_filler_of_one_language_is_a_word_of_another():
     assert translated("äh um acht", Scripted(pair=("de", "en"))) == "um acht"
 
 
-def test_a_loop_inside_a_word_is_cut_unless_the_source_has_one():
-    model = Scripted({"free": "freeeeeeeeei", "sooo": "s" + "o" * 30, "x": "Schifffahrt 1000000"})
-    assert translated("free x", model) == "frei Schifffahrt 1000000"
-    assert translated("sooo good", model) == "soooo good"
-
-
 SOURCE = "one two three four five, six seven eight nine ten, red green blue black white."
 UPPER = {word: word.upper() for word in SOURCE.split()}
 
@@ -239,19 +231,6 @@ def test_a_few_words_may_go_untranslated():
     assert len(translated(SOURCE, skipping(range(6, 9)), live=False).split()) == 12
 
 
-def test_a_clause_that_was_skipped_before_committed_words_follows_them():
-    model = skipping(())
-    draft = model._draft
-
-    def live(source, target, cache):
-        model.dictionary = UPPER | dict.fromkeys(SOURCE.split()[5:10] * (source[0] == "one"), "")
-        return draft(source, target, cache)
-
-    model._draft = live
-    (trace,) = Translator(model).translate([SOURCE], waitk=1)
-    assert trace.text.endswith("BLACK SIX SEVEN EIGHT NINE TEN, WHITE.")
-
-
 @pytest.mark.parametrize("attends", [True, False])
 @pytest.mark.parametrize(
     "invention",
@@ -272,11 +251,6 @@ def test_a_draft_is_checked_and_asking_for_it_changes_nothing():
     stream = Translator(model).stream(lag=math.inf)
     stream.push("x 266.5 www.b.org/c")
     assert stream.draft == stream.draft == ["Öl", "266,5", "www.b.org/c"] == stream.finish()
-
-
-def test_where_no_way_helps_a_repeated_phrase_is_cut():
-    model = Scripted({"two": "AGAIN AND ON " * 12})
-    assert translated("one two", model, live=False) == "one AGAIN AND ON"
 
 
 @pytest.mark.parametrize("written", [UNKNOWN, "!", "Je ne peux pas m'en tenir à l'égard de cela"])
@@ -309,14 +283,3 @@ def test_a_late_part_of_a_word_is_joined_to_it_for_the_model():
     stream.push("Mr Dash")
     stream._live[0].join("wood.", stream._now)
     assert stream.finish() == ["Mr", "HERR."] and stream.trace.source_length == 2
-
-
-def test_a_term_that_a_later_check_cuts_away_follows_the_sentence():
-    words = ["bank", "skirt", "bank"]
-    glossed = Glossary({"bank": "Ufer", "skirt": "Rock"}).apply(words, False, True)
-    check = Terms(lambda: lambda _, text: [term.target for term in glossed.lacking(text)])
-    check.show("bank", 0, has_ended=False)
-    check.correct("das Ufer und der Rock ", 3, is_last=False)
-    assert check.missing() == ["Ufer"]
-    check.correct("am Ufer ", 3, is_last=True)
-    assert check.missing() == []

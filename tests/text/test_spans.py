@@ -32,6 +32,10 @@ def repaired(source, written, language):
         ("400 square feet", "400 m2", "400 Quadratfuß", "de"),
         ("minus 18 degrees", "moins de 18 degrés", "moins 18 degrés", "fr"),
         ("-7°C", "7 °C", "-7 °C", "de"),
+        ("forty-seven", "27", "47", "de"),
+        ("ninety-three", "neunzig", "93", "de"),
+        ("eighty-four", "vierundzwanzig", "84", "de"),
+        ("twenty-third", "zwanzigsten", "23.", "de"),
         ("a hundred and twenty", "100", "120", "de"),
         ("$3.5 million", "35億ドル", "350万ドル", "ja"),
         ("{name}", "{nom?", "{name}", "fr"),
@@ -60,6 +64,8 @@ def test_a_wrong_copy_is_repaired_in_its_place(source, written, right, language)
         ("minus 18 degrees", "minus 18 Grad", "de"),
         ("under 18 degrees", "moins de 18 degrés", "fr"),
         ("5 miles at 10", "5 milles à 10", "fr"),
+        ("forty-seven", "quarante-sept", "fr"),
+        ("three hundred and sixty", "dreihundertsechzig", "de"),
         ("3 times", "dreimal", "de"),
         ("2", "beide", "de"),
         ("@anna_b", "私は@anna_bさんが", "ja"),
@@ -70,19 +76,32 @@ def test_a_right_rendering_is_left_alone(source, written, language):
     assert repaired(source, written, language) == written
 
 
+def test_numbers_in_a_row_are_not_taken_for_one():
+    text = "Aa 74, 111, 148, 1110 Bb"
+    assert translated("Aa 74 111 148 1110 Bb", saying(text), live=False) == text
+
+
 def test_a_month_may_become_a_word():
     model = Scripted({"10月": "October"}, pair=("ja", "en"))
     assert translated("10月", model) == "October"
 
 
-@pytest.mark.parametrize(("words", "digits"), [("forty-seven", "47"), ("one hundred six", "106")])
-def test_the_model_is_shown_a_long_number_in_digits(words, digits):
-    assert translated(f"Aa {words} Bb", Scripted()) == f"Aa {digits} Bb"
+@pytest.mark.parametrize("words", ["forty-seven", "one hundred six"])
+def test_the_model_is_shown_a_number_in_words_as_it_is(words):
+    model = Scripted()
+    translated(f"Aa {words} Bb", model, live=False)
+    assert model.shown == f"Aa {words} Bb".split()
 
 
 @pytest.mark.parametrize(
     ("span", "added"),
-    [("7", "(7)"), ("555-0142", "(555-0142)"), ("{n}", "{n}"), ("a@b.de", "a@b.de")],
+    [
+        ("7", "(7)"),
+        ("forty-seven", "(47)"),
+        ("555-0142", "(555-0142)"),
+        ("{n}", "{n}"),
+        ("a@b.de", "a@b.de"),
+    ],
 )
 def test_a_lost_span_is_put_in_its_place_or_without_attention_at_the_end(span, added):
     source, lossy = f"Aa {span} Bb Cc.", {span: ""}

@@ -9,21 +9,15 @@ from simulwait.core.model import Drafter, Model
 from simulwait.policies.alignatt import AlignAtt
 from simulwait.policies.own_wait import FixedWait
 from simulwait.policies.waitk import FULL_SENTENCE, WaitK
-from simulwait.pretrained.glossary import GlossaryModel
 from simulwait.text import languages
 from simulwait.text.checks.arrival import Arrival
 from simulwait.text.checks.capitals import Capitals
-from simulwait.text.checks.clauses import Clauses
 from simulwait.text.checks.closing import Afterthought, Stops
 from simulwait.text.checks.fillers import FILLERS, Fillers
 from simulwait.text.checks.inventions import Inventions
 from simulwait.text.checks.letters import Letters
-from simulwait.text.checks.loops import Loops
 from simulwait.text.checks.spans import finder
 from simulwait.text.checks.stand_ins import NAMES, stand_in
-from simulwait.text.checks.terms import Lacking, Terms
-
-_ALIGNATT, _WAIT_K = AlignAtt(3), WaitK(3)  # the other ways in which a sentence is decoded again
 
 
 def _case_matters(model: Model) -> bool:
@@ -39,18 +33,11 @@ def _size(model: Model, word: str) -> float:
     return model.size([word]) if isinstance(model, Drafter) else len(codec.encode(word))
 
 
-def _glossary(model: GlossaryModel) -> Lacking:
-    apply = partial(model.glossary.apply, characters=not model.info.segmented_source)
-    return lambda words, text: [t.target for t in apply(words, has_ended=True).lacking(text)]
-
-
 def checks_for(model: Model) -> Callable[[], list[Check]]:
     """A function that makes one sentence's checks."""
     info, spell, drafts = model.info, model.spell, isinstance(model, Drafter)
     source, target = map(languages.code_of, (info.source_lang, info.target_lang))
     makers: list[Callable[[], Check]] = []
-    if isinstance(model, GlossaryModel):
-        makers += [partial(Terms, partial(_glossary, model))]
     if isinstance(model, Drafter):
         makers += [partial(Letters, target, model.can_write)]
     size, has_case = partial(_size, model), _case_matters(model)
@@ -62,14 +49,11 @@ def checks_for(model: Model) -> Callable[[], list[Check]]:
         makers += [partial(Capitals, size)]
     if source in FILLERS:
         makers += [partial(Fillers, source)]
-    makers += [partial(Stops, spell), Loops]
+    makers += [partial(Stops, spell)]
     if drafts:
+        policies = [AlignAtt(3), WaitK(3)] if info.attends else [WaitK(3)]
         covers = info.attends and info.attention_shows_omissions
-        ways = [_ALIGNATT, _WAIT_K] if info.attends else [_WAIT_K]
-        inventions = partial(Inventions, spell, covers, ways)
-        if covers:
-            makers += [partial(Clauses, spell, FULL_SENTENCE, _ALIGNATT, inventions())]
-        makers += [inventions]
+        makers += [partial(Inventions, spell, covers, policies)]
     elif info.attends and not isinstance(info.own_wait, FixedWait):
         makers += [partial(Afterthought, spell, FULL_SENTENCE)]
     return lambda: [make() for make in makers]

@@ -17,6 +17,7 @@ from simulwait.text.checks.spans import Finder, Span
 from simulwait.text.checks.stand_ins import StandIn
 
 _WORD_START = re.compile(r"[^\s\"'“”‘’()\[\]\u3001-\uffff]{0,20}$")  # as "COVID-" is before "19"
+_COMPOUND = re.compile(r"\w[ -]\w")  # "forty-seven". A lone "hundred" has free translations.
 _IDIOMS = {0, 1, 2, 12, 24}  # These may become other words: "both", "noon", "around the clock".
 _SMALL = {*range(13), 24}  # These often become words.
 
@@ -81,13 +82,11 @@ class Arrival(Check):
             count = sum(due.span.kind == span.kind for due in self._dues)
             stand_in = self._stand_in(span, count, self.words[word - 1] if word else "")
             if stand_in and stand_in.shown != span.text:
-                shown[start:end], word = (
-                    [""] * (end - start - 1) + [stand_in.shown],
-                    owners[end - 1],
-                )
+                word = owners[end - 1]
+                shown[start:end] = [""] * (end - start - 1) + [stand_in.shown]
             if stand_in or span.kind != "name":
-                addition = self._rendering(span, text) if stand_in or not span.is_spelled else ""
-                self._dues += [Due(span, word, stand_in.written if stand_in else "", addition)]
+                expected = stand_in.written if stand_in else ""
+                self._dues += [Due(span, word, expected, self._rendering(span, text))]
             if span.kind == "opening" and stand_in == StandIn("") and first == start == 0:
                 self._insertions[0] = {(span.kind, span.text): self._dues[-1]}
         words: dict[int, str] = {}
@@ -99,6 +98,8 @@ class Arrival(Check):
         """How a span of this text is written in the target, where the model has not written it."""
         source, target = self._source.notation, self._target.notation
         if quantity := span.quantity:
+            if span.is_spelled and not _COMPOUND.search(quantity.fields["figure"]):
+                return ""
             fields = quantity.fields | {"figure": source.convert(quantity.figure, target)}
             if quantity.total and quantity.scale > 1:
                 fields |= {"figure": target.compact(quantity.total), "scale": ""}
@@ -151,29 +152,28 @@ class Arrival(Check):
     def _repaired_quantity(
         self, span: Span, written: Quantity, said: dict[Due, Quantity], owed: list[Due], read: int
     ) -> str:
-        same = [due for due in said if written.says(said[due])]
-        same.sort(key=lambda due: written.has_other_unit(said[due]))
+        if same := [due for due in said if written.says(said[due])]:
+            due = min(same, key=lambda due: written.has_other_unit(said[due]))
+            self._owed = self._owed | {due: 0}
+            return written.repaired(said[due])
         pieces = self._source.notation.months_in(" ".join(self.words[:read]))
         for quantity in said.values():
             if not (quantity.is_time and written.parts[1:]):  # One with minutes must be the same.
                 pieces |= quantity.pieces | quantity.values
-        if not same and written.is_in(pieces):  # It is a date or a time in another form.
-            left = {due: self._pieces_owed(due) - written.shared(said[due]) for due in owed}
-            self._owed = self._owed | left
-            return span.text
-        if not same and (converted := [due for due in owed if written.converts(said[due])]):
-            self._owed = self._owed | {converted[0]: 0}
-            return span.text
         # A small or round number may stand for words of the source that we cannot read.
         is_round = len(re.sub(r"\D|0+$", "", written.figure)) < 3
-        is_small_word = span.is_spelled and written.value in _SMALL
-        if not (same or is_small_word or (is_round and not self._source.notation.reads_words)):
-            alike = (due for due in owed if due.addition and written.likeness(said[due]))
-            same = sorted(alike, key=lambda due: -written.likeness(said[due]))
-        if not same:
-            return span.text
-        self._owed = self._owed | {same[0]: 0}
-        return written.repaired(said[same[0]])
+        is_small_word = span.is_spelled and written.value in range(13)
+        if written.is_in(pieces):  # It is a date or a time in another form.
+            left = {due: self._pieces_owed(due) - written.shared(said[due]) for due in owed}
+            self._owed = self._owed | left
+        elif converted := [due for due in owed if written.converts(said[due])]:
+            self._owed = self._owed | {converted[0]: 0}
+        elif not (is_small_word or (is_round and not self._source.notation.reads_words)):
+            likeness = {due: written.likeness(said[due]) for due in owed if due.addition}
+            if any(likeness.values()):
+                self._owed = self._owed | {(due := max(likeness, key=likeness.__getitem__)): 0}
+                return written.repaired(said[due])
+        return span.text
 
     def _lost(self, text: str, read: int) -> list[Due]:
         """The spans that have been read, and that a whole target text lacks."""

@@ -11,9 +11,7 @@ _WORD = re.compile(rf"[^\W\d_]*{UNKNOWN}(?:[^\W\d_]|{UNKNOWN})*")
 _COMMON_WORDS = 5000  # Their letters are the language's alphabet.
 _MOST_GAPS = 3  # in one word
 _SHORTEST_STEM = 3
-_LEAST_ALONE = (
-    1e-3  # the frequency of a word of one letter, such as French À, which must come first
-)
+_LEAST_ALONE = 1e-3  # the frequency of a word of one letter, such as French À at the start
 
 
 @cache

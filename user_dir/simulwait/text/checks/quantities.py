@@ -17,7 +17,8 @@ _LEAST_LIKENESS = 0.5  # of a wrong number's digits to the right ones
 class Quantity:
     """A quantity of one text. ``fields`` are its parts, as the groups of a pattern name them."""
 
-    def __init__(self, fields: dict[str, str], figure: str, notation: Notation) -> None:
+    def __init__(self, fields: dict[str, str], numeral: str, notation: Notation) -> None:
+        figure, self._ending = re.findall(r"(.*\d)(\D*)", numeral)[0]  # An ordinal has an ending.
         self.fields, self.figure, self._notation = fields, figure, notation
         self.parts = [Decimal(part) for part in re.findall(r"\d+", figure)]
         self.value = notation.value(figure)  # It is None for a date, a version or the like.
@@ -49,9 +50,11 @@ class Quantity:
             values |= {value * 10**power for power in range(3, 13)}  # "2 or 3 million"
             values |= {value % 100} if 1900 < value < 2100 else set()  # a year's short form
             values |= {value + 12} if value < 12 else set()  # an hour of the afternoon
-        # 10.30 may also be a time, or the number of a section.
-        is_pair = re.fullmatch(r"\d+\.\d\d?", self.figure) and not (self.units or self.scale > 1)
-        return values, set(self.parts) if is_pair else set()
+        # 10.30 may also be a time or the number of a section, and "74 111" may be two numbers.
+        has_parts = re.fullmatch(r"\d+\.\d\d?|[\d ]+ \d+", self.figure)
+        return values, set(self.parts) if has_parts and not (
+            self.units or self.scale > 1
+        ) else set()
 
     def is_in(self, pieces: set[Decimal]) -> bool:
         """Whether each of its parts is one of the pieces."""
@@ -104,7 +107,9 @@ class Quantity:
         elif source.total and self.scale not in (1, source.scale):
             fields |= {"figure": self._notation.compact(source.total), "scale": ""}
         else:
-            fields["figure"] = source._notation.convert(source.figure, self._notation)
+            fields["figure"] = (
+                source._notation.convert(source.figure, self._notation) + self._ending
+            )
             fields["scale"] = re.sub(r"\d.*", "", fields["scale"])
         if self.has_other_unit(source):
             kinds = tuple(unit.split("-")[0] for unit in self.units)

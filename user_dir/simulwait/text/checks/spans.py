@@ -122,7 +122,7 @@ class Finder:
             span = Span(match.lastgroup, text[slice(*match.span())], match.start(), match["tag"])
             if match["figure"]:
                 fields = {name: text[slice(*match.span(name))] for name in _FIELDS}
-                numeral = re.sub(r"\D+$", "", numerals.get(match.start("figure"), ""))
+                numeral = numerals.get(match.start("figure"), "")
                 quantity = Quantity(fields, numeral or fields["figure"], self.notation)
                 span = span._replace(quantity=quantity, is_spelled=bool(numeral))
             spans.append(span)

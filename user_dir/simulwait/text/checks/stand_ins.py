@@ -1,6 +1,5 @@
 """A stand-in is shown to a model in the place of a span that the model would not copy safely."""
 
-import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ from simulwait.core.model import Drafter, Model
 from simulwait.text.checks.spans import Span
 
 _LONGEST_ADDRESS = 30  # characters that a model copies by itself
+_MOST_NUMBERS = 60  # in a sentence of our own models. They would only read on through more.
 # The names that a model of small_parallel_enja knows. Two of them suit the word before them.
 _PEOPLE = ("Tom", "トム"), ("John", "ジョン"), ("Mary", "メアリー")
 _AFTER = {"in": ("Paris", "パリ"), "on": ("Sunday", "日曜日")}
@@ -27,23 +27,15 @@ def stand_in(
 ) -> StandIn | None:
     """The stand-in for a span, if it needs one. ``size`` counts the model's pieces for a word.
     ``count`` spans of the same kind came earlier, and ``before`` is the word before this one."""
-    if quantity := span.quantity:  # Models read "47" better than "forty-seven".
-        fields, value = quantity.fields | {"figure": quantity.figure}, quantity.value or 0
-        is_compound = span.is_spelled and re.search(r"\w[ -]\w", quantity.fields["figure"])
-        if not (is_compound and 20 < value < 1e6 and value % 100):
-            return None
-        has_begun = before.lower() == "a" and value > 100  # "a hundred and ten"
-        return StandIn(span.text if has_begun else "".join(fields.values()))
     if span.kind == "name":  # Subwords split only the words that were rare in training.
         is_rare = size(span.text.removesuffix("s")) > (1 if before else 2)
         return StandIn(*_AFTER.get(before.lower(), _PEOPLE[count % 3])) if is_rare else None
+    if span.quantity:
+        return None if isinstance(model, Drafter) or count < _MOST_NUMBERS else StandIn("")
     if not isinstance(model, Drafter):  # Our own models copy nothing.
         return None if span.text in "[]" else StandIn("")
     if span.tag:
         return StandIn(f"<{'/' * (span.kind == 'closing')}{span.tag}>", span.tag)
-    short = span.text
-    if span.kind == "closing" and short.startswith("]"):
-        short = "]"
-    elif span.kind == "address" and len(short) > _LONGEST_ADDRESS:
-        short = f"www.abc{'xyz'[count % 3]}.com"
-    return StandIn(short, short)
+    if span.kind == "address" and len(span.text) > _LONGEST_ADDRESS:
+        return StandIn(short := f"www.abc{'xyz'[count % 3]}.com", short)
+    return StandIn("]", "]") if span.text.startswith("]") else StandIn(span.text, span.text)
