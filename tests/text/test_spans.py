@@ -86,11 +86,12 @@ def test_a_month_may_become_a_word():
     assert translated("10月", model) == "October"
 
 
-@pytest.mark.parametrize("words", ["forty-seven", "one hundred six"])
-def test_the_model_is_shown_a_number_in_words_as_it_is(words):
-    model = Scripted()
-    translated(f"Aa {words} Bb", model, live=False)
-    assert model.shown == f"Aa {words} Bb".split()
+@pytest.mark.parametrize(("words", "digits"), [("forty-seven", "47"), ("one hundred six", "106")])
+def test_a_long_number_is_shown_in_digits_only_if_the_targets_words_cannot_be_read(words, digits):
+    for language, shown in ("de", words), ("ru", digits):
+        model = Scripted(pair=("en", language))
+        translated(f"Aa {words} Bb", model, live=False)
+        assert model.shown == f"Aa {shown} Bb".split()
 
 
 @pytest.mark.parametrize(

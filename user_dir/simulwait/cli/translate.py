@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _has_failed(trace: Trace) -> bool:
     """The mark of a failure is one piece. The same words in a source become several pieces."""
-    return any(piece.startswith(UNTRANSLATED) for piece in trace.pieces)
+    return any(piece.startswith(UNTRANSLATED) for piece in trace.pieces or ())
 
 
 def _rendered(

@@ -17,7 +17,6 @@ from simulwait.text.checks.spans import Finder, Span
 from simulwait.text.checks.stand_ins import StandIn
 
 _WORD_START = re.compile(r"[^\s\"'“”‘’()\[\]\u3001-\uffff]{0,20}$")  # as "COVID-" is before "19"
-_COMPOUND = re.compile(r"\w[ -]\w")  # "forty-seven". A lone "hundred" has free translations.
 _IDIOMS = {0, 1, 2, 12, 24}  # These may become other words: "both", "noon", "around the clock".
 _SMALL = {*range(13), 24}  # These often become words.
 
@@ -98,7 +97,7 @@ class Arrival(Check):
         """How a span of this text is written in the target, where the model has not written it."""
         source, target = self._source.notation, self._target.notation
         if quantity := span.quantity:
-            if span.is_spelled and not _COMPOUND.search(quantity.fields["figure"]):
+            if span.is_spelled and not span.is_compound:
                 return ""
             fields = quantity.fields | {"figure": source.convert(quantity.figure, target)}
             if quantity.total and quantity.scale > 1:

@@ -96,7 +96,7 @@ class Inventions(Check):
         h = hypothesis
         # What the committed tokens translate is left out. Without attention, that may be anything.
         done = numpy.flatnonzero((attention(h)[: h.early] > TRANSLATED).any(axis=0))
-        first = max(done, default=len(h.pieces)) + 1 if h.early else 0
+        first = max(done.tolist(), default=len(h.pieces)) + 1 if h.early else 0
         if self._has_failed(h):
             return
         least = self._faults(h, h.early, first) if first + 1 < len(h.pieces) else 0

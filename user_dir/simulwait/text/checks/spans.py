@@ -61,6 +61,12 @@ class Span(NamedTuple):
         """Whether it opens or closes a stretch of text."""
         return self.kind in ("opening", "closing")
 
+    @property
+    def is_compound(self) -> bool:
+        """Whether it is a number of several words. A lone "hundred" has many free translations."""
+        words = self.quantity.fields["figure"] if self.quantity and self.is_spelled else ""
+        return bool(re.search(r"\w[ -]\w", words))
+
 
 def _compile(pattern: str, **lists: Iterable[str]) -> regex.Pattern:
     return regex.compile("(?ix)" + pattern.replace(r"\w", r"\p{Cased}\d_"), **lists)
