@@ -61,6 +61,12 @@ class Span(NamedTuple):
         """Whether it opens or closes a stretch of text."""
         return self.kind in ("opening", "closing")
 
+    @property
+    def is_compound(self) -> bool:
+        """Whether it is a number of several words. A lone "hundred" has many free translations."""
+        words = self.quantity.fields["figure"] if self.quantity and self.is_spelled else ""
+        return bool(re.search(r"\w[ -]\w", words))
+
 
 def _compile(pattern: str, **lists: Iterable[str]) -> regex.Pattern:
     return regex.compile("(?ix)" + pattern.replace(r"\w", r"\p{Cased}\d_"), **lists)
@@ -122,7 +128,7 @@ class Finder:
             span = Span(match.lastgroup, text[slice(*match.span())], match.start(), match["tag"])
             if match["figure"]:
                 fields = {name: text[slice(*match.span(name))] for name in _FIELDS}
-                numeral = re.sub(r"\D+$", "", numerals.get(match.start("figure"), ""))
+                numeral = numerals.get(match.start("figure"), "")
                 quantity = Quantity(fields, numeral or fields["figure"], self.notation)
                 span = span._replace(quantity=quantity, is_spelled=bool(numeral))
             spans.append(span)
