@@ -60,6 +60,8 @@ class ParakeetTranscriber:
         encoding.extend(window.sound[encoding.end - window.offset :])
         start = (encoding.start - window.offset) / RATE - _ROUNDING
         known = [word for word in window.committed if word.start > start]
+        if known:  # A word at which the encoding begins may be heard in it too.
+            known = [word for word in window.committed if word.end > start - _BEFORE]
         is_unclear = window.last_clear <= end_of(window.committed)
         said = _words(self._parts(encoding, window, known), may_be_noise=is_unclear)
         kept = [word for word in window.tentative if word.start <= start]
@@ -90,7 +92,8 @@ class ParakeetTranscriber:
         def frame_at(second: float) -> int:
             return min(max(0, round((second - start) / step)), len(frames))
 
-        texts, last = self._read(all_tokens(known)), known[-_ALIGNED:]
+        texts = self._read(all_tokens(known))
+        last = [word for word in known[-_ALIGNED:] if word.start > start - _ROUNDING]
         first = frame_at(last[0].start - _BEFORE if last else 0)
         entries = {first: 0.0}
         if last and (stop := frame_at(last[-1].end + _AFTER)) > first:

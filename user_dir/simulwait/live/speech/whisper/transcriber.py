@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from simulwait.live.speech.gaps import with_gaps_filled
 from simulwait.live.speech.transcriber import TimedWord, Waits, Window, end_of, moved
 from simulwait.live.speech.whisper.hallucinations import is_noise, without_echo, without_loop
 from simulwait.live.speech.whisper.model import Whisper
-from simulwait.live.speech.whisper.skips import Hearing, with_end, with_gaps_filled
 from simulwait.live.speech.whisper.terms import PromptTerms
 
 _TERMS = 120  # tokens of the prompt
+_PHRASE = 3  # words in a gap; Whisper may write fewer for a laugh or a cough
 _UNCLEAR = 2.0  # the last seconds of a voice that is not clear, which may be noise
 _MIN_SPEECH_SECONDS = 0.5  # For a shorter utterance, Whisper would write any term of its prompt.
 
@@ -31,11 +32,10 @@ class WhisperTranscriber:
 
     def transcribe(self, window: Window) -> list[TimedWord]:
         def hear(since: float, until: float) -> list[TimedWord]:
-            return moved(self._trusted_words(window, since, until), since)
+            words = moved(self._trusted_words(window, since, until), since)
+            return words if len(words) >= _PHRASE or until == window.seconds else []
 
-        hearing = Hearing(window.seconds, window.pauses, window.committed, hear)
-        said = with_end(hear(0, window.seconds), list(window.tentative), hearing)
-        return with_gaps_filled(said, hearing)
+        return with_gaps_filled(self._trusted_words(window, 0, window.seconds), window, hear)
 
     def _trusted_words(self, window: Window, since: float, until: float) -> list[TimedWord]:
         """Whisper's words for the whole window, or for a part of it: its end, or a gap. A part has
