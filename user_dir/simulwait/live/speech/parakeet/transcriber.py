@@ -33,7 +33,7 @@ class ParakeetTranscriber:
 
     # Given more new sound at once, Parakeet leaves out whole sentences.
     longest, stride = 28.0, 3.2
-    waits = Waits(per_doubt=5.0, if_new=0.25, longest=2.8)
+    waits = Waits(per_doubt=1.5, if_new=0.25, longest=1.2)
 
     def __init__(self, model: Parakeet, language: str) -> None:
         self._model, self._network = model, model.network
