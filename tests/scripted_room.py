@@ -112,7 +112,8 @@ class ScriptedTranslator:
     readable, terms = staticmethod(str), ()
 
     def __init__(self, language, before_word=lambda text: None):
-        self.model = SimpleNamespace(info=SimpleNamespace(source_lang="en", target_lang=language))
+        info = SimpleNamespace(source_lang="en", target_lang=language, default_policy={})
+        self.model = SimpleNamespace(info=info)
         self.glossary, self.before_word = {}, before_word
 
     def stream(self, **settings):

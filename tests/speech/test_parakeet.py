@@ -113,6 +113,22 @@ def test_a_term_is_favoured_only_where_it_is_completed(heard):
     assert heard(Scripted(*said), ["Team+Viewer"]) == "our TeamViewer and the team won"
 
 
+@pytest.mark.parametrize(
+    ("said", "written"),
+    [
+        ("since nineteen seventy five +, we grew", "since 1975, we grew"),
+        ("in twenty twenty one it rose", "in 2021 it rose"),
+        ("at eleven thirty or so", "at eleven 30 or so"),
+        ("by one hundred and five or fifteen point one percent", "by 105 or 15.1 percent"),
+        ("we have six hundred twenty seven thousand users", "we have 627,000 users"),
+        ("almost sixty four billion +.", "almost 64 billion."),
+        ("one of a hundred thousand in the twentieth year", None),
+    ],
+)
+def test_a_spelled_number_is_committed_whole_and_in_digits(heard, said, written):
+    assert heard(Scripted(said, 2)) == (written or said)
+
+
 def test_a_term_that_nobody_said_is_not_written(heard):
     assert heard(Scripted("good morning", 2), ["Team+Viewer", "Paris"]) == "good morning"
 

@@ -6,10 +6,12 @@ from dataclasses import replace
 import pytest
 
 from copying import Copying
+from scripted_room import RATE, ToneRecogniser, open_room, tones
 from simulwait.core.events import SentenceEnd, Text, Words
 from simulwait.core.words import Word
 from simulwait.live.talk.ahead import words_ahead
-from simulwait.live.talk.assembly import Output, StreamOptions, TalkOptions, assemble
+from simulwait.live.talk.assembly import Output, SoundOptions, StreamOptions, TalkOptions, assemble
+from simulwait.pretrained import DEFAULT_POLICY
 from simulwait.text.languages import parse
 from simulwait.translation.translator import Translator
 
@@ -82,3 +84,38 @@ def test_wrong_tentative_words_leave_no_trace(seed, attends, policy):
 )
 def test_the_view_ends_with_the_sentence_or_before_a_name_or_number(language, tentative, seen):
     assert " ".join(words_ahead(tentative, parse(language))).rstrip("。") == seen
+
+
+@pytest.mark.parametrize(
+    ("given", "policy"), [({}, {"lag": "3.0"}), ({"lag": 4}, {"lag": "4"}), ({"agree": 2}, None)]
+)
+def test_sound_has_a_default_lag_of_its_own(given, policy):
+    model = Watched()
+    model.info = replace(model.info, default_policy=DEFAULT_POLICY)
+    output, sound = Output("de", Translator(model)), SoundOptions(Guessing, "stepped")
+    options = TalkOptions([output], StreamOptions(given), sound)
+    for own in options, options.only_writing(output):
+        assert assemble(own).streams[0].settings["policy"] == (policy or {"agree": "2"})
+    assert assemble(TalkOptions([output])).streams[0].settings["policy"] == {"lag": "4.0"}
+
+
+class Guessing(ToneRecogniser):
+    tentative = "and so on"
+
+    def __init__(self, *language):
+        super().__init__()
+
+
+def test_a_restarted_room_reads_ahead_as_it_did_before(tmp_path):
+    def run(sound):
+        model = Watched()
+        with open_room(tmp_path, {"de": Translator(model)}, Guessing, alignatt=3) as room:
+            room.connect("file")
+            for start in range(0, len(sound), RATE // 2):
+                room.hear(sound[start : start + RATE // 2])
+                assert room.wait(60)
+            assert room.wait(60)
+            return model.seen, room.transcripts["de"].as_text()
+
+    seen, text = first = run(tones(range(4)))
+    assert text and seen[-1].endswith("and so on") and run([]) == first

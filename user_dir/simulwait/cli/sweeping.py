@@ -106,11 +106,13 @@ class Talks:
         # A wrong flag is refused before the recognition.
         ahead = not self._args.no_read_ahead
         streams = [StreamOptions.from_keywords(**settings, read_ahead=ahead) for settings in each]
+        if self._paths[part].suffix.lower() not in TIMED:
+            streams = [stream.for_sound(translator) for stream in streams]
         talks = [assemble(TalkOptions([Output.of(translator)], stream)) for stream in streams]
         source = self._source(part)
-        for talk, settings in zip(talks, each, strict=True):
+        for talk, stream in zip(talks, streams, strict=True):
             sentences = [e.trace for e in talk.run(source) if isinstance(e, SentenceEnd)]
-            about = translator.describe(settings)
+            about = translator.describe(stream.keywords())
             logs.append([talk_log(self._paths[part].name, sentences, talk.now) | about])
         return logs
 

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
+from simulwait import policies
 from simulwait.core.errors import InputError
 from simulwait.core.words import Recogniser
 from simulwait.live.talk.ahead import words_ahead
@@ -17,6 +18,7 @@ from simulwait.live.talk.channel import Channel
 from simulwait.live.talk.pace import Pace
 from simulwait.live.talk.talk import LIVE_PATIENCE, OfflineTalk, Talk
 from simulwait.live.talk.verbatim import Verbatim
+from simulwait.pretrained import DEFAULT_POLICY, SOUND_POLICY
 from simulwait.text import languages
 
 if TYPE_CHECKING:
@@ -65,6 +67,12 @@ class StreamOptions:
         **policy: Any,
     ) -> StreamOptions:
         return cls(policy, beam, split, unit, checks, read_ahead)
+
+    def for_sound(self, translator: Translator | None) -> StreamOptions:
+        """A recogniser adds a lag of its own, so a pretrained model has another default."""
+        if not (translator and translator.model.info.default_policy == DEFAULT_POLICY):
+            return self
+        return replace(self, policy=policies.with_default(SOUND_POLICY, self.policy))
 
     def keywords(self) -> dict[str, Any]:
         general = {"beam": self.beam, "split": self.split, "unit": self.unit, "checks": self.checks}
@@ -119,7 +127,11 @@ class TalkOptions:
 
     def only_writing(self, output: Output) -> TalkOptions:
         """The options of a talk of text with one output, which can have a thread of its own."""
-        return replace(self, outputs=[output], sound=None)
+        return replace(self, outputs=[output], stream=self.stream_of(output), sound=None)
+
+    def stream_of(self, output: Output) -> StreamOptions:
+        """The options of an output's stream."""
+        return self.stream.for_sound(output.translator) if self.sound else self.stream
 
 
 def _terms(options: TalkOptions, sound: SoundOptions) -> list[str]:
@@ -149,7 +161,7 @@ def assemble(
 
     Wrong options of a stream are refused before a recogniser is loaded.
     """
-    channels = [_channel(output, options.stream) for output in options.outputs]
+    channels = [_channel(output, options.stream_of(output)) for output in options.outputs]
     if not (sound := options.sound):
         return Talk(channels, start=start, clock=clock)
     if not (language := options.spoken_language):

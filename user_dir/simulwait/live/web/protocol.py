@@ -44,7 +44,10 @@ class Service:
     def greeting(self) -> dict[str, Any]:
         """The message that a new client is sent first."""
         info = self.translator.model.info
-        default = policies.with_default(info.default_policy, self._options.stream.policy)
+        default, for_sound = (
+            policies.with_default(info.default_policy, stream.policy)
+            for stream in (self._options.stream, self._options.stream.for_sound(self.translator))
+        )
 
         def takes(name: str) -> bool:
             try:
@@ -65,6 +68,7 @@ class Service:
             "target_lang": info.target_lang,
             "source_unit": "word" if info.segmented_source else "char",
             "sound": all(map(find_spec, MODULES)),
+            **({"sound_default": for_sound} if for_sound != default else {}),
         }
 
     def talk_options(self, policy: dict[Any, Any], takes_sound: bool = False) -> TalkOptions:

@@ -9,6 +9,7 @@ from simulwait.live.speech.gaps import after, with_gaps_filled
 from simulwait.live.speech.parakeet.bias import Bias
 from simulwait.live.speech.parakeet.encoding import GrowingEncoding
 from simulwait.live.speech.parakeet.model import Parakeet
+from simulwait.live.speech.parakeet.numbers import with_digits
 from simulwait.live.speech.parakeet.search import Search, Text, arrivals, predictions
 from simulwait.live.speech.transcriber import (
     TimedWord,
@@ -19,6 +20,8 @@ from simulwait.live.speech.transcriber import (
     plain,
     whole_words,
 )
+from simulwait.text import languages
+from simulwait.text.numerals import Notation
 
 # A word's frames move between recognitions. So the last committed words are aligned anew, with so
 # many seconds of sound around them.
@@ -38,6 +41,7 @@ class ParakeetTranscriber:
     def __init__(self, model: Parakeet, language: str) -> None:
         self._model, self._network = model, model.network
         self._scores = model.vocabulary.scores(language)
+        self._notation = Notation(languages.code_of(language))
         self._encoding = self._new_encoding(0)
         self._wordless: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED)  # spans, in samples
         self.listen_for(())
@@ -66,7 +70,8 @@ class ParakeetTranscriber:
         said = _words(self._parts(encoding, window, known), may_be_noise=is_unclear)
         kept = [word for word in window.tentative if word.start <= start]
         said = said if known else kept + after([*window.committed, *kept], said)
-        return with_gaps_filled(said, window, partial(self._alone, window))
+        said = with_gaps_filled(said, window, partial(self._alone, window))
+        return with_digits(said, self._notation)
 
     def _alone(self, window: Window, since: float, until: float) -> list[TimedWord]:
         """An encoder that has lost the voice does not find it again. So if the window's end has

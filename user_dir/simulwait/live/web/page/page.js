@@ -77,7 +77,8 @@ function policyLabel(name) {
 
 function defaultLabel() {
   const [name, value] = Object.entries(hello.default ?? {})[0] ?? [];
-  return name ? `${policyLabel(name)}${name in POLICIES ? `: ${value}` : ""} (default)` : "The learned policy (default)";
+  const forSound = hello.sound && hello.sound_default ? `; ${hello.sound_default[name]} for speech` : "";
+  return name ? `${policyLabel(name)}${name in POLICIES ? `: ${value}` : ""} (default${forSound})` : "The learned policy (default)";
 }
 
 function showServer() {
