@@ -117,7 +117,7 @@ def test_a_term_is_favoured_only_where_it_is_completed(heard):
     ("said", "written"),
     [
         ("since nineteen seventy five +, we grew", "since 1975, we grew"),
-        ("in twenty twenty one it rose", "in 2021 it rose"),
+        ("in twenty thirty one it rose", "in 2031 it rose"),
         ("at eleven thirty or so", "at eleven 30 or so"),
         ("by one hundred and five or fifteen point one percent", "by 105 or 15.1 percent"),
         ("we have six hundred twenty seven thousand users", "we have 627,000 users"),
