@@ -10,7 +10,7 @@ from typing import Any
 PARTS = {  # by the flag that gives their data
     "data-dir": "training epoch ctc-time ctc-memory decoding multipath scaling live talk",
     "news": "pretrained pretrained-memory lora",
-    "speech": "cascade recognition hour room",
+    "speech": "cascade curve recognition hour room",
 }
 NEEDS = {part: flag for flag, parts in PARTS.items() for part in parts.split()}
 
@@ -49,11 +49,12 @@ def _pretrained(args: argparse.Namespace) -> Parts:
 
 
 def _speech(args: argparse.Namespace) -> Parts:
-    from benchmarks import room, speech
+    from benchmarks import curve, room, speech
 
     ours = args.translator, args.lag, args.device
     return {
         "cascade": lambda: speech.cascade(args.speech, *ours),
+        "curve": lambda: curve.rows(args.speech, args.translator, args.device),
         "recognition": lambda: speech.recognition(args.speech, args.device),
         "hour": lambda: speech.hour(args.speech, *ours),
         "room": lambda: room.rows(args.speech, *ours, args.seconds, args.listeners),

@@ -1,4 +1,4 @@
-"""A room on loopback: whisper-base with German and French, for two listeners and for a crowd.
+"""A room on loopback: English with German and French, for two listeners and for a crowd.
 
 The real program hears a recording in real time. Its journal says when each word was committed,
 and the listeners, which all run in this process, note when they get it.
@@ -71,7 +71,7 @@ def _halves(values: list[float]) -> tuple[list[float], list[float]]:
 async def _run(blocks: list[ndarray], flags: list[str], listeners: int) -> Run:
     command = [sys.executable, "-m", "simulwait.cli", "room", "--input", "-", "--port", "0"]
     command += ["--source-lang", "en", "--target-lang", ",".join(_LANGUAGES), *flags]
-    command += ["--asr", "openai/whisper-base", "--max-connections", str(listeners + 1)]
+    command += ["--max-connections", str(listeners + 1)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     async with AsyncExitStack() as stack:
         folder = stack.enter_context(TemporaryDirectory())

@@ -1,6 +1,6 @@
-"""Recognition and the cascade on recordings: against offline Whisper, against WhisperLiveKit, and
-over an hour. A recording's transcript is the .txt (or .en) file of the same name. It is English,
-unless the name is a language's code, as in de.opus."""
+"""Recognition and the cascade on recordings: against whisper-base, offline Whisper and
+WhisperLiveKit, and over an hour. A recording's transcript is the .txt (or .en) file of the same
+name. It is English, unless the name is a language's code, as in de.opus."""
 
 import hashlib
 import re
@@ -20,16 +20,16 @@ from huggingface_hub import cached_assets_path, snapshot_download
 from transformers.models.whisper import english_normalizer
 
 import simulwait
-from benchmarks.harness import Row, compare, resident_megabytes
+from benchmarks.harness import Row, compare, peak_megabytes, resident_megabytes
 from simulwait.core.events import SentenceEnd
 from simulwait.core.trace import Trace
 from simulwait.core.words import Recogniser, Word, without_spaces
 from simulwait.live.speech import DEFAULT_CHUNK, RATE
 from simulwait.live.speech.audio import in_blocks, read_audio
+from simulwait.live.speech.loading import default_model, load_speech_model
 from simulwait.live.speech.streaming import StreamingRecogniser
-from simulwait.live.speech.whisper.loading import load_whisper, whisper_files
-from simulwait.live.speech.whisper.model import Whisper
-from simulwait.live.speech.whisper.transcriber import WhisperTranscriber
+from simulwait.live.speech.whisper.loading import whisper_files
+from simulwait.live.speech.whisper.model import EXAMPLES
 from simulwait.live.talk.assembly import (
     Arrival,
     Output,
@@ -44,12 +44,13 @@ from simulwait.pretrained.conversion import converted
 from simulwait.pretrained.hub import open_files
 from simulwait.scoring import talks
 from simulwait.scoring.quality import Quality
+from simulwait.text.languages import parse
 from simulwait.text.reading import read_lines
 from simulwait.translation.translator import Translator
 
 _ASR, _QUICK_ASR = "openai/whisper-base", "openai/whisper-tiny"
-_SOUNDS = ".wav", ".flac", ".ogg", ".opus", ".mp3"
-_model = cache(load_whisper)
+SOUNDS = ".wav", ".flac", ".ogg", ".opus", ".mp3"
+_model = cache(load_speech_model)
 
 
 class Recording(NamedTuple):
@@ -60,7 +61,7 @@ class Recording(NamedTuple):
 
 def recordings(folder: Path) -> list[Recording]:
     found = []
-    for path in sorted(path for path in folder.iterdir() if path.suffix in _SOUNDS):
+    for path in sorted(path for path in folder.iterdir() if path.suffix in SOUNDS):
         text = path.with_suffix(".txt" if path.with_suffix(".txt").exists() else ".en")
         language = path.stem if re.fullmatch("[a-z]{2}", path.stem) else "en"
         sound = numpy.concatenate(list(read_audio(path)))
@@ -82,17 +83,17 @@ def _sentence_ends(texts: list[str]) -> int:
     return sum(len(re.findall(r"""[.?!]["']?(?: |$)|[。？！]""", text)) for text in texts)
 
 
-def _recogniser(
-    language: str, device: str, name: str = _ASR, **options: Any
+def new_recogniser(
+    language: str, device: str, name: str | None = None, **options: Any
 ) -> StreamingRecogniser:
-    return StreamingRecogniser(
-        WhisperTranscriber(Whisper(_model(name, device), language)), **options
-    )
+    """Without a name, it has the default model."""
+    model = _model(name or default_model(language, device), device)
+    return StreamingRecogniser(model.transcriber(language), **options)
 
 
-def live(recording: Recording, device: str) -> tuple[str, list[float], float]:
+def live(recording: Recording, device: str, name: str) -> tuple[str, list[float], float]:
     """The text, the seconds from each word's end until it was committed, and the CPU time."""
-    recogniser, now = _recogniser(recording.language, device), 0.0
+    recogniser, now = new_recogniser(recording.language, device, name), 0.0
     began, timed = time.process_time(), list[tuple[Word, float]]()
     for block in in_blocks([recording.sound]):
         now += len(block) / RATE
@@ -110,8 +111,9 @@ def offline(recording: Recording, device: str) -> str:
     key = hashlib.sha256(settings + recording.sound.tobytes()).hexdigest()[:16]
     if not (file := cached_assets_path("simulwait", "benchmark") / f"{key}.txt").exists():
         kind, language = "int8" if device == "cpu" else "float16", recording.language
-        model = faster_whisper.WhisperModel(_ASR, device, 0, kind, files=whisper_files(_ASR, kind))
-        example = Whisper(_model(_ASR, device), language).example or None
+        files = whisper_files(open_files(_ASR), kind)
+        model = faster_whisper.WhisperModel(_ASR, device, 0, kind, files=files)
+        example = EXAMPLES.get(parse(language).script)
         segments, _ = model.transcribe(recording.sound, language=language, initial_prompt=example)
         file.write_text("".join(segment.text for segment in segments), "utf-8")
     return file.read_text("utf-8")
@@ -138,23 +140,30 @@ def _live_kit(recording: Recording) -> tuple[str, float]:
 
 
 def recognition(folder: Path, device: str) -> Iterator[Row]:
-    """WhisperLiveKit is a peer if it is installed."""
+    """The default recogniser, and then whisper-base. WhisperLiveKit is a peer of that if it is
+    installed."""
     found = recordings(folder)
     for language in dict.fromkeys(recording.language for recording in found):
         group = [recording for recording in found if recording.language == language]
-        texts, waits, times = map(list, zip(*(live(r, device) for r in group), strict=True))
         whole = [offline(recording, device) for recording in group]
-        errors, length = error_rate(group, texts), sum(len(r.sound) for r in group) / RATE
-        peer = f"in {language}, against offline Whisper"
-        yield compare(f"Word errors {peer}", errors, error_rate(group, whole), "%", 1)
-        yield compare(f"Sentence ends {peer}", _sentence_ends(texts), _sentence_ends(whole), "")
-        yield "From a word's end until it is committed", f"{fmean(chain(*waits)):.2f} s", "", ""
-        yield compare("CPU time, against the sound's length", sum(times), length, "s")
+        length, seconds = sum(len(recording.sound) for recording in group) / RATE, []
+        for name in dict.fromkeys([default_model(language, device), _ASR]):
+            texts, waits, times = map(
+                list, zip(*(live(r, device, name) for r in group), strict=True)
+            )
+            errors, peer = error_rate(group, texts), f"of {name} in {language}, against offline"
+            yield compare(f"Word errors {peer} {_ASR}", errors, error_rate(group, whole), "%", 1)
+            yield compare("Its sentence ends", _sentence_ends(texts), _sentence_ends(whole), "")
+            yield "From a word's end until it is committed", f"{fmean(chain(*waits)):.2f} s", "", ""
+            yield compare("CPU time, against the sound's length", sum(times), length, "s")
+            seconds.append(sum(times))
+        yield compare(f"CPU time of the default, against {_ASR}", seconds[0], seconds[-1], "s")
         if language == "en" and find_spec("whisperlivekit"):
             theirs, their_times = map(list, zip(*map(_live_kit, group), strict=True))
-            peer = "against WhisperLiveKit"
-            yield compare(f"Word errors, {peer}", errors, error_rate(group, theirs), "%", 1)
-            yield compare(f"CPU time, {peer}", sum(times), sum(their_times), "s")
+            peer = f"of {_ASR}, against WhisperLiveKit"
+            yield compare(f"Word errors {peer}", errors, error_rate(group, theirs), "%", 1)
+            yield compare(f"CPU time {peer}", seconds[-1], sum(their_times), "s")
+    yield "Peak memory, with both models", f"{peak_megabytes():,.0f} MB", "", ""
 
 
 def _options(
@@ -177,7 +186,7 @@ def cascade(folder: Path, model: str, lag: float, device: str) -> Iterator[Row]:
     sentences, seconds, length = list[Trace](), 0.0, 0.0
     for recording in recordings(folder):
         talk = assemble(
-            _options(translator, lag, _recogniser("en", device), "stepped"), clock=clock
+            _options(translator, lag, new_recogniser("en", device), "stepped"), clock=clock
         )
         began = clock()
         sentences += _sentences(talk, in_blocks([recording.sound]))
@@ -197,7 +206,7 @@ def cascade(folder: Path, model: str, lag: float, device: str) -> Iterator[Row]:
 def hour(folder: Path, model: str, lag: float, device: str) -> Iterator[Row]:
     """The recordings, again and again, with the quicker Whisper and twice the chunk."""
     translator = simulwait.load(model, device=device, source_lang="en", target_lang="de")
-    recogniser = _recogniser("en", device, _QUICK_ASR, chunk=2 * DEFAULT_CHUNK)
+    recogniser = new_recogniser("en", device, _QUICK_ASR, chunk=2 * DEFAULT_CHUNK)
     talk = assemble(_options(translator, lag, recogniser, "live"))
     blocks = list(in_blocks(recording.sound for recording in recordings(folder)))
     lags: list[list[float]] = [[] for _ in range(6)]

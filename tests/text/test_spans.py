@@ -87,11 +87,8 @@ def test_a_month_may_become_a_word():
 
 
 @pytest.mark.parametrize(("words", "digits"), [("forty-seven", "47"), ("one hundred six", "106")])
-def test_a_long_number_is_shown_in_digits_only_if_the_targets_words_cannot_be_read(words, digits):
-    for language, shown in ("de", words), ("ru", digits):
-        model = Scripted(pair=("en", language))
-        translated(f"Aa {words} Bb", model, live=False)
-        assert model.shown == f"Aa {shown} Bb".split()
+def test_the_model_is_shown_a_long_number_in_digits(words, digits):
+    assert translated(f"Aa {words} Bb", Scripted()) == f"Aa {digits} Bb"
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def checks_for(model: Model) -> Callable[[], list[Check]]:
     size, has_case = partial(_size, model), _case_matters(model)
     needs_names = (source, target) == ("en", "ja") and not has_case and size("Tom") == 1
     said, written = map(finder, (source, target), NAMES if needs_names else ("", ""))
-    stand_ins = partial(stand_in, model, written, size)
+    stand_ins = partial(stand_in, model, size)
     makers += [partial(Arrival, said, written, stand_ins, spell, drafts and info.attends)]
     if has_case:
         makers += [partial(Capitals, size)]

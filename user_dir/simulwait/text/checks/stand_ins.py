@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from simulwait.core.model import Drafter, Model
-from simulwait.text.checks.spans import Finder, Span
+from simulwait.text.checks.spans import Span
 
 _LONGEST_ADDRESS = 30  # characters that a model copies by itself
 _MOST_NUMBERS = 60  # in a sentence of our own models. They would only read on through more.
@@ -23,13 +23,13 @@ class StandIn(NamedTuple):
 
 
 def stand_in(
-    model: Model, target: Finder, size: Callable[[str], float], span: Span, count: int, before: str
+    model: Model, size: Callable[[str], float], span: Span, count: int, before: str
 ) -> StandIn | None:
     """The stand-in for a span, if it needs one. ``size`` counts the model's pieces for a word.
     ``count`` spans of the same kind came earlier, and ``before`` is the word before this one."""
     if quantity := span.quantity:
-        # Where the target's numbers in words cannot be read, only digits can be checked.
-        if span.is_compound and not target.notation.reads_words and before.lower() != "a":
+        # A small model garbles a number of several words, and copies its digits.
+        if span.is_compound and before.lower() != "a":
             return StandIn("".join((quantity.fields | {"figure": quantity.figure}).values()))
         return None if isinstance(model, Drafter) or count < _MOST_NUMBERS else StandIn("")
     if span.kind == "name":  # Subwords split only the words that were rare in training.

@@ -32,7 +32,7 @@ _OWN_CODES = {"jv": "jw", "fil": "tl"}
 _TOKEN_RATES = {"Latn": 10} | dict.fromkeys(("Cyrl", "Hans", "Hant", "Jpan", "Hang"), 15)
 _BYTE_RATE = 40
 # Whisper drifts between the two Chinese scripts, so it gets an example and a ban on the other.
-_EXAMPLES = {"Hans": "以下是简体中文的句子。", "Hant": "以下是繁體中文的句子。"}
+EXAMPLES = {"Hans": "以下是简体中文的句子。", "Hant": "以下是繁體中文的句子。"}
 _CHARSETS = {"Hans": ("gb2312", "big5"), "Hant": ("big5", "gb2312")}  # its own, and the other
 _HAN = re.compile("[\u4e00-\u9fff]")
 _DOTS = re.compile(r"\.{2,}|…+|\ufffd")
@@ -84,7 +84,7 @@ class Whisper:
         self._token_rate = _TOKEN_RATES.get(named.script, _BYTE_RATE)
         # The seconds of sound in one call, whose tokens must fit into the decoder's positions.
         self.longest = 28.0 if self._token_rate < _BYTE_RATE else 10.0
-        self.example = self.tokens(_EXAMPLES.get(named.script, ""))
+        self.example = self.tokens(EXAMPLES.get(named.script, ""))
         self._window, self._encoded = numpy.zeros(0, numpy.float32), None
 
     def _tokens_of_other_script(self, charset: str, other: str) -> list[int]:
