@@ -25,7 +25,7 @@ from simulwait.scoring.quality import Quality
 from simulwait.text.reading import read_lines
 
 _SHIFTS = 0.0, 0.21, 0.43  # seconds of silence before the sound
-_LAGS = 3, 2, 4, 6
+_LAGS = 2, 3.5, 6
 
 
 def _recognised(path: Path, shift: float, device: str) -> list[Input]:

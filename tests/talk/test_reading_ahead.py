@@ -87,7 +87,7 @@ def test_the_view_ends_with_the_sentence_or_before_a_name_or_number(language, te
 
 
 @pytest.mark.parametrize(
-    ("given", "policy"), [({}, {"lag": "3.0"}), ({"lag": 4}, {"lag": "4"}), ({"agree": 2}, None)]
+    ("given", "policy"), [({}, {"lag": "3.5"}), ({"lag": 4}, {"lag": "4"}), ({"agree": 2}, None)]
 )
 def test_sound_has_a_default_lag_of_its_own(given, policy):
     model = Watched()

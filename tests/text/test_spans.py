@@ -8,10 +8,17 @@ from test_checks import Scripted, saying, translated
 from simulwait.core.checks import UNKNOWN
 from simulwait.translation.translator import Translator
 
+SHOWN = {
+    "forty-seven": "47",
+    "ninety-three": "93",
+    "eighty-four": "84",
+    "three hundred and sixty": "360",
+}
+
 
 def repaired(source, written, language):
     """The model writes the span at the source's last word, and a word on either side of it."""
-    *start, last = f"Aa {source}".split()
+    *start, last = f"Aa {SHOWN.get(source, source)}".split()
     dictionary = dict.fromkeys(start[1:], "") | {last: written.replace("?", UNKNOWN)}
     text = translated(f"Aa {source} Bb", Scripted(dictionary, pair=("en", language)))
     return text.removeprefix("Aa").removesuffix("Bb").strip()
@@ -102,7 +109,7 @@ def test_the_model_is_shown_a_long_number_in_digits(words, digits):
     ],
 )
 def test_a_lost_span_is_put_in_its_place_or_without_attention_at_the_end(span, added):
-    source, lossy = f"Aa {span} Bb Cc.", {span: ""}
+    source, lossy = f"Aa {span} Bb Cc.", {SHOWN.get(span, span): ""}
     assert translated(source, Scripted(lossy), live=False) == f"Aa {added} Bb Cc."
     assert translated(source, Scripted(lossy, attends=False), live=False) == f"Aa Bb Cc. {added}"
 

@@ -15,8 +15,8 @@ OPTIONS = (
     Option(
         "lag",
         float,
-        "how far to stay behind; inf is the full sentence (default: 3; for a pretrained model "
-        "on text, 4)",
+        "how far to stay behind; inf is the full sentence (default: 3; for a pretrained model, 4, "
+        "and 3.5 on sound)",
         "WORDS",
         least=1,
     ),

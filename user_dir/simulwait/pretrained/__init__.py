@@ -2,7 +2,7 @@
 
 from simulwait.core.errors import InputError
 
-DEFAULT_POLICY, SOUND_POLICY = {"lag": 4.0}, {"lag": 3.0}
+DEFAULT_POLICY, SOUND_POLICY = {"lag": 4.0}, {"lag": 3.5}
 DEFAULT_UPDATES = 625  # of `simulwait learn`
 PROFILE, UNFINISHED = "simulwait.json", "unfinished"  # in its folder
 

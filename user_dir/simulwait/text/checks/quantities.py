@@ -18,7 +18,7 @@ class Quantity:
     """A quantity of one text. ``fields`` are its parts, as the groups of a pattern name them."""
 
     def __init__(self, fields: dict[str, str], numeral: str, notation: Notation) -> None:
-        figure, self._ending = re.findall(r"(.*\d)(\D*)", numeral)[0]  # An ordinal has an ending.
+        figure, self.ending = re.findall(r"(.*\d)(\D*)", numeral)[0]  # An ordinal has an ending.
         self.fields, self.figure, self._notation = fields, figure, notation
         self.parts = [Decimal(part) for part in re.findall(r"\d+", figure)]
         self.value = notation.value(figure)  # It is None for a date, a version or the like.
@@ -107,9 +107,7 @@ class Quantity:
         elif source.total and self.scale not in (1, source.scale):
             fields |= {"figure": self._notation.compact(source.total), "scale": ""}
         else:
-            fields["figure"] = (
-                source._notation.convert(source.figure, self._notation) + self._ending
-            )
+            fields["figure"] = source._notation.convert(source.figure, self._notation) + self.ending
             fields["scale"] = re.sub(r"\d.*", "", fields["scale"])
         if self.has_other_unit(source):
             kinds = tuple(unit.split("-")[0] for unit in self.units)

@@ -28,8 +28,8 @@ def stand_in(
     """The stand-in for a span, if it needs one. ``size`` counts the model's pieces for a word.
     ``count`` spans of the same kind came earlier, and ``before`` is the word before this one."""
     if quantity := span.quantity:
-        # A small model garbles a number of several words, and copies its digits.
-        if span.is_compound and before.lower() != "a":
+        # A small model garbles a number of several words, and copies its digits. Ordinals stay.
+        if span.is_compound and not quantity.ending and before.lower() != "a":
             return StandIn("".join((quantity.fields | {"figure": quantity.figure}).values()))
         return None if isinstance(model, Drafter) or count < _MOST_NUMBERS else StandIn("")
     if span.kind == "name":  # Subwords split only the words that were rare in training.
