@@ -91,18 +91,6 @@ def test_a_word_waits_for_more_sound_as_long_as_whisper_doubts_it():
     assert max(delays[:7]) < 1.1 < 1.5 <= delays[7]
 
 
-@pytest.mark.parametrize("said", ["replied he", "no no no"])
-def test_an_utterance_is_not_begun_again_in_the_silence_after_it(said):
-    class Echoing(Scripted):
-        def transcribe(self, sound, prompt, known, *rest):
-            words = super().transcribe(sound, prompt, known, *rest)
-            if words and not sound[-RATE // 4 :].any():
-                words += [self.word(f" {self.said[0]}", words[-1].end - 0.1, len(sound) / RATE)]
-            return words
-
-    assert sentences_of(Echoing(said, 3)) == [f"{said}."]
-
-
 def test_a_word_keeps_its_time_across_silences_that_were_dropped():
     whisper = Scripted(5, "one two", 1.1, "three", 20, "four five " * 20)
     recogniser = StreamingRecogniser(WhisperTranscriber(whisper))

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 
 from numpy import ndarray
 
-_BONUS = 2.0  # added to the log-probability of each token of a term
+# This is added to the log-probability of each token of a term but the first. A bonus for the first
+# would bring in terms that nobody said.
+_BONUS = 3.0
 
 
 @dataclass(eq=False, slots=True)
@@ -22,20 +24,19 @@ class Bias:
     """Favours the terms, which are given as tokens. ``general`` has a score for each token."""
 
     def __init__(self, general: ndarray, blank: int, terms: Iterable[Sequence[int]] = ()) -> None:
-        self.root, self._blank, self._general = TermStart(), blank, general.copy()
+        self.root, self._blank, self._general = TermStart(), blank, general
         for term in sorted(filter(None, terms), key=len):
             node = self.root
             for token in term:
-                node = node.following.setdefault(token, TermStart(node.credit + _BONUS))
+                credit = 0.0 if node is self.root else node.credit + _BONUS
+                node = node.following.setdefault(token, TermStart(credit))
             node.credit = 0.0
-        self._at_root = general.copy()
-        self._at_root[list(self.root.following)] += _BONUS
 
     def scores(self, node: TermStart) -> ndarray:
         """What is added to each token's score, in a text that ends with the node's tokens."""
         if node is self.root:
-            return self._at_root
-        scores, following = self._at_root - node.credit, list(node.following)
+            return self._general
+        scores, following = self._general - node.credit, list(node.following)
         scores[following] = self._general[following] + _BONUS
         scores[self._blank] = self._general[self._blank]
         return scores

@@ -9,7 +9,6 @@ from simulwait.live.speech.transcriber import TimedWord, plain, plain_texts
 SURE = 0.5  # a word's probability
 _UNLIKELY = 0.1  # the probability of a word that is a guess
 _PHRASE = 4  # words
-_LAST_SOUND = 0.15  # seconds of voice, which are too few for a word of its own
 _HASTE = 0.05  # seconds, in which nobody says a word
 
 
@@ -30,20 +29,6 @@ def without_loop(earlier: Sequence[TimedWord], new: list[TimedWord]) -> list[Tim
     silent = list(takewhile(lambda word: word.end <= word.start, reversed(kept)))
     is_phrase = sum(word.text.startswith(" ") for word in silent) >= 2
     return kept[: -len(silent)] if is_phrase else kept
-
-
-def without_echo(
-    known: Sequence[TimedWord], new: list[TimedWord], voice_end: float
-) -> list[TimedWord]:
-    """In the silence after an utterance, Whisper may begin to write that utterance again."""
-    texts = plain_texts([*known, *new])
-    for n, word in enumerate(new):
-        place = len(known) + n
-        copy, starts = texts[place:], range(place)
-        is_silent = word.start > voice_end - _LAST_SOUND and word.text.startswith(" ")
-        if is_silent and any(texts[start:][: len(copy)] == copy for start in starts):
-            return new[:n]
-    return new
 
 
 def _without_copy(earlier: Sequence[TimedWord], new: list[TimedWord]) -> list[TimedWord]:

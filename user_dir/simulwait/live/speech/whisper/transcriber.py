@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from simulwait.live.speech.gaps import with_gaps_filled
 from simulwait.live.speech.transcriber import TimedWord, Waits, Window, end_of, moved
-from simulwait.live.speech.whisper.hallucinations import is_noise, without_echo, without_loop
+from simulwait.live.speech.whisper.hallucinations import is_noise, without_loop
 from simulwait.live.speech.whisper.model import Whisper
 from simulwait.live.speech.whisper.terms import PromptTerms
 
@@ -47,8 +47,6 @@ class WhisperTranscriber:
         sound = window.part(since, until)
         said = whisper.transcribe(sound, self._prompt(window), forced, spoken, is_whole)
         said = without_loop(forced, said)
-        if window.last_voice and not is_gap:
-            said = without_echo(forced, said, window.last_voice[1] - since)
         is_unclear = is_gap or window.last_clear <= end_of(window.committed)
         return [] if is_unclear and is_noise(said, whisper.stock_phrase) else said
 
