@@ -1,11 +1,15 @@
 """Speech that a scripted Whisper leaves out is heard again, and nothing comes twice."""
 
+import random
+
 import pytest
 
 from scripted_whisper import Scripted, sentences_of
+from simulwait.live.speech.gaps import with_gaps_filled
 from simulwait.live.speech.streaming import StreamingRecogniser
+from simulwait.live.speech.transcriber import TimedWord, Window
 from simulwait.live.speech.whisper.transcriber import WhisperTranscriber
-from sounds import RATE
+from sounds import RATE, silence
 
 pytestmark = pytest.mark.usefixtures("any_level_is_speech")
 
@@ -108,3 +112,27 @@ def test_a_word_is_not_doubled_when_the_sound_after_it_is_heard_again():
             return [self.word(f" {w}", n / 2, n / 2 + 0.5) for n, w in enumerate(words)]
 
     assert sentences_of(Overlapping("x " * 11), size=4 * RATE) == ["born in Paris today"]
+
+
+def test_whatever_a_model_says_only_real_stretches_of_the_window_are_heard_again():
+    draw, spans = random.Random(0), []
+
+    def words(since, until):
+        times = sorted(draw.uniform(since, until) for _ in range(2 * draw.choice([0, 1, 2, 6])))
+        pairs = zip(times[::2], times[1::2], strict=True)
+        return [TimedWord(f" {draw.choice('abcdefg')}", [0], *pair, 1.0) for pair in pairs]
+
+    def hear(since, until):
+        spans.append((since, until))
+        assert 0 <= since < until - 0.1 and until <= window.seconds and len(spans) < 200
+        return words(since, until)
+
+    counts = []
+    for _ in range(3000):
+        spans.clear()
+        seconds = draw.choice([2, 5, 28])
+        pauses = sorted(draw.uniform(0, seconds + 1) for _ in range(draw.randrange(6)))
+        window = Window(silence(seconds), 0, words(0, 1), words(1, seconds), pauses)
+        with_gaps_filled(words(1, seconds), window, hear)
+        counts.append(len(spans))
+    assert min(counts) == 0 and max(counts) > 5

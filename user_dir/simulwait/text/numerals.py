@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from decimal import Decimal
+from functools import cache
 from itertools import product
 from math import prod
 
@@ -110,3 +111,6 @@ class Notation:
         return [
             (words[n.start].match.start(), words[n.end - 1].match.end(), n.text) for n in numerals
         ]
+
+
+notation = cache(Notation)  # It takes a while to read a language's names.

@@ -30,7 +30,8 @@ def with_gaps_filled(said: list[TimedWord], window: Window, hear: Hear) -> list[
                 found = found[:-1]  # That word is heard with the rest, because it may be cut off.
             if end_of(found) > since:
                 done, around = end_of(found), [*words[len(window.committed) :][-1:], *later[:1]]
-                later = after(found, hear(_cut_after(done, window), end)) if stop < end else []
+                rest = _cut_after(done, window)
+                later = after(found, hear(rest, end)) if stop < end and rest < end - _TOKEN else []
                 is_early = len(around) == 2 and plain_texts(around) == plain_texts(later[:2])
                 words[len(words) - is_early :] = found  # One word may be timed before the gap.
                 gap = _GAP
@@ -50,7 +51,8 @@ def _gap_end(least: float, later: list[TimedWord], window: Window) -> float | No
         return window.seconds if window.seconds > least else None
     if max((word := later[0]).start, word.end - _TOKEN * len(word.tokens)) <= least:
         return None
-    return max((at for at in window.pauses if word.end - _GAP < at < word.end), default=word.end)
+    pauses = (at for at in window.pauses if max(least, word.end - _GAP) < at < word.end)
+    return max(pauses, default=word.end)
 
 
 def after(earlier: Sequence[TimedWord], later: list[TimedWord]) -> list[TimedWord]:

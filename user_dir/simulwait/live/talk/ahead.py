@@ -1,14 +1,11 @@
 """Reading ahead: which of a recogniser's tentative words a translator may see."""
 
 import re
-from functools import cache
 
 from simulwait.core.words import split
 from simulwait.text.languages import Language
 from simulwait.text.marks import CLAUSE_MARKS, FINAL_MARKS, has_stop
-from simulwait.text.numerals import Notation
-
-_notation = cache(Notation)
+from simulwait.text.numerals import notation
 
 
 def words_ahead(tentative: str, language: Language) -> list[str]:
@@ -18,7 +15,7 @@ def words_ahead(tentative: str, language: Language) -> list[str]:
     cannot commit what it has not seen. The last word's mark is left out, because a recogniser puts
     one wherever its sound ends.
     """
-    numbers = _notation(language.code).spelled(tentative)
+    numbers = notation(language.code).spelled(tentative)
     text = tentative[: numbers[0][0]] if numbers else tentative.rstrip(FINAL_MARKS + CLAUSE_MARKS)
     words = []
     for word in split(text, language.is_unspaced):

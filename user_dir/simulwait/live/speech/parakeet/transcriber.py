@@ -21,7 +21,7 @@ from simulwait.live.speech.transcriber import (
     whole_words,
 )
 from simulwait.text import languages
-from simulwait.text.numerals import Notation
+from simulwait.text.numerals import notation
 
 # A word's frames move between recognitions. So the last committed words are aligned anew, with so
 # many seconds of sound around them.
@@ -41,7 +41,7 @@ class ParakeetTranscriber:
     def __init__(self, model: Parakeet, language: str) -> None:
         self._model, self._network = model, model.network
         self._scores = model.vocabulary.scores(language)
-        self._notation = Notation(languages.code_of(language))
+        self._notation = notation(languages.code_of(language))
         self._encoding = self._new_encoding(0)
         self._wordless: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED)  # spans, in samples
         self.listen_for(())

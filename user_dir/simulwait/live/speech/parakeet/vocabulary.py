@@ -3,6 +3,8 @@
 Parakeet cannot be told the language. Where it doubts, it drifts into English or another script.
 """
 
+from functools import cache
+
 import numpy
 import regex
 import wordfreq
@@ -29,12 +31,13 @@ class Vocabulary:
         self._tokenizer, self._blank = tokenizer, blank
         pieces = map(tokenizer.id_to_token, range(size))
         self.pieces = [(piece or "<>").replace("▁", " ") for piece in pieces]
+        self.scores = cache(self._scores)
 
     def tokens(self, text: str) -> list[int]:
         """The tokens of a text that begins a word."""
         return self._tokenizer.encode(text.strip(), add_special_tokens=False).ids
 
-    def scores(self, tag: str) -> ndarray:
+    def _scores(self, tag: str) -> ndarray:
         """What the search adds to each token's log-probability. Special tokens are banned, as are
         the dots for a sound that breaks off, and other scripts. Latin is allowed, for names."""
         if (language := languages.named(tag)) not in map(languages.parse, _LANGUAGES.split()):
