@@ -20,29 +20,50 @@ corpus:
 prepare: --vocab-size 8000
 tokenize: ja-mecab
 
-# Every model has the same network and updates. Those are a number, so that the time does not depend
-# on the size of the corpus; on the selection they are about eight epochs.
+# Every model has the same network and updates: those of a shared start, and then its own. They are
+# numbers, so that the time does not depend on the size of the corpus. On the selection, an epoch is
+# about 1,400 updates.
 train: >
   --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
   --share-decoder-input-output-embed --dropout 0.1 --weight-decay 0.1 --label-smoothing 0.1
-  --optimizer fused_adam --adam-betas 0.9,0.98 --lr 4e-3 --batch-size 64 --clip-norm 5 --mixed-bf16
-  --lr-scheduler polynomial_decay --warmup-updates 200 --total-num-update 11000 --max-update 11000
-  --validate-interval 1000 --skip-invalid-size-inputs-valid-test
+  --optimizer fused_adam --adam-betas 0.9,0.98 --batch-size 64 --clip-norm 5 --mixed-bf16
+  --lr-scheduler polynomial_decay --validate-interval 1000 --skip-invalid-size-inputs-valid-test
+
+sizes:
+  own: --lr 2e-3 --warmup-updates 50 --total-num-update 1300 --max-update 1300
 
 models:
+  # The start translates full sentences, so it favours no policy.
+  start:
+    variant: the shared start
+    train: >
+      --arch lstm_uni --no-input-feeding --criterion label_smoothed_cross_entropy
+      --lr 5e-3 --warmup-updates 200 --total-num-update 7500 --max-update 5000
   free:
+    size: own
+    start_from: start
     train: --arch lstm_ctc_wait --criterion ctc_wait --pace free --target-lag 5
     decode: {lag2: --lag 2, lag3.5: --lag 3.5, lag8: --lag 8, full: --lag inf}
-  ctc:
-    train: --arch lstm_ctc_wait --criterion ctc_wait --target-lag 5
-    decode: {lag2: --lag 2, lag3.5: --lag 3.5, lag8: --lag 8, full: --lag inf}
   wait5:
+    size: own
+    start_from: start
     train: --arch lstm_waitk --waitk 5 --no-input-feeding --criterion label_smoothed_cross_entropy
   wait8:
+    size: own
+    start_from: start
     train: --arch lstm_waitk --waitk 8 --no-input-feeding --criterion label_smoothed_cross_entropy
   wait12:
+    size: own
+    start_from: start
     train: --arch lstm_waitk --waitk 12 --no-input-feeding --criterion label_smoothed_cross_entropy
+  ctc:
+    size: own
+    start_from: start
+    train: --arch lstm_ctc_wait --criterion ctc_wait --target-lag 5
+    decode: {lag2: --lag 2, lag3.5: --lag 3.5, lag8: --lag 8, full: --lag inf}
   full:
+    size: own
+    start_from: start
     train: --arch lstm_uni --no-input-feeding --criterion label_smoothed_cross_entropy
 
 curves:
