@@ -18,6 +18,11 @@ _FLAGS = (
     "headless disable-gpu disable-background-networking disable-component-update no-proxy-server "
     "mute-audio use-fake-ui-for-media-stream use-fake-device-for-media-stream"
 )
+# A page tries again ten times as soon, so that a test need not wait for that.
+HASTE = """
+const wait = setTimeout;
+window.setTimeout = (action, ms, ...rest) => wait(action, ms > 2000 ? ms : ms / 10, ...rest);
+"""
 
 
 @contextmanager
@@ -94,3 +99,20 @@ def saved(page, button, *names):
     part(page, button).click()
     until(page, lambda: all(file.exists() and file.stat().st_size for file in files))
     return [file.read_text("utf-8") for file in files]
+
+
+def shown(page, selector="#captions p"):
+    return " ".join(texts(page, selector)).split()
+
+
+def status(page):
+    return texts(page, "#status")[0]
+
+
+def more_words(page, count, selector="#captions p"):
+    before = len(shown(page, selector))
+    until(page, lambda: len(shown(page, selector)) >= before + count)
+
+
+def fits(page):
+    return page.execute_script("return document.documentElement.scrollWidth") == 320

@@ -1,0 +1,1 @@
+"""This is a package, so that its conftest does not take the name of the one in tests/."""
