@@ -170,8 +170,13 @@ def test_a_recording_that_need_not_be_live_is_heard_in_one_window(model, monkeyp
 
 
 def test_the_glossary_goes_into_whispers_prompt(subtitle, monkeypatch, tmp_path, model):
+    def transcribe(whisper, sound, prompt, known, spoken=0, is_window=True):
+        if is_window:  # Where the voice is not clear, Whisper is also asked what silence gives.
+            prompts.append(prompt)
+        return []
+
     prompts = []
-    monkeypatch.setattr(Whisper, "transcribe", lambda *given: prompts.append(given[2]) or [])
+    monkeypatch.setattr(Whisper, "transcribe", transcribe)
     terms = write_lines(tmp_path / "terms.tsv", ["Dashwood", "estate\tAnwesen"])
     subtitle(write_wav(tmp_path / "a.wav", speech("0880")), "--glossary", terms)
     assert model.tokenizer.decode(prompts[0]) == " Dashwood, estate."
