@@ -20,11 +20,13 @@ from pages import (
     INSECURE_HOST,
     below,
     chromium,
+    fits,
     part,
     press,
     resize,
     saved,
     script_errors,
+    status,
     texts,
     top_in_lines,
     until,
@@ -89,10 +91,6 @@ def paste_from_clipboard(page, text):
 def shows(page, translator, *sentences, **policy):
     expected = [translator.readable(t.text) for t in translator.translate(sentences, **policy)]
     return until(page, lambda: texts(page, ".caption") == expected)
-
-
-def status(page):
-    return texts(page, "#status")[0]
 
 
 def heard(page):
@@ -215,18 +213,18 @@ def test_a_stall_a_restart_and_a_full_server_lose_nothing(visit, live_model, tra
         assert shows(page, translator, "He runs.")
         process.send_signal(signal.SIGSTOP)
         press(page, *[Keys.BACKSPACE] * 9, "She swims.", Keys.ENTER)
-        until(page, lambda: "slow" in texts(page, "#status")[0])
+        until(page, lambda: "slow" in status(page))
         assert not any(texts(page, ".caption"))
         process.send_signal(signal.SIGCONT)
         assert shows(page, translator, "She swims.")
-    until(page, lambda: "No connection" in texts(page, "#status")[0])
+    until(page, lambda: "No connection" in status(page))
     paste(page, "Tom washes cars.\n")
     flags = "--max-connections 1 --port", address.partition(":")[2]
     with server_process(live_model, *flags):
         assert shows(page, translator, "She swims.", "Tom washes cars.")
         page.switch_to.new_window("tab")
         page.get(f"http://{address}/")
-        until(page, lambda: "full" in texts(page, "#status")[0])
+        until(page, lambda: "full" in status(page))
         paste(page, "He runs.\n")
         page.switch_to.window(first)
         page.close()
@@ -245,7 +243,7 @@ def test_an_example_and_both_paths_fit_a_phone(visit, server, translator):
     until(
         page, lambda: texts(page, ".translation") == expected and all(texts(page, "section .lag"))
     )
-    assert page.execute_script("return document.documentElement.scrollWidth") == 320
+    assert fits(page)
     paths = page.find_elements("css selector", "polyline")
     assert [path.rect["x"] + path.rect["width"] <= 320 for path in paths] == [True, True]
 
@@ -384,7 +382,7 @@ def test_a_report_fits_a_phone_and_finds_text_however_it_is_spaced(visit, browse
     )
     resize(browser)
     browser.get((tmp_path / "report.html").as_uri())
-    assert browser.execute_script("return document.documentElement.scrollWidth") == 320
+    assert fits(browser)
     shrunk = "return [...document.images].map(image => image.width / image.naturalWidth)"
     assert min(browser.execute_script(shrunk)) > 0.8
     assert "length-adaptive average lagging" in part(browser, "body").text
