@@ -20,9 +20,9 @@ corpus:
 prepare: --vocab-size 8000
 tokenize: ja-mecab
 
-# Every model has the same network and updates: those of a shared start, and then its own. They are
-# numbers, so that the time does not depend on the size of the corpus. On the selection, an epoch is
-# about 1,400 updates.
+# Every model has the same network, and continues from the same start for the same number of updates.
+# Training is counted in updates, so that its time does not depend on the size of the corpus. On the
+# selection, an epoch is about 1,400 updates.
 train: >
   --encoder-embed-dim 256 --decoder-embed-dim 256 --encoder-layers 1 --decoder-layers 1
   --share-decoder-input-output-embed --dropout 0.1 --weight-decay 0.1 --label-smoothing 0.1
