@@ -24,7 +24,11 @@ CHAINS = {
     ],
     "CTC-wait Transformer": [
         f"{MULTIPATH} --arch transformer_ctc_wait --criterion {criterion}"
-        for criterion in ("ctc_wait --pace free", "risk")
+        for criterion in (
+            "ctc_wait --pace free",
+            "ctc_wait --pace free --gate-loss mistakes",
+            "risk",
+        )
     ],
     **{
         name: [flags, f"{flags} --criterion lattice", f"{flags} --criterion risk"]

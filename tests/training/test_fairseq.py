@@ -160,6 +160,8 @@ def test_fairseq_interactive_takes_raw_text_and_needs_no_data_folder(trained, tm
         (f"{CTC} --target-latency 0", "at least 1"),
         (f"{CTC}_rollout --no-input-feeding", "does not take"),
         (f"{CTC} --pace quick", "paper or free"),
+        (f"{CTC} --gate-loss mistakes", "needs --pace free"),
+        (f"{CTC} --pace free --gate-loss risk", "ctc or mistakes"),
         ("--arch lstm_uni --criterion ctc_wait_rollout", "needs --arch lstm_ctc_wait"),
         (f"{CTC} --lag 3", "does not apply in training"),
         ("--arch lstm_uni --share-all-embeddings", "--joined-dictionary"),

@@ -120,6 +120,18 @@ def test_at_the_free_pace_it_catches_up_after_a_wait(seed):
     assert [trace.piece_delays for trace in traces] == list(reads)
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_a_gate_that_learns_from_its_mistakes_finds_the_right_waits(seed):
+    """It can settle on a wrong wait before a rare word, so a few paths may differ. A gate that
+    never waits, or always does, has none of them right."""
+    sources, targets, reads = wordy(random.Random(10 + seed), 60)
+    flags = {"gate_loss": "mistakes", "lattice_cells": 1.6, "delay_penalty": 0.3}
+    model = learn(*begin([], seed, pace="free", **flags), wordy, 300, seed)
+    traces = Translator(model).translate(as_text(sources), checks=False)
+    right = zip(traces, as_text(targets), reads, strict=True)
+    assert fmean((t.text, t.piece_delays) == (text, read) for t, text, read in right) > 0.8
+
+
 @pytest.mark.parametrize(("pace", "lag"), [("paper", 2.5), ("paper", 4), ("free", 1), ("free", 4)])
 def test_a_target_lag_is_reached_where_the_source_is_the_longer(pace, lag, caplog):
     rng = random.Random(10)

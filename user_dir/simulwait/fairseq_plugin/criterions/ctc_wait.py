@@ -23,6 +23,8 @@ from simulwait.networks.losses.lattice import greedy_path, lateness
 from simulwait.policies.calibration import Pairs
 from simulwait.text.symbols import PAD
 
+_GATE_LOSSES = "ctc", "mistakes"
+
 
 @dataclass
 class CtcWaitConfig(FairseqDataclass):
@@ -36,6 +38,9 @@ class CtcWaitConfig(FairseqDataclass):
         None, "the paper's latency to train for instead, in pieces"
     )
     delay_penalty: Optional[float] = flag(None, "a fixed α instead; more waits less")
+    gate_loss: str = flag(
+        "ctc", "ctc: the paper's; mistakes: the expected number of wrong pieces, for --pace free"
+    )
     ctc_weight: float = flag(1.0, "weight of the sum over paths; the paper's is 1")
     label_smoothing: float = flag(0.0, "of the cross-entropy term")
     gate_saturation: float = flag(
@@ -69,6 +74,10 @@ class CtcWaitCriterion(LagControlledCriterion):
         cfg = self.cfg
         if cfg.pace not in ("paper", "free"):
             raise InputError(f"--pace must be paper or free, not {cfg.pace}")
+        if cfg.gate_loss not in _GATE_LOSSES:
+            raise InputError(f"--gate-loss must be ctc or mistakes, not {cfg.gate_loss}")
+        if cfg.gate_loss == "mistakes" and cfg.pace != "free":
+            raise InputError("--gate-loss mistakes needs --pace free")
         if not cfg.gate_saturation >= 0:
             raise InputError("--gate-saturation cannot be negative")
         if not (cfg.lattice_cells > 0 and 0 <= cfg.label_smoothing < 1):
@@ -88,7 +97,7 @@ class CtcWaitCriterion(LagControlledCriterion):
         _, terms, saturation, wait_odds = model(
             **inputs,
             objective=lambda m: sampled_terms(
-                m.core, batch, costs, cfg.pace, cfg.label_smoothing, part
+                m.core, batch, costs, cfg.pace, cfg.label_smoothing, part, cfg.gate_loss != "ctc"
             ),
         )
         # With a target, α differs at each validation, and their losses must be comparable.
@@ -96,6 +105,7 @@ class CtcWaitCriterion(LagControlledCriterion):
         loss = terms.cross_entropy + cfg.ctc_weight * (terms.ctc + charged * terms.delay_penalty)
         loss = loss + self.training * cfg.gate_saturation * saturation
         log = {"loss": loss, **terms._asdict()}
+        log[cfg.gate_loss] = log.pop("ctc")
         if self.training:
             log = self._training_log(log, batch, part.rows if part else slice(None), wait_odds)
         size = len(batch.target) if cfg.sentence_avg else sample["ntokens"]
@@ -148,5 +158,6 @@ class CtcWaitCriterion(LagControlledCriterion):
         """Each term is logged for a target piece that it has scored."""
         log_mean(logging_outputs, "loss")
         log_mean(logging_outputs, "cross_entropy", "ntokens")
-        for key in "ctc", "delay_penalty":
-            log_mean(logging_outputs, key, "summed_pieces")
+        for key in *_GATE_LOSSES, "delay_penalty":
+            if any(key in log for log in logging_outputs):
+                log_mean(logging_outputs, key, "summed_pieces")

@@ -19,9 +19,15 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from simulwait.core.tensors import at_least_fp32
+from simulwait.core.tensors import argmax, at_least_fp32
 from simulwait.networks.kernels.training import TrainingKernels
-from simulwait.networks.losses.lattice import diagonal, lengths, log_path_sum
+from simulwait.networks.losses.lattice import (
+    MISTAKE,
+    diagonal,
+    lengths,
+    log_path_sum,
+    policy_probabilities,
+)
 from simulwait.networks.lstm import GatedNetwork, certainty
 from simulwait.text.symbols import EOS, PAD
 
@@ -84,6 +90,19 @@ def _path_terms(
     return -plain.sum(), (plain - charged).sum()
 
 
+def _expected_terms(
+    wrong: Tensor, wait_odds: Tensor, costs: Tensor, batch: Batch
+) -> tuple[Tensor, Tensor]:
+    """What the gate expects to pay for ``wrong`` pieces and for delay, at the free pace.
+
+    Eq. 12 is high as long as one path is good, so a gate that tosses a coin does well enough under
+    it. Here every path counts by its probability, so the gate has to decide.
+    """
+    is_piece = (batch.target != PAD) & (batch.target != EOS)
+    writes = policy_probabilities(wait_odds, lengths(batch.source)) * is_piece.unsqueeze(2)
+    return MISTAKE * (writes * wrong).sum(), (writes * costs).sum()
+
+
 def _first_reached(batch: Batch, pace: str) -> Tensor:
     """[B, J]: the position at which a path that never waits writes each piece."""
     j = torch.arange(batch.target.size(1), device=batch.target.device)
@@ -140,13 +159,18 @@ def sampled_terms(
     pace: str = "paper",
     smoothing: float = 0.0,
     sample: Sample | None = None,
+    by_mistakes: bool = False,
 ) -> Estimate:
-    """Without a ``sample``, the terms are exact, and take less memory than ``exact_terms`` does."""
+    """Without a ``sample``, the terms are exact, and take less memory than ``exact_terms`` does.
+
+    ``by_mistakes`` puts ``_expected_terms`` in place of the last two. They train the gate alone.
+    """
     memory, prefixes = model.encode(batch.source, None)[0], model.prefixes(batch.previous)
     rows = slice(None) if sample is None else sample.rows
     summed = Batch(*(side[rows] for side in batch))
     live = _cells_from(_first_reached(summed, pace), summed)
-    log_piece, mean, odds = _lattice(model, prefixes[rows], memory[rows], summed.target, live)
+    cells = prefixes[rows], memory[rows], summed.target, live
+    log_piece, mean, odds, *wrong = _lattice(model, *cells, by_mistakes, sample is not None)
 
     logits = None
     if sample is None:
@@ -165,7 +189,10 @@ def sampled_terms(
             label_smoothing=smoothing,
         )
 
-    terms = LossTerms(cross_entropy, *_path_terms(log_piece, odds, costs[rows], summed, pace))
+    if by_mistakes:
+        terms = LossTerms(cross_entropy, *_expected_terms(wrong[0], odds, costs[rows], summed))
+    else:
+        terms = LossTerms(cross_entropy, *_path_terms(log_piece, odds, costs[rows], summed, pace))
     return Estimate(logits, terms, (odds.abs() - _SUREST).relu().square().sum(), odds.detach())
 
 
@@ -174,26 +201,38 @@ def _logits(model: GatedNetwork, hidden: Tensor) -> Tensor:
 
 
 def _lattice(
-    model: GatedNetwork, prefixes: Tensor, memory: Tensor, due: Tensor, live: Tensor
+    model: GatedNetwork,
+    prefixes: Tensor,
+    memory: Tensor,
+    due: Tensor,
+    live: Tensor,
+    by_mistakes: bool,
+    is_sampled: bool,
 ) -> tuple[Tensor, ...]:
     """[B, J, S] each: the log-probability of the piece that is ``due``, the vocabulary's mean
     log-probability, and the log odds of ``<wait>``. They are 0 in cells that are not ``live``.
+    ``by_mistakes`` adds a fourth, which is 1 where the best piece is another one.
 
     A large lattice is scored a few target pieces at a time, and again in the backward pass.
     """
     batch, positions, _ = memory.shape
+    trains_translator = torch.is_grad_enabled() and not (by_mistakes and is_sampled)
 
     def score(prefixes: Tensor, due: Tensor, live: Tensor) -> Tensor:
         visible = torch.arange(1, positions + 1, device=due.device).repeat(batch, due.size(1))
-        joined = model.join(prefixes.repeat_interleave(positions, dim=1), memory, visible)
         cells = live.flatten().nonzero().squeeze(1)
-        hidden, last = (part.flatten(0, 1).index_select(0, cells) for part in joined)
-        picked, mean, certainties = _LogProbs.apply(
-            _logits(model, hidden), due.flatten()[cells // positions]
-        )
-        odds = model.gate(torch.cat([hidden, last], dim=1), certainties)
-        scores = torch.stack([picked, mean, odds], dim=1)
-        return scores.new_zeros(live.numel(), 3).index_copy(0, cells, scores).view(*live.shape, 3)
+        due = due.flatten()[cells // positions]
+        with torch.set_grad_enabled(trains_translator):
+            joined = model.join(prefixes.repeat_interleave(positions, dim=1), memory, visible)
+            hidden, last = (part.flatten(0, 1).index_select(0, cells) for part in joined)
+            logits = _logits(model, hidden)
+            picked, mean, certainties = _LogProbs.apply(logits, due)
+        features = torch.cat([hidden, last], dim=1)
+        odds = model.gate(features.detach() if by_mistakes else features, certainties)
+        wrong = [argmax(logits) != due] if by_mistakes else []
+        scores = torch.stack([picked, mean, odds, *wrong], dim=1)
+        every_cell = scores.new_zeros(live.numel(), scores.size(1))
+        return every_cell.index_copy(0, cells, scores).unflatten(0, live.shape)
 
     step = max(1, _SCORES_AT_ONCE // (batch * positions * model.output.out_features))
     if step >= due.size(1):

@@ -12,6 +12,7 @@ from simulwait.core.tensors import at_least_fp32
 from simulwait.text.symbols import EOS, PAD
 
 LOG_ZERO = -1e4  # finite, because −inf would put NaN into the gradient
+MISTAKE = 4  # nats for a wrong piece, so that one range of prices suits this cost and −log p
 _LEVELS = 16
 _SURPLUS = 3  # pieces
 

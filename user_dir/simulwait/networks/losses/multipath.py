@@ -11,6 +11,7 @@ from torch import Tensor
 from simulwait.core.tensors import argmax, at_least_fp32
 from simulwait.networks.backbone import Cell, CellModel
 from simulwait.networks.losses.lattice import (
+    MISTAKE,
     diagonal,
     felt_lag,
     lateness,
@@ -23,7 +24,6 @@ from simulwait.text.symbols import EOS, PAD
 
 _WHOLE_SOURCE = 0.3  # the share of target pieces that are trained with all of the source
 _EARLIEST = 2  # pieces ahead of the diagonal
-_MISTAKE = 4  # nats, so that one range of prices suits both costs of a write
 _SCORES_AT_ONCE = {"cpu": 2**19, "other": 2**26}  # cells × target types
 
 
@@ -112,5 +112,5 @@ def policy_cost(
     weights = ((target != PAD) & (target != EOS)) / len(prices)
     probabilities, late = weights.unsqueeze(2) * probabilities, weights * late
     nll, wrong = (probabilities * lattice.nll).sum(), (probabilities * lattice.wrong).sum()
-    writes = nll if by_nll else _MISTAKE * wrong
+    writes = nll if by_nll else MISTAKE * wrong
     return PolicyCost(writes + (prices.unsqueeze(2) * late).sum(), nll, wrong, late.sum())
