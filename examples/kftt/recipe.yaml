@@ -44,6 +44,14 @@ models:
     start_from: start
     train: --arch lstm_ctc_wait --criterion ctc_wait --pace free --target-lag 5
     decode: {lag2: --lag 2, lag3.5: --lag 3.5, lag8: --lag 8, full: --lag inf}
+  mistakes:
+    size: own
+    start_from: start
+    variant: gate by mistakes
+    train: >
+      --arch lstm_ctc_wait --criterion ctc_wait --pace free --target-lag 5
+      --gate-loss mistakes --lattice-cells 1.6
+    decode: {lag2: --lag 2, lag3.5: --lag 3.5, lag8: --lag 8, full: --lag inf}
   wait5:
     size: own
     start_from: start
@@ -67,6 +75,7 @@ models:
     train: --arch lstm_uni --no-input-feeding --criterion label_smoothed_cross_entropy
 
 curves:
+  CTC-wait, free pace, gate by mistakes: mistakes*
   CTC-wait, free pace: free*
   Wait-k: wait* full
   CTC-wait, the paper's pace: ctc*
