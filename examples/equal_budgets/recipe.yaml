@@ -59,6 +59,14 @@ models:
     size: ours
     train: --arch transformer_ctc_wait --criterion ctc_wait --pace free --target-lag 3
     decode: {lag1: --lag 1, lag2: --lag 2, lag4: --lag 4, lag5: --lag 5, full: --lag inf}
+  mistakes:
+    size: ours
+    seeds: [1]
+    variant: gate by mistakes
+    train: >
+      --arch transformer_ctc_wait --criterion ctc_wait --pace free --target-lag 3
+      --gate-loss mistakes --lattice-cells 1.6
+    decode: {lag1: --lag 1, lag2: --lag 2, lag4: --lag 4, lag5: --lag 5, full: --lag inf}
   ctc-transformer:
     size: ours
     seeds: [1]
@@ -114,6 +122,7 @@ models:
     train: --simul-type waitk --waitk-lagging 4
   fairseq-wait5:
     size: fairseq
+    seeds: [1]
     start_from: start-wait
     train: --simul-type waitk --waitk-lagging 5
   # With a k above every source's length, fairseq's network translates full sentences.
@@ -177,6 +186,7 @@ curves:
   fairseq wait-k: fairseq-wait* fairseq-full
   fairseq MMA-IL: fairseq-mma-il* fairseq-full
   fairseq MMA-H: fairseq-mma-h* fairseq-full
+  CTC-wait, free pace, gate by mistakes: mistakes*
   CTC-wait, the paper's pace: ctc-transformer*
   CTC-wait, the paper's pace and LSTM: ctc-lstm*
   Multipath, learned policy: learned* multipath
