@@ -13,19 +13,12 @@ models:
       full: --lag inf
       lag2.5: --lag 2.5
       lag3: --lag 3
-      lag6: --lag 6
       alignatt1: --alignatt 1
       alignatt2: --alignatt 2
-      alignatt4: --alignatt 4
+      alignatt3: --alignatt 3
       agree1: --agree 1
       agree2: --agree 2
       agree3: --agree 3
-      hold2: --hold 2
-      hold4: --hold 4
-      wait2: --waitk 2
-      wait4: --waitk 4
-      confidence0.1: --confidence 0.1
-      confidence0.3: --confidence 0.3
   learned:
     pretrained: google-t5/t5-small
     # English news, a sentence or more on each line. docs/results.md says which we took.
@@ -35,17 +28,15 @@ models:
       lag2.5: --lag 2.5
       lag3: --lag 3
       lag6: --lag 6
-  t5-base:
-    pretrained: google-t5/t5-base
-    decode:
-      full: --lag inf
-      lag2.5: --lag 2.5
 
 compare:
   - [learned, t5-small-full]
-  - [learned, t5-small-alignatt2]
-  - [learned-lag3, t5-small-alignatt1]
-  - [t5-small, t5-small-alignatt2]
-  - [t5-small-lag3, t5-small-alignatt1]
   - [learned-full, t5-small-full]
-  - [t5-base, t5-small-alignatt2]
+
+curves:
+  Learned wait: learned*
+  Steered rule: t5-small t5-small-lag* t5-small-full
+  AlignAtt: t5-small-alignatt* t5-small-full
+  Local agreement: t5-small-agree* t5-small-full
+equal_latency:
+  laal: [3.25, 4]
