@@ -122,7 +122,6 @@ models:
     train: --simul-type waitk --waitk-lagging 4
   fairseq-wait5:
     size: fairseq
-    seeds: [1]
     start_from: start-wait
     train: --simul-type waitk --waitk-lagging 5
   # With a k above every source's length, fairseq's network translates full sentences.
