@@ -122,8 +122,8 @@ def test_at_the_free_pace_it_catches_up_after_a_wait(seed):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_a_gate_that_learns_from_its_mistakes_finds_the_right_waits(seed):
-    """It can settle on a wrong wait before a rare word, so a few paths may differ. A gate that
-    never waits, or always does, has none of them right."""
+    """With some seeds, a few paths stay wrong. A gate that never waits, or always does, has none
+    of them right."""
     sources, targets, reads = wordy(random.Random(10 + seed), 60)
     flags = {"gate_loss": "mistakes", "lattice_cells": 1.6, "delay_penalty": 0.3}
     model = learn(*begin([], seed, pace="free", **flags), wordy, 300, seed)
