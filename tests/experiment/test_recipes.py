@@ -9,7 +9,7 @@ from helpers import ROOT, refusal, simulwait, write_lines
 from simulwait import InputError
 from simulwait.experiment.corpus import gather_corpus, read_corpus
 from simulwait.experiment.download import download
-from simulwait.experiment.plan import Plan
+from simulwait.experiment.plan import Plan, with_needs
 from simulwait.experiment.recipe import read_recipe
 
 RECIPE = """
@@ -60,6 +60,7 @@ def test_a_change_reruns_only_what_depends_on_it(tmp_path, before, after, digest
         ("  c:", "  a:", "'a' is there twice"),
         ("  c:", "  ../c:", "may hold only"),
         ("start_from: a", "start_from: c", "unknown earlier model"),
+        ("start_from: a", "distill_from: aa", "did you mean 'a'"),
         ("{tiny: --max-epoch 2}", "[tiny]", "sizes must be keys with values"),
         ("source: en, ", "", "lacks the key 'source'"),
         ("target: no}", "target: no", "recipe.yaml"),
@@ -122,6 +123,18 @@ def test_each_seed_builds_on_its_own_copy_of_an_earlier_model(tmp_path):
     assert (models["b-seed7"].start_from, models["c-seed4"].average_with) == ("a-seed7", "a-seed4")
     assert models["b-seed7"].flags[-2:] == ["--seed", "7"]
     assert [(row.name, row.group) for row in models["a-seed4"].rows][1] == ("a-k2-seed4", "a-k2")
+
+
+def test_a_teacher_from_outside_serves_every_seed_and_needs_no_training(tmp_path):
+    text = RECIPE.replace("start_from: a", "distill_from: our/teacher") + "seeds: [4, 7]"
+    plan = Plan(read_recipe(write_lines(tmp_path / "recipe.yaml", [text])), tmp_path, {})
+    distill, prepare, *_ = jobs = with_needs([plan.training["b-seed4"], plan.training["b-seed7"]])
+    assert len(jobs) == 4 and distill.folder.parent == tmp_path / "distilled"
+    (translation,), (preparation,) = distill.commands("cpu"), prepare.commands("cpu")
+    assert "--model our/teacher --source-lang en --target-lang no" in " ".join(translation)
+    assert translation[translation.index("--output") + 1] in preparation
+    trained = versions(tmp_path, text)["train b-seed4"]
+    assert versions(tmp_path, text.replace("our/", "your/"))["train b-seed4"] != trained
 
 
 def test_held_out_sources_occur_nowhere_else_and_their_pairs_stay_whole(tmp_path):

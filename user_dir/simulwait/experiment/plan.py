@@ -16,7 +16,7 @@ from simulwait.experiment.evaluation import (
     only_decodes,
 )
 from simulwait.experiment.job import Job
-from simulwait.experiment.recipe import SPLITS, Recipe, RecipeModel, Row
+from simulwait.experiment.recipe import SPLITS, Recipe, RecipeModel, Row, is_outside
 from simulwait.text.files import fingerprint
 from simulwait.text.manifest import read_manifest
 from simulwait.text.reading import read_lines
@@ -40,6 +40,10 @@ def _take(wanted: str, flags: list[str]) -> tuple[list[str], int]:
         else:
             rest.append(word)
     return rest, count
+
+
+def _folder_name(teacher: str) -> str:
+    return f"{Path(teacher).name}-{fingerprint(teacher)[:6]}" if is_outside(teacher) else teacher
 
 
 @dataclass
@@ -78,7 +82,7 @@ class Plan:
         """Models with the same flags share a job."""
         corpus, flags = self.recipe.corpus, self._prepare_flags(model)
         suffix = f"-{fingerprint(model.prepare)[:6]}" if model.prepare else ""
-        suffix += f"-{model.teacher}" if model.teacher else ""
+        suffix += f"-{_folder_name(model.teacher)}" if model.teacher else ""
         folder = self.out / f"data{suffix}"
         command = ["simulwait", "prepare", "-s", corpus.source, "-t", corpus.target]
         for split in SPLITS:
@@ -97,9 +101,14 @@ class Plan:
 
     def _distill(self, teacher: str) -> Job:
         """The teacher translates the training sources, each as a whole and with a beam."""
-        corpus, weights = self.recipe.corpus, self._weights(teacher)
-        folder = self.out / "distilled" / teacher
-        command = ["simulwait", "translate", "--model", str(weights.folder / BEST), "--lag", "inf"]
+        corpus, folder = self.recipe.corpus, self.out / "distilled" / _folder_name(teacher)
+        if is_outside(teacher):
+            needs, named = [], [teacher, *self._languages()]
+            settings = fingerprint(named, self.digests.get("train"))
+        else:
+            needs = [self._weights(teacher)]
+            named, settings = [str(needs[0].folder / BEST)], fingerprint(needs[0].version)
+        command = ["simulwait", "translate", "--model", *named, "--lag", "inf"]
         command += ["--beam", str(_TEACHER_BEAM), "--no-split", _NO_CHECKS, "--keep-spaces"]
         command += ["--input", str(self.out / "corpus" / f"train.{corpus.source}")]
         command += ["--output", str(folder / f"train.{corpus.target}")]
@@ -107,8 +116,8 @@ class Plan:
             name=f"distill {teacher}",
             folder=folder,
             commands=lambda device: [[*command, "--device", device]],
-            settings=fingerprint(weights.version),
-            needs=[weights],
+            settings=settings,
+            needs=needs,
         )
         return self._distilling.setdefault(teacher, job)
 

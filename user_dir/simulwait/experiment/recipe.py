@@ -56,7 +56,8 @@ class RecipeModel:
     pretrained: str | None = None  # a Hugging Face name or folder, in place of a training
     learns_from: str | None = None  # source text for `simulwait learn`, which takes ``flags``
     average_with: str | None = None  # an earlier model, whose weights count half in the rows
-    teacher: str | None = None  # an earlier model, whose translations join the training set
+    # Its translations join the training set. It is an earlier model, or one from outside.
+    teacher: str | None = None
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,11 @@ class Recipe:
     published: list[dict[str, Any]]
     curves: dict[str, list[str]]  # each curve's name, and patterns for its rows
     equal_latency: dict[str, list[float]]  # each measure, and the lags at which curves are compared
+
+
+def is_outside(model: str) -> bool:
+    """Whether this is a path or a Hugging Face name. A recipe's own names have no slash."""
+    return "/" in model
 
 
 class _Loader(yaml.BaseLoader):
@@ -219,8 +225,8 @@ def _with_seed(
     same seed, or on their only copy."""
 
     def earlier(name: str | None) -> str | None:
-        if name is None:
-            return None
+        if name is None or is_outside(name):
+            return name
         if len(copies[name]) == 1:
             return next(iter(copies[name].values())).name
         if seed not in copies[name]:
@@ -288,10 +294,13 @@ def _model(
         text, *flags = _flags(entry.get("learn", ""), f"{where}: learn") or [""]
         return RecipeModel(name, Path(place).name, [], flags, None, rows, place, text or None)
     trained = [model.name for model in earlier.values() if not model.pretrained]
-    start_from, average_with, teacher = (
+    start_from, average_with = (
         _known(entry[key], trained, "earlier model") if entry.get(key) else None
-        for key in ("start_from", "average_with", "distill_from")
+        for key in ("start_from", "average_with")
     )
+    teacher = _typed(entry.get("distill_from", ""), str, f"{where}: distill_from") or None
+    if teacher and not is_outside(teacher):
+        _known(teacher, trained, "earlier model")
     return RecipeModel(
         name=name,
         size=size,
