@@ -12,6 +12,7 @@ Sources and targets end in ``</s>``, padded on the right. Shapes: B sentences, S
 J target positions, N cells, V target types. Sums are in fp32 whatever the model's type.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -213,7 +214,8 @@ def _lattice(
     log-probability, and the log odds of ``<wait>``. They are 0 in cells that are not ``live``.
     ``by_mistakes`` adds a fourth, which is 1 where the best piece is another one.
 
-    A large lattice is scored a few target pieces at a time, and again in the backward pass.
+    A large lattice is scored a few target pieces at a time. If it trains the translator, each part
+    is scored again in the backward pass, so that its logits need not be kept.
     """
     batch, positions, _ = memory.shape
     trains_translator = torch.is_grad_enabled() and not (by_mistakes and is_sampled)
@@ -238,8 +240,8 @@ def _lattice(
     if step >= due.size(1):
         return score(prefixes, due, live).unbind(dim=3)
     parts = zip(*(whole.split(step, dim=1) for whole in (prefixes, due, live)), strict=True)
-    scored = [checkpoint(score, *part, use_reentrant=False) for part in parts]
-    return torch.cat(scored, dim=1).unbind(dim=3)
+    each = partial(checkpoint, score, use_reentrant=False) if trains_translator else score
+    return torch.cat([each(*part) for part in parts], dim=1).unbind(dim=3)
 
 
 class _LogProbs(torch.autograd.Function):
