@@ -26,6 +26,7 @@ from helpers import (
 )
 from simulwait.networks.checkpoint import criterion_state, read_checkpoint
 from simulwait.policies.calibration import Calibration
+from simulwait.scoring.latency import paper_latency
 from simulwait.scoring.logs import with_references
 from simulwait.scoring.quality import Quality
 from simulwait.scoring.summary import Summary
@@ -97,6 +98,19 @@ def test_the_roll_out_logs_its_terms_and_delays(trained):
     loss, entropy, ctc, penalty, *others = (float(valid[f"valid_{name}"]) for name in names)
     assert loss == pytest.approx(entropy + ctc + 0.01 * penalty, abs=0.002)
     assert all(map(math.isfinite, others))
+
+
+@pytest.mark.parametrize("start", ["full", "ctc_wait"])
+def test_a_roll_out_from_a_translator_waits_at_once_and_keeps_its_target(
+    trained, toy, tmp_path, start
+):
+    more = "--target-latency 5 --lr 1e-4 --max-update 4 --finetune-from-model", trained(start)
+    output = train(toy / "data", tmp_path, TRAINING, MODELS["ctc_wait_rollout"], *more).stdout
+    assert float(logged(output, "train")[-1]["train_waits"]) > 1
+    model, sources = simulwait.load(tmp_path / "checkpoint_last.pt"), read_lines(toy / "valid.en")
+    latency = fmean(map(paper_latency, model.translate(sources, split=False)))
+    assert latency == pytest.approx(float(logged(output, "valid")[-1]["valid_latency"]), abs=0.3)
+    assert latency == pytest.approx(5, abs=1.5)
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import padded, random_lstm, random_sentences, using
+from simulwait.networks.input_feeding import with_input_feeding
 from simulwait.networks.kernels import Kernels
 from simulwait.networks.kernels.training import TrainingKernels
 from simulwait.networks.loading import as_backbone
 from simulwait.networks.losses.rollout import Rollout, wait_token_rollout
 from simulwait.networks.losses.rollout_terms import ctc_loss, rollout_terms
 from simulwait.networks.losses.waitk import waitk_logits
+from simulwait.networks.lstm import GatedLstm
 from simulwait.text.symbols import EOS, PAD, WAIT
 
 
@@ -127,6 +129,15 @@ def test_a_model_that_is_certain_to_wait_has_a_finite_loss():
     loss.backward()
     assert terms.waits == 3 and loss.isfinite()
     assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
+
+
+def test_a_gated_translator_keeps_its_scores_when_it_gets_input_feeding():
+    gated = random_lstm(kind=GatedLstm).requires_grad_(False)
+    gated.combine.weight[:, -gated.size.decoder_hidden_size :] = 0  # These are not kept.
+    source = padded(random_sentences(1, 6))
+    fed = padded([[EOS, *target[:-1]] for target in random_sentences(2, 6)])
+    found, expected = (waitk_logits(m, 2, source, fed) for m in (with_input_feeding(gated), gated))
+    torch.testing.assert_close(found[fed != PAD], expected[fed != PAD], atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("k", [1, 3, 100])

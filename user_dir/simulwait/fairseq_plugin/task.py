@@ -100,7 +100,7 @@ class SimulTranslationTask(TaskWithCard, TranslationTask):
         state = (checkpoint.is_file() and stored.read_state(checkpoint).get("task_state")) or {}
         self._earlier_cpu_time = state.get(stored.CPU_TIME_KEY, 0.0) - time.process_time()
         if card := self._stored_card(state, checkpoint):
-            _check_backbones(self.card, card, checkpoint)
+            _check_backbones(self.card, card, checkpoint, resuming)
             start = Start(card, stored.criterion_state(state), resuming)
             if resuming and card.pace == self.card.pace:
                 self.card.take_policy_of(card)
@@ -214,9 +214,10 @@ class SimulTranslationTask(TaskWithCard, TranslationTask):
         return batch_bleu(self, generator, sample, model, self._tokenizer)
 
 
-def _check_backbones(card: Card, start: Card, checkpoint: Path) -> None:
+def _check_backbones(card: Card, start: Card, checkpoint: Path, resuming: bool) -> None:
     """Explains why a checkpoint's weights do not fit, where the two networks look alike."""
-    if {start.backbone, card.backbone} == {"lstm", "gated_lstm"}:
+    is_warm_rollout = card.system == "ctc_wait_rollout" and not resuming
+    if {start.backbone, card.backbone} == {"lstm", "gated_lstm"} and not is_warm_rollout:
         raise InputError(
             f"{checkpoint}: its decoder has input feeding, which only --criterion "
             "ctc_wait_rollout and the LSTMs without --no-input-feeding have"

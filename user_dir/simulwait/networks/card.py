@@ -30,7 +30,7 @@ class Card:
     lags: list[tuple[float, float]] | None = None
     mean_source_length: float | None = None
     join: bool = False  # whether people read the target without the corpus's spaces
-    wait_bias: float = 0.0  # on the gate's log odds; it gave the target lag at validation
+    wait_bias: float = 0.0  # on the score of <wait>; it gave the target lag at validation
     source_lang: str | None = None
     target_lang: str | None = None
     tagger: Tagger | None = None  # finds the source's sentence ends without punctuation

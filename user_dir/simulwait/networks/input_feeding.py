@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from simulwait.networks.backbone import Scores, State
-from simulwait.networks.kernels import Kernels, attend
+from simulwait.networks.kernels import Kernels, attend, joined_gates
 from simulwait.networks.kernels.layers import LstmLayers
-from simulwait.networks.lstm import LstmBase, LstmSize, layer_inputs
+from simulwait.networks.lstm import GatedLstm, LstmBase, LstmSize, layer_inputs
 from simulwait.networks.lstm_decoding import DecodingEncoder
 from simulwait.text.symbols import EOS
 
@@ -32,6 +32,20 @@ class Lstm(LstmBase):
         self.combine = nn.Linear(2 * width, feed, bias=False)  # W_c
         self.output = nn.Linear(feed, size.target_types)  # W_s
         self.initialise()
+
+
+def with_input_feeding(gated: GatedLstm) -> Lstm:
+    """The translator of ``gated``, with zero weights for the fed output. The gate is left out,
+    and so are the weights for the last encoder state."""
+    size, width = gated.size, gated.size.decoder_hidden_size
+    weights = gated.state_dict() | {"combine.weight": gated.combine.weight[:, : 2 * width]}
+    for n, (weight, bias) in enumerate(map(joined_gates, gated.decoder)):
+        fed = weight.new_zeros(len(weight), size.decoder_out_embed_dim * (n == 0))
+        weights[f"gates.{n}.weight"] = torch.cat([weight[:, :-width], fed, weight[:, -width:]], 1)
+        weights[f"gates.{n}.bias"] = bias
+    model = Lstm(size)
+    model.load_state_dict({name: weights[name] for name in model.state_dict()})
+    return model
 
 
 class LstmDecoder:

@@ -153,6 +153,7 @@ class RolloutModel(NativeModel):
         fed = [t[-1] if len(t) > cache.written else cache.delay for _, t, cache in prefixes]
         previous, last = self._tensor([fed, [prefix.source[-1] for prefix in prefixes]])
         logits[:, PAD] = -torch.inf
+        logits[:, WAIT] += self.card.wait_bias
         logits[:, EOS].masked_fill_(last != EOS, -torch.inf)
         best = argmax(logits)
         delays = is_delay(best, previous, last == EOS)

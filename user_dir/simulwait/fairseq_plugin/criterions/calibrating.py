@@ -1,6 +1,7 @@
 """Stores on a model's card which lag each setting of its own wait gives, for ``--lag``."""
 
 import logging
+from dataclasses import replace
 
 import numpy
 
@@ -8,13 +9,15 @@ from simulwait.fairseq_plugin.models.base import SimultaneousModel
 from simulwait.networks.loading import as_model
 from simulwait.networks.lstm import GatedNetwork
 from simulwait.networks.read_head import GREATEST_PRICE, LEAST_PRICE
-from simulwait.policies.calibration import Calibration, Pairs, Target
+from simulwait.policies.calibration import Calibration, Pairs, Point, Target
 
 logger = logging.getLogger(__name__)
 
 # Both run from the most eager setting to the most patient.
 _LOG_PRICES = numpy.log(numpy.geomspace(GREATEST_PRICE, LEAST_PRICE, 9)).tolist()
 _BIASES = [-16.0, -4.0, -2.5, -1.5, -0.75, 0.0, 0.75, 1.5, 2.5, 4.0, 16.0]
+# A roll-out's bias is searched between these two. The last step is a sixteenth of a nat.
+_ROLLOUT_BIASES, _HALVINGS = (-32.0, 32.0), 10
 
 
 def calibrate(model: SimultaneousModel, held_out: Pairs, target: Target | None) -> dict[str, float]:
@@ -37,3 +40,14 @@ def calibrate(model: SimultaneousModel, held_out: Pairs, target: Target | None) 
             )
     card.lags, card.mean_source_length = calibration.rows(), calibration.mean_source_length()
     return log
+
+
+def rollout_bias(model: SimultaneousModel, held_out: Pairs, target: Target) -> Point:
+    """The bias on the logit of ``<wait>`` with which a roll-out is nearest to its ``target``."""
+    (low, high), points = _ROLLOUT_BIASES, []
+    for _ in range(_HALVINGS):
+        bias = (low + high) / 2
+        decoding = as_model(replace(model.card, wait_bias=bias), model.core.eval())
+        points += Calibration(decoding, held_out, [bias]).points
+        low, high = (low, bias) if target.miss(points[-1]) > 0 else (bias, high)
+    return min(points, key=lambda point: abs(target.miss(point)))

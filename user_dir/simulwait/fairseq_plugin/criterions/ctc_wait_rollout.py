@@ -13,14 +13,20 @@ from torch import Tensor
 
 from simulwait.core.errors import InputError
 from simulwait.fairseq_plugin.config import flag
-from simulwait.fairseq_plugin.criterions.base import Log, log_mean, logging_output, total
-from simulwait.fairseq_plugin.criterions.lag_control import LagControlledCriterion
+from simulwait.fairseq_plugin.criterions.base import Log, Start, log_mean, logging_output, total
+from simulwait.fairseq_plugin.criterions.calibrating import rollout_bias
+from simulwait.fairseq_plugin.criterions.lag_control import LagControlledCriterion, default_target
+from simulwait.fairseq_plugin.models.base import SimultaneousModel
 from simulwait.fairseq_plugin.models.ctc_wait import CtcWaitLstm
 from simulwait.networks.losses.rollout import Rollout, wait_token_rollout
 from simulwait.networks.losses.rollout_terms import rollout_terms
-from simulwait.text.symbols import PAD
+from simulwait.policies.calibration import Pairs
+from simulwait.text.symbols import PAD, WAIT
 
 _PAPERS_ALPHA = 0.01
+# In a model that translates well, CTC raises a wait until its probability is about 1 / (1 + α).
+# The control would take thousands of updates to get from its usual first α to one that limits that.
+_WARM_ALPHA = 2.0
 _MEASURED = 8  # sentences of each batch, for the lag control
 
 
@@ -50,6 +56,28 @@ class RolloutCriterion(LagControlledCriterion):
         if not isinstance(model, CtcWaitLstm):
             raise InputError("--criterion ctc_wait_rollout needs --arch lstm_ctc_wait")
         model.feed_delays()
+        self._after_loading = model.register_load_state_dict_post_hook
+
+    def begin_training(self, start: Start | None, held_out: Pairs) -> None:
+        super().begin_training(start, held_out)
+        if not start or start.card.system == self.task.card.system:
+            return
+        if self.is_controlled:
+            self.alpha = _WARM_ALPHA
+        target = self.target or default_target(self.task.card, held_out)
+
+        def make_it_wait(model: SimultaneousModel, _: Any) -> None:
+            """A roll-out that never waits has no room for a blank, so CTC cannot teach it to."""
+            model.core.output.bias.data[WAIT] += rollout_bias(model, held_out, target).setting
+
+        self._after_loading(make_it_wait)
+
+    def before_validation(self, model: SimultaneousModel, held_out: Pairs) -> dict[str, float]:
+        if not self.target:
+            model.card.wait_bias = 0.0
+            return {}
+        model.card.wait_bias, lag, latency = rollout_bias(model, held_out, self.target)
+        return {"lag": lag, "latency": latency, "wait_bias": model.card.wait_bias}
 
     def forward(
         self, model: Any, sample: dict[str, Any], reduce: bool = True

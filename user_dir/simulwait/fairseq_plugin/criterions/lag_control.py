@@ -41,6 +41,17 @@ def target_state(target: Target | None) -> dict[str, Any]:
     return {f"target_{target.measure}": target.value} if target else {}
 
 
+def default_target(card: Card, held_out: Pairs) -> Target:
+    """A LAAL of half the sources' mean length, within limits."""
+    return Target(
+        "lag", min(max(1, _DEFAULT_SHARE * _mean_words(card, held_out)), _GREATEST_DEFAULT)
+    )
+
+
+def _mean_words(card: Card, held_out: Pairs) -> float:
+    return max(1, fmean(len(split(text, not card.source.is_segmented)) for text, _ in held_out))
+
+
 def path_lags(
     card: Card, source: Sequence[int], target: Sequence[int], paths: Sequence[Sequence[int]]
 ) -> list[Point]:
@@ -94,18 +105,16 @@ class LagControlledCriterion(SimultaneousCriterion):
     def begin_training(self, start: Start | None, held_out: Pairs) -> None:
         if not self.is_controlled:
             return
-        source = self.task.card.source
-        pieces = max(1, fmean(len(source.encode(text)) for text, _ in held_out))
-        words = max(1, fmean(len(split(text, not source.is_segmented)) for text, _ in held_out))
+        card = self.task.card
+        pieces = max(1, fmean(len(card.source.encode(text)) for text, _ in held_out))
         self.alpha = _FIRST_ALPHA / pieces
         if start and stored_target(start.state):
             self.load_state(start.state)
             if start.resuming:  # It keeps the target that it began with.
                 self.target = self.target or stored_target(start.state)
                 self._sums |= start.state.get("sums", {})
-        default = Target("lag", min(max(1, _DEFAULT_SHARE * words), _GREATEST_DEFAULT))
-        self.target = self.target or default
-        self._length = words if self.target.measure == "lag" else pieces
+        self.target = self.target or default_target(card, held_out)
+        self._length = _mean_words(card, held_out) if self.target.measure == "lag" else pieces
 
     def state(self) -> dict[str, Any]:
         return {"delay_penalty": self.alpha, "sums": dict(self._sums)} | target_state(self.target)

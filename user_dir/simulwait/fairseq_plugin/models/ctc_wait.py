@@ -10,7 +10,8 @@ from simulwait.fairseq_plugin.models.base import SimultaneousModel
 from simulwait.fairseq_plugin.models.lstm import LstmConfig, build_lstm
 from simulwait.fairseq_plugin.models.multipath import TransformerConfig, transformer_size
 from simulwait.networks.card import Card
-from simulwait.networks.input_feeding import Lstm
+from simulwait.networks.input_feeding import Lstm, with_input_feeding
+from simulwait.networks.lstm import GatedLstm
 from simulwait.networks.multipath_transformer import GatedTransformer
 
 
@@ -40,6 +41,14 @@ class CtcWaitLstm(CtcWaitModel):
         if not isinstance(self.core, Lstm):
             self.card.system, self.card.backbone = "ctc_wait_rollout", "lstm"
             self.core = Lstm(self.core.size)
+
+    def upgrade_state_dict_named(self, state_dict: dict[str, Any], name: str) -> None:
+        """Lets the roll-out start from a model without input feeding."""
+        if isinstance(self.core, Lstm) and "core.gate.decide.weight" in state_dict:
+            gated = GatedLstm(self.core.size)
+            gated.load_state_dict({k.removeprefix("core."): v for k, v in state_dict.items()})
+            state_dict.clear()
+            state_dict.update(with_input_feeding(gated).state_dict(prefix="core."))
 
 
 @register_model("transformer_ctc_wait", dataclass=TransformerConfig)
