@@ -24,68 +24,64 @@ corpus:
 prepare: --vocab-size 4000
 tokenize: none  # the Japanese is segmented already, as the paper scored it
 
-# A rate that falls to zero makes the most of few epochs. An epoch is 782 updates.
+# A rate that falls to zero makes the most of few epochs.
 train: >
   --batch-size 64 --clip-norm 5 --mixed-bf16
   --optimizer fused_adam --adam-betas 0.9,0.98 --lr-scheduler polynomial_decay
 
 sizes:
-  paper: --dropout 0.25 --weight-decay 0.1
+  paper: --dropout 0.15 --weight-decay 0.1
 
 models:
-  paper-full:
-    size: paper
-    train: >
-      --arch lstm_uni --criterion label_smoothed_cross_entropy --label-smoothing 0.1
-      --lr 2e-3 --warmup-updates 100 --total-num-update 9384 --max-epoch 12
-    decode: {beam5: --beam 5}
-  # The start that CTC-wait and wait-k share. Its translator learns every source prefix.
+  # The start that all systems share. Its translator learns every source prefix. The teacher is the
+  # shipped model, which was trained on the same pairs; its path is relative to the checkout.
   paper-start:
     size: paper
     variant: the shared start
-    distill_from: paper-full
+    distill_from: user_dir/simulwait/shipped
     train: >
       --arch lstm_ctc_wait --criterion ctc_wait --target-latency 4 --label-smoothing 0.1
       --batch-size 128 --lattice-cells 0.25 --lr 3e-3 --warmup-updates 100
-      --total-num-update 7820 --max-epoch 10 --validate-interval 10
+      --total-num-update 4692 --max-epoch 6 --validate-interval 6
+    decode: {full: --lag inf}
   # Each system is then tuned for BLEU under its own policy, in the same way. Tuning makes the
   # translations too long, and the average with the start mends that.
   paper-wait3:
     size: paper
-    distill_from: paper-full
+    distill_from: user_dir/simulwait/shipped
     start_from: paper-start
     average_with: paper-start
     train: >
       --arch lstm_waitk --waitk 3 --no-input-feeding
       --criterion risk --batch-size 48 --lr 3e-4 --warmup-updates 20
-      --total-num-update 700 --max-update 700
+      --total-num-update 350 --max-update 350
   paper-wait5:
     size: paper
-    distill_from: paper-full
+    distill_from: user_dir/simulwait/shipped
     start_from: paper-start
     average_with: paper-start
     train: >
       --arch lstm_waitk --waitk 5 --no-input-feeding
       --criterion risk --batch-size 48 --lr 3e-4 --warmup-updates 20
-      --total-num-update 700 --max-update 700
+      --total-num-update 350 --max-update 350
   paper-ctc:
     size: paper
-    distill_from: paper-full
+    distill_from: user_dir/simulwait/shipped
     start_from: paper-start
     average_with: paper-start
     train: >
       --arch lstm_ctc_wait
       --criterion risk --batch-size 48 --lr 3e-4 --warmup-updates 20
-      --total-num-update 700 --max-update 700
+      --total-num-update 350 --max-update 350
     decode: {lag1: --lag 1, lag3.75: --lag 3.75, lag5: --lag 5}
-  # The paper to the letter, but it starts as the full-sentence model, and training chooses alpha.
+  # The paper's model and loss. It has the shared start too, and training controls its latency.
   paper-rollout:
     size: paper
-    distill_from: paper-full
-    start_from: paper-full
+    distill_from: user_dir/simulwait/shipped
+    start_from: paper-start
     train: >
       --arch lstm_ctc_wait --criterion ctc_wait_rollout --target-latency 4.2
-      --dropout 0.15 --lr 1e-3 --warmup-updates 50 --total-num-update 1564 --max-epoch 1
+      --lr 1e-3 --warmup-updates 50 --total-num-update 1000 --max-update 1000
 
 compare:
   - [paper-ctc, paper-wait3]
