@@ -30,13 +30,13 @@ train: >
   --optimizer fused_adam --adam-betas 0.9,0.98 --lr-scheduler polynomial_decay
 
 sizes:
-  paper: --dropout 0.15 --weight-decay 0.1
+  ours: --dropout 0.15 --weight-decay 0.1
 
 models:
   # The start that all systems share. Its translator learns every source prefix. The teacher is the
   # shipped model, which was trained on the same pairs; its path is relative to the checkout.
   paper-start:
-    size: paper
+    size: ours
     variant: the shared start
     distill_from: user_dir/simulwait/shipped
     train: >
@@ -47,7 +47,7 @@ models:
   # Each system is then tuned for BLEU under its own policy, in the same way. Tuning makes the
   # translations too long, and the average with the start mends that.
   paper-wait3:
-    size: paper
+    size: ours
     distill_from: user_dir/simulwait/shipped
     start_from: paper-start
     average_with: paper-start
@@ -56,7 +56,7 @@ models:
       --criterion risk --batch-size 48 --lr 3e-4 --warmup-updates 20
       --total-num-update 350 --max-update 350
   paper-wait5:
-    size: paper
+    size: ours
     distill_from: user_dir/simulwait/shipped
     start_from: paper-start
     average_with: paper-start
@@ -65,7 +65,7 @@ models:
       --criterion risk --batch-size 48 --lr 3e-4 --warmup-updates 20
       --total-num-update 350 --max-update 350
   paper-ctc:
-    size: paper
+    size: ours
     distill_from: user_dir/simulwait/shipped
     start_from: paper-start
     average_with: paper-start
@@ -76,7 +76,7 @@ models:
     decode: {lag1: --lag 1, lag3.75: --lag 3.75, lag5: --lag 5}
   # The paper's model and loss. It has the shared start too, and training controls its latency.
   paper-rollout:
-    size: paper
+    size: ours
     distill_from: user_dir/simulwait/shipped
     start_from: paper-start
     train: >

@@ -24,8 +24,7 @@ from simulwait.policies.calibration import Pairs
 from simulwait.text.symbols import PAD, WAIT
 
 _PAPERS_ALPHA = 0.01
-# In a model that translates well, CTC raises a wait until its probability is about 1 / (1 + α).
-# The control would take thousands of updates to get from its usual first α to one that limits that.
+# After a warm start, a small α lets CTC add waits much faster than the control can raise α.
 _WARM_ALPHA = 2.0
 _MEASURED = 8  # sentences of each batch, for the lag control
 
